@@ -1,0 +1,13 @@
+// Command hotline finds, explains, fixes and verifies why a Go program stops
+// scaling across cores. Run "hotline help" for the commands.
+package main
+
+import (
+	"os"
+
+	"github.com/hotline-go/hotline/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

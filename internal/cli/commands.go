@@ -1,0 +1,14 @@
+package cli
+
+// commands lists hotline's commands in the order that "hotline help" shows.
+func commands() []*command {
+	return []*command{
+		// The program.
+
+		// Its repair.
+
+		// The machine.
+
+		// The library.
+	}
+}
