@@ -225,19 +225,21 @@ func TestOnlyWaitingForOthersDisturbs(t *testing.T) {
 	for _, tc := range []struct {
 		name                       string
 		ran, waited, machine, lost time.Duration // in one second, on two CPUs
+		slices                     int64
 		disturbed                  bool
 	}{
-		{"alone", 2000 * ms, 5 * ms, 2000 * ms, 0, false},
-		{"beside idle-priority work", 1000 * ms, 10 * ms, 2000 * ms, 0, false},
-		{"waiting for its own threads", 2000 * ms, 6000 * ms, 2000 * ms, 0, false},
-		{"confined, on a busy machine", 2000 * ms, 6000 * ms, 9000 * ms, 0, false},
-		{"mostly asleep", 20 * ms, 20 * ms, 2000 * ms, 0, false},
-		{"against a busy loop", 1300 * ms, 700 * ms, 2000 * ms, 0, true},
-		{"steal time", 1500 * ms, 0, 1500 * ms, 500 * ms, true},
+		{"alone", 2000 * ms, 5 * ms, 2000 * ms, 0, 400, false},
+		{"beside idle-priority work", 1000 * ms, 10 * ms, 2000 * ms, 0, 400, false},
+		{"waiting for its own threads", 2000 * ms, 6000 * ms, 2000 * ms, 0, 400, false},
+		{"confined, on a busy machine", 2000 * ms, 6000 * ms, 9000 * ms, 0, 400, false},
+		{"mostly asleep", 20 * ms, 20 * ms, 2000 * ms, 0, 400, false},
+		{"against a busy loop", 1300 * ms, 700 * ms, 2000 * ms, 0, 400, true},
+		{"waking itself on a contended lock", 900 * ms, 650 * ms, 1500 * ms, 400 * ms, 6000, false},
+		{"steal time", 1500 * ms, 0, 1500 * ms, 500 * ms, 400, true},
 	} {
 		var s Sample
 		first := snapshot{at: time.Unix(0, 0)}
-		s.suffered(first, snapshot{time.Unix(1, 0), procfs.Usage{Wait: tc.waited}, 2, procfs.Machine{Busy: tc.machine, Steal: tc.lost}}, tc.ran)
+		s.suffered(first, snapshot{time.Unix(1, 0), procfs.Usage{Wait: tc.waited, Timeslices: tc.slices}, 2, procfs.Machine{Busy: tc.machine, Steal: tc.lost}}, tc.ran)
 		if s.Disturbed() != tc.disturbed {
 			t.Errorf("%s: %+v, want disturbed=%v", tc.name, s, tc.disturbed)
 		}

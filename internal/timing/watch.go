@@ -13,6 +13,13 @@ const (
 
 	// tick is the step in which the kernel reports the machine's CPU time.
 	tick = 10 * time.Millisecond
+
+	// wakeCost is the waiting that a thread can bring on itself each time it
+	// gets a CPU: a halted virtual CPU has to be woken, which shows as steal
+	// time too, or the waker has to make way. Contended locks and channels do
+	// this thousands of times a second. A rival process costs whole time
+	// slices, which are ten times longer.
+	wakeCost = 200 * time.Microsecond
 )
 
 // A snapshot is the state of a process and its machine at one time.
@@ -73,6 +80,7 @@ func (w *watcher) poll() {
 	step := process.Since(w.last)
 	w.used.Run += step.Run
 	w.used.Wait += step.Wait
+	w.used.Timeslices += step.Timeslices
 	w.last = process
 	w.history = append(w.history, snapshot{at, w.used, len(process.CPUs), machine})
 }
@@ -118,14 +126,15 @@ func (s *Sample) suffered(first, last snapshot, ran time.Duration) {
 	wall := last.at.Sub(first.at)
 	machine := last.machine.Since(first.machine)
 	waited := last.used.Wait - first.used.Wait
+	waking := time.Duration(last.used.Timeslices-first.used.Timeslices) * wakeCost
 	others := machine.Busy - ran - tick
 	room := time.Duration(last.cpus)*wall - ran
 	s.Waiting = waited.Seconds() / wall.Seconds()
 	// A program that mostly sleeps loses little by waiting in its short bursts.
-	if lost := min(waited, others, room); lost > 0 {
+	if lost := min(waited-waking, others, room); lost > 0 {
 		s.Displaced = lost.Seconds() / max(ran+lost, wall).Seconds()
 	}
-	if stolen := machine.Steal - tick; stolen > 0 {
+	if stolen := machine.Steal - waking - tick; stolen > 0 {
 		s.Stolen = stolen.Seconds() / max(machine.Busy+machine.Steal, wall).Seconds()
 	}
 }
