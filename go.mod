@@ -22,3 +22,5 @@ require (
 )
 
 require github.com/aclements/go-moremath v0.0.0-20210112150236-f10218a38794 // indirect
+
+tool github.com/hotline-go/hotline/internal/guest/cmd/guest
