@@ -6,6 +6,7 @@ func commands() []*command {
 		// The program.
 
 		// Its repair.
+		layoutCommand(),
 
 		// The machine.
 
