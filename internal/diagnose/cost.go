@@ -1,0 +1,74 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+)
+
+// Findings are priced in CPUs wasted: those kept busy with no more work done,
+// and those kept idle. That puts a stalled load and a sleeping waiter on one scale.
+const (
+	// minWaste is the least part of the capacity that is worth a fix.
+	minWaste = 0.05
+	// minBesideFirst is the least cost of a finding, as a part of the run's
+	// first. Below that it is best judged again after the first is cured.
+	minBesideFirst = 0.15
+	// scales is the part of the ideal speed-up at which a benchmark scales.
+	scales = 0.85
+	// maxUntimedGain bounds an estimate that no timing bounds.
+	maxUntimedGain = 10
+)
+
+// timed returns the run's speed-up, if it was timed and the timing is sound.
+func (a *analysis) timed() (speedup float64, ok bool) {
+	if s := a.run.Scaling; s != nil && s.Spoiled == "" && s.Speedup > 0 {
+		return s.Speedup, true
+	}
+	return 0, false
+}
+
+// capacity returns the CPUs that the program used or could have used.
+func (a *analysis) capacity() float64 { return max(a.ideal, a.busy) }
+
+// price fills in the findings' figures and drops those too small to fix.
+func (a *analysis) price() {
+	var first float64
+	for i := range a.findings {
+		a.priceOne(&a.findings[i])
+		first = max(first, a.findings[i].cost)
+	}
+	a.findings = slices.DeleteFunc(a.findings, func(f Finding) bool {
+		return f.TransfersPerOp == 0 && f.cost < max(minWaste*a.capacity(), minBesideFirst*first)
+	})
+}
+
+func (a *analysis) priceOne(f *Finding) {
+	if f.TransfersPerOp > 0 {
+		f.cost = f.TransfersPerOp
+		return
+	}
+	if f.Share == 0 {
+		f.Share = weigh(a.shares, f.Stacks)
+	}
+	f.cost = f.Share*a.busy + f.Idle
+	limit := float64(maxUntimedGain)
+	if speedup, ok := a.timed(); ok {
+		// What the same code costs on one CPU is slowness, not a failure to scale.
+		loss := max(0, a.capacity()-speedup)
+		f.cost = min(f.cost-weigh(a.baseShares, f.Stacks)*speedup, loss)
+		if speedup >= scales*a.ideal && a.ideal > 1 && f.cost < 2*minWaste*a.capacity() {
+			f.cost = 0
+		}
+		f.Loss = round(ratio(f.cost, loss), 3)
+		limit = math.Inf(1)
+	}
+	if f.Gain == 0 {
+		f.Gain = min(limit, a.capacity()/max(a.capacity()-f.cost, 1e-3))
+	}
+	f.Share, f.Idle, f.Gain = round(f.Share, 3), round(f.Idle, 2), round(f.Gain, 2)
+}
+
+func round(x float64, digits int) float64 {
+	scale := math.Pow10(digits)
+	return math.Round(x*scale) / scale
+}

@@ -1,0 +1,182 @@
+// Package evidence holds what an engine observed, as plain data, and the format
+// in which it is saved. It draws no conclusions.
+//
+// Nothing here may hold the target's memory or register contents. That includes
+// addresses: positions are offsets from the start of a cache line, and
+// goroutines are counted, not identified.
+package evidence
+
+import (
+	"slices"
+	"time"
+)
+
+// An Engine is a way of observing a program.
+type Engine string
+
+// The engines.
+const (
+	EngineSample Engine = "sample"
+	EngineModel  Engine = "model"
+)
+
+// A Recording is everything that one call of hotline observed.
+type Recording struct {
+	Engine  Engine    `json:"engine"`
+	Time    time.Time `json:"time,omitzero"`
+	Machine Machine   `json:"machine"`
+	Runs    []*Run    `json:"runs"`
+	// Sources holds the lines of source around the positions that matter, by
+	// [Frame.File] and line number, so that a report needs no checkout.
+	Sources map[string]map[int]string `json:"sources,omitempty"`
+}
+
+// Machine describes where a recording was made.
+type Machine struct {
+	OS   string `json:"os"`
+	Arch string `json:"arch"`
+	CPU  string `json:"cpu,omitempty"`
+}
+
+// A Mode is the way a target was run.
+type Mode string
+
+// The modes.
+const (
+	ModeTest   Mode = "test"
+	ModeRun    Mode = "run"
+	ModeAttach Mode = "attach"
+	ModeFile   Mode = "file" // a profile or trace that something else recorded
+)
+
+// A Method is the means by which a run's samples were taken.
+type Method string
+
+// The methods of the sampling engine.
+const (
+	MethodPerf   Method = "perf"
+	MethodPtrace Method = "ptrace"
+)
+
+// A Run is one benchmark, one package's tests, or one process.
+type Run struct {
+	Mode      Mode   `json:"mode"`
+	Package   string `json:"package,omitempty"`   // import path
+	Benchmark string `json:"benchmark,omitempty"` // with its sub-benchmark, without the -N suffix
+	Program   string `json:"program,omitempty"`   // the executable's base name, under run and attach
+	Module    string `json:"module,omitempty"`    // the main module: its code is the user's own
+	GoVersion string `json:"go_version,omitempty"`
+
+	Method   Method `json:"method,omitempty"`
+	CPUs     int    `json:"cpus"`                // that it could use: the lesser of its affinity and GOMAXPROCS
+	LineSize int    `json:"line_size,omitempty"` // bytes in a cache line
+
+	Symbols
+	Profile  Profile  `json:"profile,omitzero"`   // on all CPUs
+	Baseline *Profile `json:"baseline,omitempty"` // the same benchmark on one CPU
+	Scaling  *Scaling `json:"scaling,omitempty"`
+	Lines    []Line   `json:"lines,omitempty"`
+	Locks    []Lock   `json:"locks,omitempty"`
+	Census   *Census  `json:"census,omitempty"`
+
+	// BlindSpots says what could not be seen, and how to see it.
+	BlindSpots []string `json:"blind_spots,omitempty"`
+	// Failure says how the target failed or the run was cut short. The rest of
+	// the run holds what was seen until then.
+	Failure string `json:"failure,omitempty"`
+}
+
+// AddBlindSpot records something that could not be seen, once.
+func (r *Run) AddBlindSpot(text string) {
+	if !slices.Contains(r.BlindSpots, text) {
+		r.BlindSpots = append(r.BlindSpots, text)
+	}
+}
+
+// A Profile says where a process spent its CPU time.
+type Profile struct {
+	Wall time.Duration `json:"wall_ns"`
+	// CPU is all the CPU time used during Wall, the kernel's part included.
+	// Samples cover user code only, so they may add up to less.
+	CPU     time.Duration `json:"cpu_ns"`
+	Samples []Sample      `json:"samples,omitempty"`
+	Lost    int64         `json:"lost,omitempty"` // samples that the kernel dropped
+
+	// Goroutines is how many goroutines were typically taking turns on the CPUs.
+	Goroutines int `json:"goroutines,omitempty"`
+	// Parallel counts the samples taken while another of the program's
+	// goroutines was seen running on another CPU.
+	Parallel int64 `json:"parallel,omitempty"`
+}
+
+// Sampled returns the number of samples and the time they stand for.
+func (p *Profile) Sampled() (count int64, total time.Duration) {
+	for _, s := range p.Samples {
+		count += s.Count
+		total += s.Time
+	}
+	return count, total
+}
+
+// A Sample is the time spent in one stack.
+type Sample struct {
+	Stack StackID       `json:"stack"`
+	Count int64         `json:"count,omitempty"`
+	Time  time.Duration `json:"ns"`
+}
+
+// Scaling is a benchmark timed without observers, in interleaved rounds.
+type Scaling struct {
+	Points []ScalingPoint `json:"points"` // one CPU first, all CPUs last
+	// Speedup is the last point's throughput over the first's, from paired
+	// rounds, and Low to High is its interval.
+	Speedup float64 `json:"speedup"`
+	Low     float64 `json:"low"`
+	High    float64 `json:"high"`
+	// Spoiled says why the timing cannot be trusted, if it cannot.
+	Spoiled string `json:"spoiled,omitempty"`
+}
+
+// A ScalingPoint is a benchmark's speed at one GOMAXPROCS.
+type ScalingPoint struct {
+	CPUs    int     `json:"cpus"`
+	NsPerOp float64 `json:"ns_per_op"` // the median
+	Rounds  int     `json:"rounds"`
+}
+
+// A Census counts goroutines by state, from repeated looks at the runtime's
+// own records. It needs no profile to be switched on in the target.
+type Census struct {
+	Looks    int     `json:"looks"`
+	Running  float64 `json:"running"` // mean number of the program's goroutines
+	Runnable float64 `json:"runnable"`
+	Waits    []Wait  `json:"waits,omitempty"`
+}
+
+// A Wait is the time that goroutines spent off the CPU in one stack.
+type Wait struct {
+	Sample
+	// Reason is the runtime's word for it, such as "sync.Mutex.Lock" or
+	// "chan send", or [ReasonRunnable].
+	Reason string `json:"reason"`
+}
+
+// ReasonRunnable marks a goroutine that was ready and waiting for a P.
+const ReasonRunnable = "runnable"
+
+// A Lock is a mutex or a channel's lock. Locks that are the same field of
+// different objects are one Lock.
+type Lock struct {
+	Path    Path `json:"path,omitempty"` // empty if it could not be named
+	Channel bool `json:"channel,omitempty"`
+	// Fast is the CPU time in locking and unlocking that did not have to wait.
+	Fast []Sample `json:"fast,omitempty"`
+	// Slow is the CPU time in spinning, parking and waking.
+	Slow []Sample `json:"slow,omitempty"`
+	// Held is the CPU time in code that runs with the lock held exclusively.
+	Held []Sample `json:"held,omitempty"`
+	// Blocked is the time that goroutines slept on it, and Woken the time
+	// from being woken to running again.
+	Blocked []Sample `json:"blocked,omitempty"`
+	Woken   []Sample `json:"woken,omitempty"`
+}

@@ -1,0 +1,91 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+)
+
+// maxLineSize is above any real machine's cache line.
+const maxLineSize = 1024
+
+// validate checks every index in a recording, so that its readers need not.
+func (r *Recording) validate() error {
+	if r.Engine == "" || len(r.Runs) == 0 {
+		return errors.New("it holds no run")
+	}
+	for i, run := range r.Runs {
+		if run == nil {
+			return fmt.Errorf("run %d is missing", i)
+		}
+		if err := run.validate(); err != nil {
+			return fmt.Errorf("run %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (r *Run) validate() error {
+	for _, stack := range r.Stacks {
+		for _, frame := range stack {
+			if !inRange(frame, len(r.Frames)) {
+				return fmt.Errorf("a stack refers to frame %d of %d", frame, len(r.Frames))
+			}
+		}
+	}
+	if r.Scaling != nil && len(r.Scaling.Points) < 2 {
+		return errors.New("its timing has fewer than two points")
+	}
+	if !inRange(r.LineSize, maxLineSize+1) {
+		return fmt.Errorf("a cache line of %d bytes", r.LineSize)
+	}
+	for _, line := range r.Lines {
+		for _, p := range line.Parties {
+			if !inRange(p.Offset, r.LineSize) || !inRange(p.Size, maxLineSize+1) || !inRange(p.Guard, len(r.Locks)+1) {
+				return errors.New("a party lies outside its line, or refers to a missing lock")
+			}
+		}
+		for _, c := range line.Conflicts {
+			if !inRange(c.Writer, len(line.Parties)) || !inRange(c.Victim, len(line.Parties)) {
+				return errors.New("a conflict refers to a missing party")
+			}
+		}
+	}
+	return checkStackIDs(reflect.ValueOf(r), len(r.Stacks))
+}
+
+// checkStackIDs finds every StackID by reflection, so that a new kind of
+// evidence cannot be forgotten.
+func checkStackIDs(v reflect.Value, stacks int) error {
+	if v.Type() == reflect.TypeFor[StackID]() && !inRange(int(v.Int()), stacks) {
+		return fmt.Errorf("a reference to stack %d of %d", v.Int(), stacks)
+	}
+	var err error
+	check := func(part reflect.Value) {
+		if err == nil {
+			err = checkStackIDs(part, stacks)
+		}
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		if !v.IsNil() {
+			check(v.Elem())
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			check(v.Field(i))
+		}
+	case reflect.Slice, reflect.Array:
+		for i := range v.Len() {
+			check(v.Index(i))
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			check(key)
+			check(value)
+		}
+	}
+	return err
+}
+
+func inRange(i, n int) bool { return 0 <= i && i < n }
