@@ -1,51 +1,17 @@
 package topology
 
 import (
-	"archive/tar"
-	"compress/gzip"
 	"encoding/json"
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
 	"testing"
-	"testing/fstest"
+
+	"github.com/hotline-go/hotline/internal/machinetest"
 )
-
-const snapshots = "../../shared/topologies"
-
-// loadSnapshot reads a real machine's files into memory.
-func loadSnapshot(t testing.TB, name string) fstest.MapFS {
-	f, err := os.Open(filepath.Join(snapshots, name+".tar.gz"))
-	if err != nil {
-		t.Skipf("no snapshots of real machines: %v", err)
-	}
-	defer f.Close()
-	unzipped, err := gzip.NewReader(f)
-	if err != nil {
-		t.Fatal(err)
-	}
-	fsys := fstest.MapFS{}
-	for archive := tar.NewReader(unzipped); ; {
-		h, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return fsys
-		}
-		data, readErr := io.ReadAll(archive)
-		if err := errors.Join(err, readErr); err != nil {
-			t.Fatal(err)
-		}
-		if h.Typeflag == tar.TypeReg {
-			fsys[path.Clean(h.Name)] = &fstest.MapFile{Data: data}
-		}
-	}
-}
 
 // An answer is what hwloc says of a snapshot.
 type answer struct {
@@ -82,18 +48,14 @@ func answerFor(t *Topology) answer {
 }
 
 func TestSnapshotsAgreeWithHwloc(t *testing.T) {
-	data, err := os.ReadFile(filepath.Join(snapshots, "expected.json"))
-	if err != nil {
-		t.Skipf("no snapshots of real machines: %v", err)
-	}
 	var answers map[string]answer
-	if err := json.Unmarshal(data, &answers); err != nil || len(answers) == 0 {
+	if err := json.NewDecoder(machinetest.SnapshotFile(t, "expected.json")).Decode(&answers); err != nil || len(answers) == 0 {
 		t.Fatalf("%d answers: %v", len(answers), err)
 	}
 	hybrids := map[string][]string{"intel-hybrid": {"0-11", "12-19"}, "arm-biglittle": {"5-9,15-19", "0-4,10-14"}}
 	for name, want := range answers {
 		t.Run(name, func(t *testing.T) {
-			machine := mustRead(t, loadSnapshot(t, name))
+			machine := mustRead(t, machinetest.Snapshot(t, name))
 			for _, sets := range [][]Set{want.PerPackage, want.PerL3} {
 				slices.SortFunc(sets, func(a, b Set) int { return a.Min() - b.Min() })
 			}
@@ -114,10 +76,7 @@ func TestSnapshotsAgreeWithHwloc(t *testing.T) {
 // BenchmarkDiscovery sets whole commands side by side on a 128-CPU machine's
 // files, and the library alone. It wants hotline and hwloc on the PATH.
 func BenchmarkDiscovery(b *testing.B) {
-	dir := b.TempDir()
-	if err := os.CopyFS(dir, loadSnapshot(b, "arm-server")); err != nil {
-		b.Fatal(err)
-	}
+	dir := machinetest.Dir(b, machinetest.Snapshot(b, "arm-server"))
 	b.Run("by=Read", func(b *testing.B) {
 		for b.Loop() {
 			mustRead(b, os.DirFS(dir))
