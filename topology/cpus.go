@@ -37,7 +37,7 @@ func (r *reader) model() string {
 	// The kernel may query each CPU as its entry is read, so stop after the first.
 	text, _ := r.head("proc/cpuinfo", 1024)
 	for _, key := range []string{"model name", "cpu"} {
-		if name, ok := field(text, key); ok {
+		if name, ok := field(strings.TrimPrefix(text, "\ufeff"), key); ok {
 			return name
 		}
 	}
