@@ -1,0 +1,21 @@
+// Package thumbs blurs greyscale images.
+package thumbs
+
+import "sync"
+
+// Blur smooths each row of an image in place, in parallel.
+func Blur(rows [][]byte) {
+	var wg sync.WaitGroup
+	for _, row := range rows {
+		wg.Go(func() { blurRow(row) })
+	}
+	wg.Wait()
+}
+
+func blurRow(row []byte) {
+	level := int(row[0])
+	for i, pixel := range row {
+		level = (3*level + int(pixel)) / 4
+		row[i] = byte(level)
+	}
+}
