@@ -79,6 +79,11 @@ type Run struct {
 	Locks    []Lock   `json:"locks,omitempty"`
 	Census   *Census  `json:"census,omitempty"`
 
+	Trace       *Trace       `json:"trace,omitempty"`
+	Contention  *Contention  `json:"contention,omitempty"`
+	Allocations *Allocations `json:"allocations,omitempty"`
+	Switches    *Switches    `json:"switches,omitempty"`
+
 	// BlindSpots says what could not be seen, and how to see it.
 	BlindSpots []string `json:"blind_spots,omitempty"`
 	// Failure says how the target failed or the run was cut short. The rest of

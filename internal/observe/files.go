@@ -1,0 +1,88 @@
+package observe
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/exectrace"
+	"github.com/hotline-go/hotline/internal/profiles"
+)
+
+// Files makes a recording of pprof profiles and execution traces that something
+// else took. They are taken to be of one run of one program.
+func Files(ctx context.Context, names []string) (*evidence.Recording, error) {
+	run := &evidence.Run{Mode: evidence.ModeFile}
+	var bases []string
+	for _, name := range names {
+		err := withFile(name, func(f *os.File) error {
+			if err := addFile(ctx, f, run); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		bases = append(bases, filepath.Base(name))
+	}
+	run.Program = strings.Join(bases, ", ")
+	if t := run.Trace; t != nil {
+		run.CPUs = t.Procs
+		run.Profile.Goroutines = max(run.Profile.Goroutines, busyGoroutines(t))
+	}
+	run.AddBlindSpot("profiles and traces hold no addresses, so false and true sharing were not checked and no lock has a name: use 'hotline test', 'run' or 'attach'")
+	return &evidence.Recording{Engine: evidence.EngineSample, Runs: []*evidence.Run{run}}, nil
+}
+
+// busyGoroutines returns how many Ps a trace's goroutines used or waited for.
+func busyGoroutines(t *evidence.Trace) int {
+	wanted := t.Running + t.GC.Workers + t.GC.Idle
+	for _, p := range t.Parks {
+		wanted += p.Idle
+	}
+	return int(math.Round(float64(wanted) / float64(max(t.Wall, 1))))
+}
+
+func addFile(ctx context.Context, r io.Reader, run *evidence.Run) error {
+	in := bufio.NewReader(r)
+	head, err := in.Peek(32)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case len(head) == 0:
+		return errors.New("the file is empty: record it again, and let the program finish writing it")
+	case evidence.IsRecording(head):
+		return errors.New("a hotline recording cannot be combined with other files: give it alone")
+	case exectrace.IsTrace(head) && run.Trace != nil:
+		return errors.New("a second execution trace: give one at a time")
+	case exectrace.IsTrace(head):
+		return exectrace.Read(ctx, in, run, exectrace.Options{})
+	case strings.HasPrefix(strings.TrimSpace(string(head)), "<"):
+		return errors.New("this is an HTML page, not a profile: fetch an endpoint such as /debug/pprof/profile, with any credentials that it needs")
+	}
+
+	p, err := profiles.Parse(in)
+	switch {
+	case errors.Is(err, profiles.ErrNotProfile):
+		return errors.New("not a hotline recording, a pprof profile or an execution trace: make a recording with -save")
+	case err != nil:
+		return err
+	case p.Kind == profiles.CPU && run.Profile.Samples != nil, p.Kind == profiles.Allocations && run.Allocations != nil:
+		return fmt.Errorf("a second %s profile: merge them first with 'go tool pprof -proto'", p.Kind)
+	case p.Empty() && p.Kind == profiles.Contention:
+		run.AddBlindSpot("a mutex or block profile is empty, so it was probably off: call runtime.SetMutexProfileFraction(100) and runtime.SetBlockProfileRate(10000)")
+	case p.Empty():
+		run.AddBlindSpot(fmt.Sprintf("the %s profile is empty: record it under load", p.Kind))
+	default:
+		p.AddTo(run, nil)
+	}
+	return nil
+}
