@@ -13,11 +13,13 @@ import (
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/gobin"
 	"github.com/hotline-go/hotline/internal/sample/amd64"
+	"github.com/hotline-go/hotline/internal/sample/arm64"
 	"github.com/hotline-go/hotline/internal/sample/isa"
 )
 
 var architectures = map[elf.Machine]*isa.Arch{
-	elf.EM_X86_64: amd64.Arch,
+	elf.EM_X86_64:  amd64.Arch,
+	elf.EM_AARCH64: arm64.Arch,
 }
 
 // A Program is a Go executable's code. It is not safe for concurrent use.

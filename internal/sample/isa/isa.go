@@ -74,6 +74,9 @@ type Inst struct {
 	Size   uint8
 	Op     Op
 	Reg    Reg
+	// Exclusive marks the load and the store of an LL/SC loop. Any trap between
+	// them makes the store fail.
+	Exclusive bool
 }
 
 // An Arch is an architecture, and Go's conventions on it.
