@@ -14,7 +14,14 @@ import (
 )
 
 // detectors run in this order, and each sees the findings of those before it.
-var detectors = []func(*analysis){}
+var detectors = []func(*analysis){
+	// CPUs that the machine withheld come first, so that nothing in the program is blamed for them.
+	detectThrottling,
+	detectCPUWait,
+
+	detectNUMA,
+	noteCounters,
+}
 
 // Diagnose reports on a recording.
 func Diagnose(rec *evidence.Recording) *Report {

@@ -1,6 +1,10 @@
 package diagnose
 
-import "github.com/hotline-go/hotline/internal/evidence"
+import (
+	"time"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+)
 
 // schema is the version of the JSON form of a Report.
 const schema = 1
@@ -103,6 +107,9 @@ type Finding struct {
 	Advice  string   `json:"advice"`
 	Snippet string   `json:"snippet,omitempty"` // the cure, in Go
 
+	// Waits is a histogram of the waits for a CPU, shortest first.
+	Waits []Bucket `json:"waits,omitempty"`
+
 	// Path leads to the subject, if that is a place in memory.
 	Path evidence.Path `json:"-"`
 	// Line is the costliest of the finding's cache lines, if it has any.
@@ -113,6 +120,12 @@ type Finding struct {
 
 	// cost is the number of CPUs that it wastes, by which findings are ranked.
 	cost float64
+}
+
+// A Bucket counts the durations below a bound that no earlier Bucket counts.
+type Bucket struct {
+	Below time.Duration `json:"below_ns"`
+	Count int64         `json:"count"`
 }
 
 // A Party is one piece of code that takes part in a finding.

@@ -84,6 +84,11 @@ type Run struct {
 	Allocations *Allocations `json:"allocations,omitempty"`
 	Switches    *Switches    `json:"switches,omitempty"`
 
+	Throttling *Throttling `json:"throttling,omitempty"`
+	RunQueue   *RunQueue   `json:"run_queue,omitempty"`
+	Placement  *Placement  `json:"placement,omitempty"`
+	Counters   *Counters   `json:"counters,omitempty"`
+
 	// BlindSpots says what could not be seen, and how to see it.
 	BlindSpots []string `json:"blind_spots,omitempty"`
 	// Failure says how the target failed or the run was cut short. The rest of

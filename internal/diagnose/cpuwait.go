@@ -1,0 +1,115 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+)
+
+const (
+	// wakeUp is how long a thread may take to reach a CPU that nobody else wants.
+	wakeUp = 20 * time.Microsecond
+	// minWatch is the shortest watch in which /proc/stat, which moves in steps
+	// of 10 ms, says who had the CPUs.
+	minWatch = 300 * time.Millisecond
+)
+
+// detectCPUWait finds that other processes, or other virtual machines, keep the
+// program from its CPUs. Under test that spoils the timing instead.
+func detectCPUWait(a *analysis) {
+	q := a.run.RunQueue
+	if q == nil || q.Wall < minWatch || a.run.Mode == evidence.ModeTest {
+		return
+	}
+	a.check(CPUWait)
+	_, throttled := a.throttled()
+	waiting := max(0, ratio(q.Wait-q.Own-time.Duration(q.Timeslices)*wakeUp, q.Wall)-throttled)
+	// Waiting costs only the time that someone else used: threads that queue
+	// behind each other get the same work done.
+	taken := a.usable(min(waiting, ratio(q.Others, q.Wall)))
+	stolen := a.usable(ratio(q.Steal, q.Wall) * ratio(q.Run, q.Run+q.Others))
+	denied := a.usable(taken + stolen)
+	if !a.worthDenying(denied) {
+		if throttled == 0 && waiting-taken > 0.5*a.running() && a.running() > 0.8*float64(q.CPUs) {
+			a.notes = append(a.notes, fmt.Sprintf("On average %.1f of its threads were queueing behind its other threads, which adds latency: "+
+				"it may use %s, so GOMAXPROCS and the number of busy cgo calls should be no higher.", waiting-taken, cpuCount(float64(q.CPUs))))
+		}
+		return
+	}
+	f := Finding{
+		Cause: CPUWait, Subject: fmt.Sprintf("%s (process %d)", cmp.Or(a.run.Program, "the program"), q.PID),
+		Summary: fmt.Sprintf("It was ready to use %s and got %s: ", cpuCount(a.running()+denied), cpuCount(a.running())),
+	}
+	if stolen > taken {
+		f.Summary += "the hypervisor gave the rest to other virtual machines."
+		f.Advice = "Move to an instance type with dedicated CPUs, or check whether a burstable one has run out of CPU credits."
+	} else {
+		f.Summary += "other processes had the rest."
+		f.Details, f.Waits = waitDetails(q), waitBuckets(q.Histogram)
+		f.Advice = "Move the other work away, give this process CPUs of its own (a cpuset, or whole-CPU requests equal to limits " +
+			"under Kubernetes' static CPU manager), or raise its weight (requests.cpu, CPUWeight in systemd, or nice)."
+	}
+	a.addDenied(f, denied)
+}
+
+func waitDetails(q *evidence.RunQueue) []string {
+	var details, rivals []string
+	for _, r := range q.Rivals {
+		if share := ratio(r.Wait, q.Traced-q.Own); share >= minWaste && r.PID != 0 {
+			rivals = append(rivals, fmt.Sprintf("%s (process %d) %s", r.Name, r.PID, percent(min(1, share))))
+		} else if share >= minWaste {
+			rivals = append(rivals, r.Name+" "+percent(min(1, share)))
+		}
+	}
+	if len(rivals) > 0 {
+		details = append(details, "It waited behind: "+strings.Join(rivals, ", ")+".")
+	}
+	if histogram := describeWaits(waitBuckets(q.Histogram)); histogram != "" {
+		details = append(details, "Waits for a CPU, by length: "+histogram+".")
+	}
+	own := percent(ratio(q.Own, q.Wait))
+	if q.Traced > 0 {
+		return append(details, fmt.Sprintf("eBPF timed %v of waiting and schedstat %v; hotline caused %s of it, which is left out.",
+			q.Traced.Round(time.Millisecond), q.Wait.Round(time.Millisecond), own))
+	}
+	details = append(details, fmt.Sprintf("The lengths are means from schedstat. hotline caused at most %s of the waiting, which is left out.", own))
+	if q.Untraced != "" {
+		details = append(details, "Each wait and the other processes' names could not be seen: "+q.Untraced+".")
+	}
+	return details
+}
+
+// waitBuckets coarsens a histogram to powers of four from 16 us, without empty
+// buckets at its ends.
+func waitBuckets(histogram []int64) []Bucket {
+	const firstBit, lastBit = 14, 32
+	var buckets []Bucket
+	var count int64
+	for i, n := range histogram[:min(len(histogram), lastBit)] {
+		count += n
+		if bit := i + 1; bit >= firstBit && bit%2 == 0 && (count > 0 || buckets != nil) {
+			buckets, count = append(buckets, Bucket{Below: 1 << bit, Count: count}), 0
+		}
+	}
+	for len(buckets) > 0 && buckets[len(buckets)-1].Count == 0 {
+		buckets = buckets[:len(buckets)-1]
+	}
+	return buckets
+}
+
+func describeWaits(buckets []Bucket) string {
+	var parts []string
+	for _, b := range buckets {
+		unit := time.Microsecond
+		if b.Below >= time.Millisecond {
+			unit = time.Millisecond
+		}
+		if b.Count > 0 {
+			parts = append(parts, fmt.Sprintf("%d under %v", b.Count, b.Below.Round(unit)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,196 @@
+// Package runqueue observes how long a process's threads wait for a CPU, and
+// who has the CPU meanwhile.
+//
+// The totals come from /proc, which anyone may read. Where eBPF is permitted it
+// adds each wait's length, the rivals' names, and exactly how much of the
+// waiting was for hotline itself.
+package runqueue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/observe"
+	"github.com/hotline-go/hotline/internal/procfs"
+	"github.com/hotline-go/hotline/internal/runqueue/bpf"
+)
+
+const maxRivals = 5
+
+type observer struct {
+	proc     procfs.FS
+	tracer   *bpf.Tracer // nil without eBPF
+	traceErr error
+	stop     func()
+	err      error
+
+	first, last *reading
+	// A thread takes its counts with it when it ends, so these grow by steps.
+	usage     procfs.Usage
+	own       time.Duration
+	histogram [bpf.Buckets]int64
+}
+
+// A reading is every source at one moment.
+type reading struct {
+	at      time.Time
+	target  procfs.Process
+	self    procfs.Process
+	machine procfs.Machine // the CPUs that the target could use at first
+	waits   bpf.Waits
+}
+
+// NewObserver returns an observer that reads /proc alone.
+func NewObserver() observe.Observer { return newObserver() }
+
+// NewTracingObserver returns an observer that also uses eBPF if it may. Loading
+// that takes a moment of CPU time, so call it before the target starts.
+func NewTracingObserver() observe.Observer {
+	o := newObserver()
+	o.tracer, o.traceErr = bpf.Load()
+	return o
+}
+
+func newObserver() *observer {
+	proc, err := procfs.Host()
+	return &observer{proc: proc, err: err}
+}
+
+func (o *observer) Start(pid int) {
+	if o.tracer != nil {
+		if err := o.tracer.Watch(pid); err != nil {
+			o.dropTracer(err)
+		}
+	}
+	o.stop = observe.Poll(func() bool {
+		if o.err == nil {
+			o.err = o.read(pid)
+		}
+		return o.err == nil
+	})
+}
+
+func (o *observer) dropTracer(err error) {
+	o.tracer.Close()
+	o.tracer, o.traceErr = nil, err
+}
+
+func (o *observer) read(pid int) (err error) {
+	r := &reading{at: time.Now()}
+	if r.target, err = o.proc.Process(pid); err != nil {
+		return err
+	}
+	if o.tracer != nil {
+		if r.waits, err = o.tracer.Read(); err != nil {
+			o.dropTracer(err)
+		}
+	}
+	first := cmp.Or(o.first, r)
+	switch {
+	case !r.target.Schedstat:
+		return errors.New("this kernel keeps no schedstat files (CONFIG_SCHED_INFO)")
+	case r.target.Started != first.target.Started:
+		return errors.New("the process has ended")
+	}
+	if r.self, err = o.proc.Process(os.Getpid()); err != nil {
+		return err
+	}
+	if r.machine, err = o.proc.MachineOn(first.target.CPUs); err != nil {
+		return err
+	}
+	if o.last != nil {
+		o.step(o.last, r)
+	}
+	o.first, o.last = first, r
+	return nil
+}
+
+// step adds what /proc shows of the time between two readings.
+func (o *observer) step(from, to *reading) {
+	used := to.target.Since(from.target)
+	o.usage.Run += used.Run
+	o.usage.Wait += used.Wait
+	o.usage.Timeslices += used.Timeslices
+	own := to.self.Since(from.self).Run
+	o.own += own
+	if used.Wait <= own {
+		return
+	}
+
+	notOwn := float64(used.Wait-own) / float64(used.Wait)
+	before := make(map[int]procfs.Usage, len(from.target.Threads))
+	for _, t := range from.target.Threads {
+		before[t.TID] = t.Usage
+	}
+	for _, t := range to.target.Threads {
+		wait := notOwn * float64(t.Wait-before[t.TID].Wait)
+		if count := t.Timeslices - before[t.TID].Timeslices; count > 0 && wait >= float64(count) {
+			o.histogram[min(bits.Len64(uint64(wait)/uint64(count)), bpf.Buckets)-1] += count
+		}
+	}
+}
+
+func (o *observer) Stop(run *evidence.Run) {
+	o.stop()
+	if o.tracer != nil {
+		defer o.tracer.Close()
+	}
+	if o.first == nil {
+		run.AddBlindSpot(fmt.Sprintf("Waiting for a CPU could not be measured: %v.", o.err))
+		return
+	}
+	machine := o.last.machine.Since(o.first.machine)
+	q := &evidence.RunQueue{
+		PID: o.first.target.PID, Wall: o.last.at.Sub(o.first.at), CPUs: machine.CPUs,
+		Run: o.usage.Run, Wait: o.usage.Wait, Timeslices: o.usage.Timeslices,
+		Own: min(o.own, o.usage.Wait), Others: max(0, machine.Busy-o.usage.Run-o.own), Steal: machine.Steal,
+		Histogram: o.histogram[:],
+	}
+	if o.tracer != nil {
+		o.addTraced(q)
+	} else if o.traceErr != nil {
+		q.Untraced = o.traceErr.Error()
+	}
+	run.RunQueue = q
+}
+
+func (o *observer) addTraced(q *evidence.RunQueue) {
+	from, to := o.first.waits, o.last.waits
+	q.Traced, q.Own = to.Total-from.Total, to.Own-from.Own
+	for i := range q.Histogram {
+		q.Histogram[i] = int64(to.Histogram[i] - from.Histogram[i])
+	}
+	q.Rivals = mergeRivals(to.Rivals, func(pid int) string {
+		p, _ := o.proc.Process(pid)
+		return p.Name
+	})
+}
+
+// mergeRivals returns the costliest rivals, one for each name. The kernel saw
+// the names of threads, so it prefers what nameOf says of a process still alive.
+func mergeRivals(seen []bpf.Rival, nameOf func(pid int) string) []evidence.Rival {
+	processNames := map[int]string{0: ""}
+	merged := map[string]evidence.Rival{}
+	for _, s := range seen {
+		if _, ok := processNames[s.PID]; !ok {
+			processNames[s.PID] = nameOf(s.PID)
+		}
+		name := cmp.Or(processNames[s.PID], s.Name)
+		r, ok := merged[name]
+		if ok && r.PID != s.PID {
+			s.PID = 0
+		}
+		merged[name] = evidence.Rival{Name: name, PID: s.PID, Wait: r.Wait + s.Wait}
+	}
+	rivals := slices.SortedFunc(maps.Values(merged), func(a, b evidence.Rival) int {
+		return cmp.Or(cmp.Compare(b.Wait, a.Wait), cmp.Compare(a.Name, b.Name))
+	})
+	return rivals[:min(len(rivals), maxRivals)]
+}

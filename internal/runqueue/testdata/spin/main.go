@@ -1,0 +1,7 @@
+// Spin keeps a thread busy until it is killed.
+package main
+
+func main() {
+	for {
+	}
+}
