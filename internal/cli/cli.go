@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
+
+	"github.com/hotline-go/hotline/internal/vet"
 )
 
 // Exit statuses.
@@ -66,6 +68,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if len(args) == 0 {
 		printCommands(stderr)
 		return exitError
+	}
+	if vet.IsToolCall(args) {
+		return vet.ToolMain(args, stderr)
 	}
 	name, args := args[0], args[1:]
 	switch name {

@@ -7,6 +7,7 @@ func commands() []*command {
 
 		// Its repair.
 		layoutCommand(),
+		vetCommand(),
 
 		// The machine.
 

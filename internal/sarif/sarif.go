@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,6 +58,17 @@ type object = map[string]any
 // rootID stands for the root directory, so that a log made on one machine can
 // be read against a checkout on another.
 const rootID = "%SRCROOT%"
+
+// Root returns the top of the repository around the absolute directory dir, or
+// dir if there is none. Code-scanning services take files to be relative to it.
+func Root(dir string) string {
+	for d := dir; d != filepath.Dir(d); d = filepath.Dir(d) {
+		if _, err := os.Stat(filepath.Join(d, ".git")); err == nil {
+			return d
+		}
+	}
+	return dir
+}
 
 // Write writes a log of one run of hotline. Files under root, an absolute
 // directory, are named relative to it.

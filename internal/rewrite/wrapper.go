@@ -1,0 +1,159 @@
+package rewrite
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"strings"
+	"unicode"
+
+	"github.com/hotline-go/hotline/internal/layout"
+	"github.com/hotline-go/hotline/internal/padding"
+)
+
+// A wrapper is a new struct type that holds one value and its padding. It is
+// the cure where the value's own type cannot be padded.
+type wrapper struct {
+	name     string
+	field    string
+	embedded bool // so that selectors need no change
+	inner    types.Type
+}
+
+func newWrapper(u *Unit, inner types.Type) (*wrapper, error) {
+	if !layout.Sized(inner) {
+		return nil, fmt.Errorf("the size of %s depends on a type argument", layout.TypeString(inner))
+	}
+	w := &wrapper{field: "v", inner: inner}
+	base := "Value"
+	if t, ok := inner.(interface{ Obj() *types.TypeName }); ok {
+		if obj := t.Obj(); obj.Pkg() != nil && obj.Parent() != obj.Pkg().Scope() {
+			return nil, fmt.Errorf("%s is declared inside a function", obj.Name())
+		}
+		base = t.Obj().Name()
+		// A field or method of the type's own name would be hidden by embedding.
+		if _, ok := inner.Underlying().(*types.Struct); ok {
+			if clash, _, _ := types.LookupFieldOrMethod(inner, true, u.Pkg, base); clash == nil {
+				w.field, w.embedded = base, true
+			}
+		}
+	} else if b, ok := inner.(*types.Basic); ok {
+		base = b.Name()
+	}
+	runes := []rune(base)
+	runes[0] = unicode.ToUpper(runes[0])
+	w.name = "padded" + string(runes)
+	for i := 2; u.declares(w.name); i++ {
+		w.name = fmt.Sprint("padded", string(runes), i)
+	}
+	return w, nil
+}
+
+func (u *Unit) declares(name string) bool {
+	for id := range u.Info.Defs {
+		if id.Name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// tail returns the pad that makes w's values fit.
+func (w *wrapper) tail(sizes types.Sizes, fits fit) tail {
+	return tailFor(types.NewStruct([]*types.Var{types.NewField(0, nil, w.field, w.inner, false)}, nil), sizes, fits)
+}
+
+// declare adds w's declaration after the package-level declaration around s.
+// The text spells the inner type as s's file does.
+func (w *wrapper) declare(c *Code, ch *Change, s site, text string, lead bool, t tail) {
+	var b strings.Builder
+	fmt.Fprintf(&b, "\n// %s keeps its value on cache lines of its own, against false sharing.\n//\n%s\n", w.name, padding.Isolate)
+	fmt.Fprintf(&b, "type %s struct {\n", w.name)
+	if lead {
+		fmt.Fprintf(&b, "\t_ [%d]byte\n", padding.Line)
+	}
+	if !w.embedded {
+		text = w.field + " " + text
+	}
+	pad, _, _ := strings.Cut(t.field(""), " //")
+	fmt.Fprintf(&b, "\t%s\n\t%s\n}\n", text, pad)
+
+	end := s.topLevel().Node().End()
+	at, rest := c.nextLine(end), c.text(end, c.nextLine(end))
+	if !strings.HasSuffix(rest, "\n") || strings.Contains(rest, "/*") || strings.HasPrefix(strings.TrimSpace(rest), ";") {
+		ch.insert(end, "\n"+b.String())
+		return
+	}
+	ch.insert(at, b.String())
+}
+
+// unwrap makes the expression at s, which is now a w, stand for its value.
+func (w *wrapper) unwrap(ch *Change, s site) {
+	if sel, ok := s.Parent().Node().(*ast.SelectorExpr); !ok || !w.embedded || sel.X != s.Node() {
+		ch.insert(s.Node().End(), "."+w.field)
+	}
+}
+
+// wrap makes a w of the value e.
+func (w *wrapper) wrap(ch *Change, e ast.Expr) {
+	ch.insert(e.Pos(), w.name+"{"+w.field+": ")
+	ch.insert(e.End(), "}")
+}
+
+// Allocations pads each new(T) and &T{...} of the type t in the unit u, and
+// leaves the type as it is.
+func (c *Code) Allocations(u *Unit, t types.Type) ([]*Change, error) {
+	w, err := newWrapper(u, t)
+	if err != nil {
+		return nil, err
+	}
+	pad := w.tail(c.Sizes, single)
+	if pad.bytes == 0 {
+		return nil, errAlreadyPadded
+	}
+	name := layout.TypeString(t)
+	ch := &Change{Title: fmt.Sprintf("allocate %s in a struct of %d bytes", name, pad.size), Object: "each " + name, Added: pad.size - c.Sizes.Sizeof(t)}
+	var home site // where the wrapper goes: a file that all the others can see
+	var text string
+	for cur := range u.root().Preorder((*ast.CallExpr)(nil), (*ast.UnaryExpr)(nil)) {
+		s := site{u, cur}
+		if types.TypeString(deref(s.typeOf(cur.Node().(ast.Expr))), nil) != types.TypeString(t, nil) {
+			continue
+		}
+		spelled := w.allocate(ch, s)
+		if spelled != nil && (text == "" || c.inTest(home) && !c.inTest(s)) {
+			home, text = s, c.source(spelled)
+		}
+	}
+	if text == "" {
+		return nil, fmt.Errorf("package %s has no new(%s) or &%[2]s{} to pad", u.Pkg.Name(), name)
+	}
+	w.declare(c, ch, home, text, false, pad)
+	return candidates(func() (*Change, error) { return c.finish(ch) })
+}
+
+// allocate rewrites the allocation at s, if it is one, and returns its type's syntax.
+func (w *wrapper) allocate(ch *Change, s site) ast.Expr {
+	if _, ok := s.Parent().Node().(*ast.SelectorExpr); ok {
+		return nil // new(T).f would bind differently
+	}
+	switch n := s.Node().(type) {
+	case *ast.CallExpr:
+		if s.builtin(n) == "new" && s.Info.Types[n.Args[0]].IsType() {
+			ch.replace(n.Pos(), n.End(), fmt.Sprintf("&new(%s).%s", w.name, w.field))
+			return n.Args[0]
+		}
+	case *ast.UnaryExpr:
+		if lit, ok := n.X.(*ast.CompositeLit); ok && n.Op == token.AND {
+			ch.insert(lit.Pos(), "(&"+w.name+"{"+w.field+": ")
+			ch.insert(lit.End(), "})."+w.field)
+			return lit.Type
+		}
+	}
+	return nil
+}
+
+func (c *Code) inTest(s site) bool {
+	return strings.HasSuffix(c.Fset.File(s.Node().Pos()).Name(), "_test.go")
+}

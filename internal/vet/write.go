@@ -1,0 +1,125 @@
+package vet
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/hotline-go/hotline/internal/atomicfile"
+	"github.com/hotline-go/hotline/internal/rewrite"
+	"github.com/hotline-go/hotline/internal/sarif"
+	"github.com/hotline-go/hotline/internal/terminal"
+)
+
+// WriteText writes a line for each diagnostic, with files named relative to dir.
+func WriteText(w io.Writer, dir string, all []Diagnostic) error {
+	for _, d := range all {
+		if rel, err := filepath.Rel(dir, d.File); err == nil && filepath.IsLocal(rel) {
+			d.File = rel
+		}
+		if _, err := fmt.Fprintln(w, terminal.Printable(fmt.Sprintf("%s:%d:%d: %s (%s)", d.File, d.Line, d.Column, d.Message, d.Check))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteJSON writes the diagnostics as one document.
+func WriteJSON(w io.Writer, all []Diagnostic) error {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(struct {
+		Schema      int          `json:"schema"`
+		Diagnostics []Diagnostic `json:"diagnostics"`
+	}{1, all})
+}
+
+var rules = []sarif.Rule{
+	{ID: "padding", Summary: "Padding that does not do what it says",
+		Help: "The pad is meant to keep data on separate cache lines, but the layout leaves them on one. Resize it; 'hotline layout' shows the offsets."},
+	{ID: "header", Summary: "Padded elements shifted by the malloc header",
+		Help: "A heap object with pointers, between 512 bytes and 32 KiB, begins 8 bytes into a line. End each element with a pad, or allocate the elements singly."},
+	{ID: "align", Summary: "//go:align has no effect",
+		Help: "Go has no such directive. Pad the type to a multiple of the line size instead."},
+	{ID: "perworker", Summary: "Per-worker elements share cache lines",
+		Help: "Goroutines keep writing neighbouring elements, so each write takes the line from the others. Work in a local variable, or pad the elements."},
+	{ID: "isolate", Summary: "Broken //hotline:isolate directive",
+		Help: "An edit has put data back on a cache line that the directive says it must stay off. Restore the padding, or change the directive."},
+}
+
+// WriteSARIF writes the diagnostics with files named relative to the repository
+// around dir, as code-scanning services expect.
+func WriteSARIF(w io.Writer, dir string, all []Diagnostic) error {
+	var results []sarif.Result
+	for _, d := range all {
+		r := sarif.Result{Rule: d.Check, Message: d.Message, At: sarif.Location{File: d.File, Line: d.Line, Column: d.runeColumn()}}
+		if d.Check == "isolate" {
+			r.Level = "error"
+		}
+		for _, f := range d.Fixes {
+			fix := sarif.Fix{Title: f.Message}
+			for _, e := range f.Edits {
+				fix.Edits = append(fix.Edits, sarif.Edit{File: e.File, Start: e.Start, End: e.End, Text: e.New})
+			}
+			r.Fixes = append(r.Fixes, fix)
+		}
+		results = append(results, r)
+	}
+	return sarif.Write(w, sarif.Root(dir), rules, results)
+}
+
+// runeColumn returns d's column in code points, or 0 if it is unknown.
+func (d Diagnostic) runeColumn() int {
+	src, _ := os.ReadFile(d.File)
+	lines := bytes.Split(src, []byte("\n"))
+	if d.Line < 1 || d.Line > len(lines) || d.Column < 1 || d.Column-1 > len(lines[d.Line-1]) {
+		return 0
+	}
+	return utf8.RuneCount(lines[d.Line-1][:d.Column-1]) + 1
+}
+
+// Apply makes the suggested changes, and returns the diagnostics that are left:
+// those with no fix, or one that collides with an earlier one.
+func Apply(all []Diagnostic) (left []Diagnostic, err error) {
+	left = []Diagnostic{}
+	var taken []Edit
+	for _, d := range all {
+		if len(d.Fixes) == 0 || slices.ContainsFunc(d.Fixes[0].Edits, func(e Edit) bool { return slices.ContainsFunc(taken, e.collides) }) {
+			left = append(left, d)
+			continue
+		}
+		for _, e := range d.Fixes[0].Edits {
+			if !slices.Contains(taken, e) {
+				taken = append(taken, e)
+			}
+		}
+	}
+	slices.SortFunc(taken, func(a, b Edit) int { return a.Start - b.Start })
+	byFile := map[string][]rewrite.TextEdit{}
+	for _, e := range taken {
+		byFile[e.File] = append(byFile[e.File], rewrite.TextEdit{Start: e.Start, End: e.End, Text: e.New})
+	}
+	for name, edits := range byFile {
+		src, err := os.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		if edits[len(edits)-1].End > len(src) {
+			return nil, fmt.Errorf("%s changed while it was analyzed; run the command again", name)
+		}
+		if err := atomicfile.WriteFile(name, rewrite.Splice(src, edits)); err != nil {
+			return nil, err
+		}
+	}
+	return left, nil
+}
+
+func (e Edit) collides(other Edit) bool {
+	return e != other && e.File == other.File && e.Start <= other.End && other.Start <= e.End
+}
