@@ -1,0 +1,157 @@
+// Package ring compares the queues of package ring with xsync's and with channels.
+package ring
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/hotline-go/hotline/ring"
+)
+
+const capacity = 1024
+
+// A contender makes a queue and returns two loops: one pushes 0 to n-1, and the
+// other pops n items and returns their sum. The loops are spelled out for each
+// queue so that every call is direct. All of them yield when a try fails.
+type contender struct {
+	name string
+	make func() (produce func(n int), consume func(n int) int)
+}
+
+type shape struct{ producers, consumers int }
+
+func BenchmarkSPSC(b *testing.B) {
+	compare(b, []shape{{1, 1}}, channel, xsyncSPSC, xsyncMPMC, spsc, spscBlocking)
+}
+
+func BenchmarkMPSC(b *testing.B) {
+	compare(b, []shape{{1, 1}, {2, 1}, {8, 1}}, channel, xsyncMPMC, xsyncUnbounded, mpsc, mpscBlocking)
+}
+
+func BenchmarkMPMC(b *testing.B) {
+	compare(b, []shape{{1, 1}, {2, 2}, {8, 8}}, channel, xsyncMPMC, mpmc, mpmcBlocking)
+}
+
+func compare(b *testing.B, shapes []shape, contenders ...contender) {
+	for _, s := range shapes {
+		for _, c := range contenders {
+			b.Run(fmt.Sprintf("shape=%dx%d/impl=%s", s.producers, s.consumers, c.name), func(b *testing.B) {
+				transfer(b, s, c)
+			})
+		}
+	}
+}
+
+// transfer moves b.N items through the queue and checks that all arrive.
+func transfer(b *testing.B, s shape, c contender) {
+	produce, consume := c.make()
+	var wg sync.WaitGroup
+	var got atomic.Int64
+	want := 0
+	b.ResetTimer()
+	for i := range s.producers {
+		n := (b.N + i) / s.producers
+		want += n * (n - 1) / 2
+		wg.Go(func() { produce(n) })
+	}
+	for i := range s.consumers {
+		wg.Go(func() { got.Add(int64(consume((b.N + i) / s.consumers))) })
+	}
+	wg.Wait()
+	if got.Load() != int64(want) {
+		b.Fatalf("items sum to %d, want %d", got.Load(), want)
+	}
+}
+
+// BenchmarkPushPop has every goroutine push an item and then pop one, so that
+// all of them contend at both ends of a nearly empty queue.
+func BenchmarkPushPop(b *testing.B) {
+	for _, c := range []contender{channel, xsyncMPMC, mpmc} {
+		b.Run("impl="+c.name, func(b *testing.B) {
+			produce, consume := c.make()
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					produce(1)
+					consume(1)
+				}
+			})
+		})
+	}
+}
+
+// BenchmarkRoundTrip sends one item at a time to a goroutine that sends it back.
+func BenchmarkRoundTrip(b *testing.B) {
+	for _, c := range []contender{channel, spscBlocking} {
+		b.Run("impl="+c.name, func(b *testing.B) {
+			ask, hear := c.make()
+			answer, await := c.make()
+			var wg sync.WaitGroup
+			wg.Go(func() {
+				for range b.N {
+					hear(1)
+					answer(1)
+				}
+			})
+			for range b.N {
+				ask(1)
+				await(1)
+			}
+			wg.Wait()
+		})
+	}
+}
+
+type batcher interface {
+	PushBatch(context.Context, []int) (int, error)
+	PopBatch(context.Context, []int) (int, error)
+	Close()
+}
+
+// BenchmarkBatch moves items 64 at a time. An operation is one item.
+func BenchmarkBatch(b *testing.B) {
+	run := func(name string, newQueue func() batcher) {
+		b.Run("impl="+name, func(b *testing.B) {
+			q := newQueue()
+			go func() {
+				defer q.Close()
+				items := make([]int, 64)
+				for left := b.N; left > 0; left -= len(items) {
+					_, _ = q.PushBatch(ctx, items[:min(left, len(items))])
+				}
+			}()
+			buf, got := make([]int, 64), 0
+			for n, err := 0, error(nil); err == nil; got += n {
+				n, err = q.PopBatch(ctx, buf)
+			}
+			if got != b.N {
+				b.Fatalf("got %d items, want %d", got, b.N)
+			}
+		})
+	}
+	run("spsc", func() batcher { return ring.NewSPSC[int](capacity) })
+	run("mpsc", func() batcher { return ring.NewMPSC[int](capacity) })
+	run("mpmc", func() batcher { return ring.NewMPMC[int](capacity) })
+}
+
+// BenchmarkBarrier has four producers push every fourth number each.
+func BenchmarkBarrier(b *testing.B) {
+	const producers = 4
+	q := ring.NewBarrier[int](capacity)
+	for p := range producers {
+		go func() {
+			for i := p; i < b.N; i += producers {
+				_ = q.Push(ctx, uint64(i), i)
+			}
+		}()
+	}
+	for i := range b.N {
+		if v, err := q.Pop(ctx); v != i || err != nil {
+			b.Fatalf("Pop = %d, %v; want %d", v, err, i)
+		}
+	}
+}
+
+var ctx = context.Background()

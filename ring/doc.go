@@ -1,0 +1,40 @@
+// Package ring provides bounded first-in, first-out queues that take no lock,
+// and a barrier that puts out-of-order items back in order.
+//
+// Pick the queue by how many goroutines use each end at once:
+//
+//	[SPSC]  one producer, one consumer: the fastest
+//	[MPSC]  any producers, one consumer
+//	[MPMC]  any producers, any consumers
+//
+// "One" means one at a time: the role may pass to another goroutine through
+// any synchronization, such as a mutex.
+//
+// # Calls
+//
+// The three queues have the same methods. The Try calls never wait. Push and
+// Pop spin for a few microseconds while that has been paying off, then sleep:
+// an idle queue uses no CPU. Their context bounds only the waiting, so a call
+// that can succeed at once does so even if its context has ended. The Batch
+// calls move many items for the price of one.
+//
+// After Close, pushes fail, and pops return the items left and then [ErrClosed].
+//
+// # Guarantees
+//
+// A queue holds exactly the capacity that it was made with, and keeps no popped
+// item alive. Successful calls are linearizable. A Try call may fail while
+// another call is under way: a producer that has taken a place but not yet
+// filled it hides the items behind it. Waiters are not served in any fixed order.
+//
+// In the terms of the Go memory model, a push is synchronized before the pop
+// that returns its item.
+//
+// # When a channel is the better choice
+//
+// Use a channel to wait on several sources with select, to hand an item over
+// without a buffer, or below about a million items a second, where its cost
+// does not show. No single queue scales with the cores, because all producers
+// must agree on an order: when many of them contend, push batches, or give each
+// one a queue of its own.
+package ring

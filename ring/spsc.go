@@ -1,0 +1,180 @@
+package ring
+
+import (
+	"context"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/hotline-go/hotline/cacheline"
+)
+
+// An SPSC is a bounded queue for one producer and one consumer. Make one with
+// [NewSPSC].
+//
+// It is Lamport's ring. Each side works from a private cursor, and reads the
+// other's count only when it has used up what it saw there last.
+type SPSC[T any] struct {
+	items    []T // a line more than capacity, to keep the sides apart when full
+	capacity uint64
+	pointers bool
+	closed   atomic.Bool
+	ends     ends
+
+	_        cacheline.Pad
+	producer cursor
+	_        cacheline.Pad
+	tail     atomic.Uint64 // items pushed
+	_        cacheline.Pad
+	consumer cursor
+	_        cacheline.Pad
+	head     atomic.Uint64 // items popped
+	_        cacheline.Pad
+}
+
+// A cursor is one side's private place in an SPSC.
+type cursor struct {
+	count uint64 // items moved so far
+	limit uint64 // count may rise to this without a call of extend
+	lap   uint64 // what count was at the start of the ring
+}
+
+// extend raises the limit as far as the other side allows, but not past the end
+// of the ring, so that moving an item needs no test for wrapping. It reports
+// whether any item may now be moved.
+func (c *cursor) extend(allowed uint64, length int) bool {
+	if c.count-c.lap == uint64(length) {
+		c.lap = c.count
+	}
+	c.limit = min(allowed, c.lap+uint64(length))
+	return c.count != c.limit
+}
+
+// NewSPSC returns a queue that holds capacity items. It panics if capacity is
+// below one.
+func NewSPSC[T any](capacity int) *SPSC[T] {
+	checkCapacity("NewSPSC", capacity)
+	q := cacheline.New[SPSC[T]]()
+	q.items = cacheline.MakeSlice[T](capacity + perLine[T]())
+	q.capacity = uint64(capacity)
+	q.pointers = hasPointers(reflect.TypeFor[T]())
+	q.ends.init(q)
+	return q
+}
+
+// TryPush adds v and reports true, unless the queue is full or closed.
+func (q *SPSC[T]) TryPush(v T) bool {
+	p := &q.producer
+	count := p.count
+	if count == p.limit && !p.extend(q.head.Load()+q.capacity, len(q.items)) || q.closed.Load() {
+		return false
+	}
+	q.items[count-p.lap] = v
+	p.count = count + 1
+	publish(&q.tail, count+1)
+	q.ends.consumers.notify()
+	return true
+}
+
+// TryPop removes the oldest item and reports true, unless the queue is empty.
+func (q *SPSC[T]) TryPop() (T, bool) {
+	var zero T
+	c := &q.consumer
+	count := c.count
+	if count == c.limit && !c.extend(q.tail.Load(), len(q.items)) {
+		return zero, false
+	}
+	item := &q.items[count-c.lap]
+	v := *item
+	if q.pointers {
+		*item = zero
+	}
+	c.count = count + 1
+	publish(&q.head, count+1)
+	q.ends.producers.notify()
+	return v, true
+}
+
+// TryPushBatch adds as many of the leading items as fit, and returns how many.
+func (q *SPSC[T]) TryPushBatch(items []T) int {
+	if q.closed.Load() {
+		return 0
+	}
+	p, n := &q.producer, 0
+	for n < len(items) && (p.count != p.limit || p.extend(q.head.Load()+q.capacity, len(q.items))) {
+		moved := copy(q.items[p.count-p.lap:p.limit-p.lap], items[n:])
+		p.count += uint64(moved)
+		n += moved
+	}
+	if n > 0 {
+		publish(&q.tail, p.count)
+		q.ends.consumers.notify()
+	}
+	return n
+}
+
+// TryPopBatch moves up to len(buf) of the oldest items into buf, and returns
+// how many.
+func (q *SPSC[T]) TryPopBatch(buf []T) int {
+	c, n := &q.consumer, 0
+	for n < len(buf) && (c.count != c.limit || c.extend(q.tail.Load(), len(q.items))) {
+		ready := q.items[c.count-c.lap : c.limit-c.lap]
+		moved := copy(buf[n:], ready)
+		if q.pointers {
+			clear(ready[:moved])
+		}
+		c.count += uint64(moved)
+		n += moved
+	}
+	if n > 0 {
+		publish(&q.head, c.count)
+		q.ends.producers.notify()
+	}
+	return n
+}
+
+// Push adds v, waiting for room. It fails with [ErrClosed] or the context's error.
+func (q *SPSC[T]) Push(ctx context.Context, v T) error {
+	if q.TryPush(v) {
+		return nil
+	}
+	return awaitPush(ctx, &q.ends.producers, q, v)
+}
+
+// Pop removes the oldest item, waiting for one. It fails with the context's
+// error, or with [ErrClosed] once the queue is closed and empty.
+func (q *SPSC[T]) Pop(ctx context.Context) (T, error) {
+	if v, ok := q.TryPop(); ok {
+		return v, nil
+	}
+	return awaitPop(ctx, &q.ends.consumers, q)
+}
+
+// PushBatch adds all the items in order, waiting for room as often as it must.
+// It returns how many it added, and an error as Push does if that is not all.
+func (q *SPSC[T]) PushBatch(ctx context.Context, items []T) (int, error) {
+	return pushBatch(ctx, &q.ends.producers, q, items)
+}
+
+// PopBatch waits for an item, then moves up to len(buf) items into buf and
+// returns how many. It fails as Pop does.
+func (q *SPSC[T]) PopBatch(ctx context.Context, buf []T) (int, error) {
+	return popBatch(ctx, &q.ends.consumers, q, buf)
+}
+
+// Close makes later pushes fail and wakes both sides. It may be called more
+// than once, and from any goroutine, but like the closing of a channel it is
+// best left to the producer: a push that overlaps Close can succeed just after
+// the consumer was told [ErrClosed], which leaves its item in the queue.
+func (q *SPSC[T]) Close() {
+	q.closed.Store(true)
+	q.ends.notifyBoth()
+}
+
+// Len returns the number of items, approximately if the queue is in use.
+func (q *SPSC[T]) Len() int { return distance(q.head.Load(), q.tail.Load(), q.capacity) }
+
+// Cap returns the number of items that the queue can hold.
+func (q *SPSC[T]) Cap() int { return int(q.capacity) }
+
+func (q *SPSC[T]) isClosed() bool { return q.closed.Load() }
+func (q *SPSC[T]) drained() bool  { return q.isClosed() && q.Len() == 0 }
