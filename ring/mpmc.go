@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/inline"
 )
 
 // An MPMC is a bounded queue for any number of producers and consumers. Make one
@@ -56,41 +57,45 @@ func (q *MPMC[T]) after(pos uint64) uint64 {
 // TryPush adds v and reports true, unless the queue is full or closed, or the
 // pop that makes room is still under way.
 func (q *MPMC[T]) TryPush(v T) bool {
-	var b backoff
-	for {
-		pos := q.tail.Load()
-		s, lap := &q.slots[pos&q.mask], pos&^q.mask
-		if stamp := s.stamp.Load(); stamp < lap { // also if closedBit is set
-			return false
-		} else if stamp == lap && q.tail.CompareAndSwap(pos, q.after(pos)) {
-			s.item = v
-			publish(&s.stamp, lap+full)
-			q.ends.consumers.notify()
-			return true
+	return inline.Value(func() bool {
+		var b backoff
+		for {
+			pos := q.tail.Load()
+			s, lap := &q.slots[pos&q.mask], pos&^q.mask
+			if stamp := s.stamp.Load(); stamp < lap { // also if closedBit is set
+				return false
+			} else if stamp == lap && q.tail.CompareAndSwap(pos, q.after(pos)) {
+				s.item = v
+				publish(&s.stamp, lap+full)
+				q.ends.consumers.notify()
+				return true
+			}
+			b.wait()
 		}
-		b.wait()
-	}
+	})
 }
 
 // TryPop removes the oldest item and reports true, unless the queue is empty or
 // that item's push is still under way.
 func (q *MPMC[T]) TryPop() (T, bool) {
-	var zero T
-	var b backoff
-	for {
-		pos := q.head.Load()
-		s, lap := &q.slots[pos&q.mask], pos&^q.mask
-		if stamp := s.stamp.Load(); stamp < lap+full {
-			return zero, false
-		} else if stamp == lap+full && q.head.CompareAndSwap(pos, q.after(pos)) {
-			v := s.item
-			s.item = zero
-			publish(&s.stamp, q.nextLap(pos)+empty)
-			q.ends.producers.notify()
-			return v, true
+	return inline.Lookup(func() (T, bool) {
+		var zero T
+		var b backoff
+		for {
+			pos := q.head.Load()
+			s, lap := &q.slots[pos&q.mask], pos&^q.mask
+			if stamp := s.stamp.Load(); stamp < lap+full {
+				return zero, false
+			} else if stamp == lap+full && q.head.CompareAndSwap(pos, q.after(pos)) {
+				v := s.item
+				s.item = zero
+				publish(&s.stamp, q.nextLap(pos)+empty)
+				q.ends.producers.notify()
+				return v, true
+			}
+			b.wait()
 		}
-		b.wait()
-	}
+	})
 }
 
 // claim advances end, the head or the tail, over up to want slots that are in

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/inline"
 )
 
 // An MPSC is a bounded queue for any number of producers and one consumer. Make
@@ -46,18 +47,20 @@ func (q *MPSC[T]) slot(pos uint64) *slot[T] { return &q.slots[pos&uint64(len(q.s
 
 // TryPush adds v and reports true, unless the queue is full or closed.
 func (q *MPSC[T]) TryPush(v T) bool {
-	pos := q.tail.Load()
-	if pos >= q.limit.Load() || !q.tail.CompareAndSwap(pos, pos+1) {
-		var n int
-		if pos, n = q.claim(1, pos < q.limit.Load()); n == 0 {
-			return false
+	return inline.Value(func() bool {
+		pos := q.tail.Load()
+		if pos >= q.limit.Load() || !q.tail.CompareAndSwap(pos, pos+1) {
+			var n int
+			if pos, n = q.claim(1, pos < q.limit.Load()); n == 0 {
+				return false
+			}
 		}
-	}
-	s := q.slot(pos)
-	s.item = v
-	publish(&s.stamp, pos+1)
-	q.ends.consumers.notify()
-	return true
+		s := q.slot(pos)
+		s.item = v
+		publish(&s.stamp, pos+1)
+		q.ends.consumers.notify()
+		return true
+	})
 }
 
 // claim takes up to want positions, and returns the first and their number.
@@ -90,20 +93,22 @@ func (q *MPSC[T]) claim(want int, lost bool) (pos uint64, n int) {
 // TryPop removes the oldest item and reports true, unless the queue is empty or
 // that item's push is still under way.
 func (q *MPSC[T]) TryPop() (T, bool) {
-	var zero T
-	pos := q.next
-	s := q.slot(pos)
-	if s.stamp.Load() != pos+1 {
-		return zero, false
-	}
-	v := s.item
-	if q.pointers {
-		s.item = zero
-	}
-	q.next = pos + 1
-	publish(&q.head, pos+1)
-	q.ends.producers.notify()
-	return v, true
+	return inline.Lookup(func() (T, bool) {
+		var zero T
+		pos := q.next
+		s := q.slot(pos)
+		if s.stamp.Load() != pos+1 {
+			return zero, false
+		}
+		v := s.item
+		if q.pointers {
+			s.item = zero
+		}
+		q.next = pos + 1
+		publish(&q.head, pos+1)
+		q.ends.producers.notify()
+		return v, true
+	})
 }
 
 // TryPushBatch adds as many of the leading items as fit, with no other

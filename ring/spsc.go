@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/inline"
 )
 
 // An SPSC is a bounded queue for one producer and one consumer. Make one with
@@ -63,35 +64,39 @@ func NewSPSC[T any](capacity int) *SPSC[T] {
 
 // TryPush adds v and reports true, unless the queue is full or closed.
 func (q *SPSC[T]) TryPush(v T) bool {
-	p := &q.producer
-	count := p.count
-	if count == p.limit && !p.extend(q.head.Load()+q.capacity, len(q.items)) || q.closed.Load() {
-		return false
-	}
-	q.items[count-p.lap] = v
-	p.count = count + 1
-	publish(&q.tail, count+1)
-	q.ends.consumers.notify()
-	return true
+	return inline.Value(func() bool {
+		p := &q.producer
+		count := p.count
+		if count == p.limit && !p.extend(q.head.Load()+q.capacity, len(q.items)) || q.closed.Load() {
+			return false
+		}
+		q.items[count-p.lap] = v
+		p.count = count + 1
+		publish(&q.tail, count+1)
+		q.ends.consumers.notify()
+		return true
+	})
 }
 
 // TryPop removes the oldest item and reports true, unless the queue is empty.
 func (q *SPSC[T]) TryPop() (T, bool) {
-	var zero T
-	c := &q.consumer
-	count := c.count
-	if count == c.limit && !c.extend(q.tail.Load(), len(q.items)) {
-		return zero, false
-	}
-	item := &q.items[count-c.lap]
-	v := *item
-	if q.pointers {
-		*item = zero
-	}
-	c.count = count + 1
-	publish(&q.head, count+1)
-	q.ends.producers.notify()
-	return v, true
+	return inline.Lookup(func() (T, bool) {
+		var zero T
+		c := &q.consumer
+		count := c.count
+		if count == c.limit && !c.extend(q.tail.Load(), len(q.items)) {
+			return zero, false
+		}
+		item := &q.items[count-c.lap]
+		v := *item
+		if q.pointers {
+			*item = zero
+		}
+		c.count = count + 1
+		publish(&q.head, count+1)
+		q.ends.producers.notify()
+		return v, true
+	})
 }
 
 // TryPushBatch adds as many of the leading items as fit, and returns how many.
