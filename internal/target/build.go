@@ -4,6 +4,7 @@ package target
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ type Builder struct {
 	Dir   string   // where; empty for the current directory
 	Flags []string // build flags
 	Env   []string // added to the environment
+
+	Command string // the go command; empty for the one on PATH
 }
 
 // Builder returns a Builder that honours the flags.
@@ -44,7 +47,7 @@ func (p *Package) HasTests() bool { return len(p.TestGoFiles)+len(p.XTestGoFiles
 
 // Go runs the go command and returns its output. An error holds what it printed.
 func (b Builder) Go(ctx context.Context, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd := exec.CommandContext(ctx, cmp.Or(b.Command, "go"), args...)
 	cmd.Dir = b.Dir
 	cmd.Env = append(cmd.Environ(), b.Env...)
 	var stderr bytes.Buffer

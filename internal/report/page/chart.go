@@ -69,7 +69,7 @@ func (c Chart) HTML() (template.HTML, error) {
 	if len(c.XTicks) == 0 {
 		return "", nil
 	}
-	step := roundStep(c.highest() / 5)
+	step := roundStep(c.highest() / 6)
 	f := frame{c.XTicks[0].At, c.XTicks[len(c.XTicks)-1].At, step * math.Ceil(c.highest()/step)}
 	var xTicks, yTicks []Tick
 	for _, t := range c.XTicks {

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/atomicfile"
+	"github.com/hotline-go/hotline/internal/scale"
+	"github.com/hotline-go/hotline/internal/target"
+	"github.com/hotline-go/hotline/internal/terminal"
+)
+
+func scaleCommand() *command {
+	o := new(scaleOptions)
+	return &command{
+		name:    "scale",
+		args:    "[flags] -bench REGEXP [packages] | -- COMMAND [args] | FILE...",
+		summary: "sweep GOMAXPROCS, GOGC or a parameter, and fit the curve",
+		help: `
+Scale times benchmarks or a command at each GOMAXPROCS, in interleaved rounds
+and a process for each value. It names the best setting, and fits Amdahl's law
+and the Universal Scalability Law. Given files in Go's benchmark format ("-" is
+standard input), it does the same for their results and compares the files.
+
+	hotline scale -bench Get ./cache
+	hotline scale -bench Get -gogc 50,100,400 ./cache
+	hotline scale -bench Pool -param workers ./pool
+	hotline scale -bench Get -go go1.25.7,local ./cache
+	hotline scale -rate '(\S+) files/s' -- ./indexer ./docs
+	hotline scale laptop.txt server.txt
+
+With -bench it also takes go test's flags, such as -tags, -benchmem and -args.`,
+		setup: func(fs *flag.FlagSet) runFunc {
+			o.declare(fs)
+			return o.run
+		},
+		parse: o.parse,
+	}
+}
+
+type scaleOptions struct {
+	sweep      scale.Sweep
+	goFlags    target.Flags
+	toolchains []string
+	figure     scale.Figure
+	predict    []int
+	asJSON     bool
+	html, save string
+
+	command []string
+	given   []string // the names of the flags that were set
+}
+
+func (o *scaleOptions) declare(fs *flag.FlagSet) {
+	fs.StringVar(&o.goFlags.Bench, "bench", "", "the benchmarks to run, or to keep from the files (a `regexp`, as for go test)")
+	fs.StringVar(&o.sweep.BenchTime, "benchtime", "", "run each process for this `time`, or N times for Nx (default 200ms)")
+	fs.DurationVar(&o.sweep.Budget, "budget", 15*time.Second, "the `time` to spend on each benchmark, after three rounds")
+	fs.StringVar(&o.sweep.Param, "param", "", "sweep the parameter `name` of sub-benchmarks such as name=8; 'last' for the last part of their names")
+	fs.BoolVar(&o.asJSON, "json", false, "print JSON")
+	fs.StringVar(&o.html, "html", "", "also write a page with charts to `file`")
+	fs.StringVar(&o.save, "save", "", "also write the measurements to `file`, in Go's benchmark format")
+	parsedFlag(fs, &o.sweep.CPUs, scale.ParseCPUs, "cpu", "the `list` of GOMAXPROCS values, such as 1,2,4 or 1-8 (default: from 1 to all CPUs)")
+	parsedFlag(fs, &o.sweep.GOGC, scale.ParseGOGC, "gogc", "sweep this `list` of GOGC values, such as 50,100,off")
+	parsedFlag(fs, &o.predict, scale.ParseCPUs, "predict", "evaluate the fitted curve at this `list` of CPU counts (default: 2 and 4 times the most measured)")
+	parsedFlag(fs, &o.figure, scale.RateFigure, "rate", "measure the rate a second that a command prints: the first group of this `regexp`")
+	parsedFlag(fs, &o.figure, scale.TimeFigure, "time", "measure the duration that a command prints: the first group of this `regexp`")
+	parsedFlag(fs, &o.sweep.Rounds, parseRounds, "count", "run exactly `n` rounds, whatever the budget")
+	fs.Func("go", "compare this `list` of toolchains: versions such as go1.26.1, local, or paths of go commands", func(list string) error {
+		o.toolchains = strings.Split(list, ",")
+		return nil
+	})
+}
+
+// parsedFlag declares a flag whose value parse reads.
+func parsedFlag[T any](fs *flag.FlagSet, value *T, parse func(string) (T, error), name, usage string) {
+	fs.Func(name, usage, func(text string) (err error) {
+		*value, err = parse(text)
+		return err
+	})
+}
+
+func parseRounds(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, errors.New("want a number of rounds, 1 or more")
+	}
+	return n, nil
+}
+
+func (o *scaleOptions) parse(fs *flag.FlagSet, args []string) ([]string, error) {
+	if i := slices.Index(args, "--"); i >= 0 && !slices.Contains(args[:i], "-args") {
+		if args, o.command = args[:i], args[i+1:]; len(o.command) == 0 {
+			return nil, errors.New("no command follows --")
+		}
+	}
+	operands, err := o.goFlags.ParseTest(fs, args)
+	fs.Visit(func(f *flag.Flag) { o.given = append(o.given, f.Name) })
+	if len(o.goFlags.Build)+len(o.goFlags.Test)+len(o.goFlags.Args) > 0 {
+		word := slices.Concat(o.goFlags.Build, o.goFlags.Test, []string{"-args"})[0]
+		name, _, _ := strings.Cut(strings.TrimPrefix(word[1:], "test."), "=")
+		o.given = append(o.given, name)
+	}
+	return operands, err
+}
+
+// only refuses any flag but the named ones and those that choose the output.
+func (o *scaleOptions) only(what string, names ...string) error {
+	for _, name := range o.given {
+		if !slices.Contains(append(names, "json", "html", "predict"), name) {
+			return usagef("-%s does not apply to %s", name, what)
+		}
+	}
+	return nil
+}
+
+func (o *scaleOptions) run(ctx context.Context, std stdio, args []string) error {
+	o.sweep.Progress = terminal.NewProgress(std.err)
+	results, failure := o.measure(ctx, std, args)
+	if results == nil || results.Empty() {
+		return failure
+	}
+	// A sweep can take minutes, so one bad output must not lose the others.
+	errs := []error{failure}
+	if o.save != "" {
+		errs = append(errs, atomicfile.Write(o.save, results.Write))
+	}
+	report, err := scale.Analyze(results, o.predict)
+	if err != nil {
+		return cmp.Or(failure, err)
+	}
+	write := report.WriteText
+	if o.asJSON {
+		write = report.WriteJSON
+	}
+	errs = append(errs, write(std.out))
+	if o.html != "" {
+		errs = append(errs, atomicfile.Write(o.html, report.WriteHTML))
+	}
+	return errors.Join(errs...)
+}
+
+func (o *scaleOptions) measure(ctx context.Context, std stdio, args []string) (*scale.Results, error) {
+	switch bench := o.goFlags.Bench; {
+	case o.sweep.Budget <= 0:
+		return nil, usagef("-budget must be positive")
+	case slices.Contains(o.given, "rate") && slices.Contains(o.given, "time"):
+		return nil, usagef("use -rate or -time, not both")
+	case o.command != nil && len(args) > 0:
+		return nil, usagef("%s comes before --, where only flags belong (a benchmark's own flags follow -args)", args[0])
+	case o.command != nil:
+		if err := o.only("a command", "cpu", "gogc", "rate", "time", "count", "budget", "save"); err != nil {
+			return nil, err
+		}
+		return o.sweep.Command(ctx, o.goFlags.Dir, o.command, o.figure)
+	case len(args) > 0 && (bench == "" || slices.ContainsFunc(args, scale.IsFile)):
+		results, err := scale.ReadFiles(args, std.in, bench, o.sweep.Param)
+		if err := cmp.Or(err, o.only("result files", "bench", "param")); err != nil {
+			return nil, err
+		}
+		return results, nil
+	case bench == "":
+		return nil, usagef("give -bench REGEXP, a command after --, or files of benchmark results")
+	case o.figure != nil:
+		return nil, usagef("-rate and -time apply to a command after --; a benchmark is measured by its ns/op")
+	}
+	return o.sweep.Benchmarks(ctx, &o.goFlags, args, o.toolchains)
+}

@@ -1,0 +1,68 @@
+package scale
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf16"
+)
+
+// maxFileSize is some half a million results.
+const maxFileSize = 64 << 20
+
+// readText reads a results file, or stdin for "-", as plain UTF-8.
+func readText(name string, stdin io.Reader) ([]byte, error) {
+	r := stdin
+	if name != "-" {
+		f, err := os.Open(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s: no such file; to run a package's benchmarks add -bench REGEXP, and to time a command put -- before it", name)
+		} else if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		if info, err := f.Stat(); err == nil && info.IsDir() {
+			return nil, fmt.Errorf("%s is a directory: to run its benchmarks add -bench REGEXP", name)
+		}
+		r = f
+	}
+	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MB: keep only its results, with grep ns/op", name, maxFileSize>>20)
+	}
+	return decode(data), nil
+}
+
+// tidy undoes what editors, mail and web pages do to text.
+var tidy = strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n", "\u00a0", " ")
+
+func decode(data []byte) []byte {
+	// Windows PowerShell's > writes UTF-16.
+	for bom, order := range map[string]binary.ByteOrder{"\xff\xfe": binary.LittleEndian, "\xfe\xff": binary.BigEndian} {
+		if bytes.HasPrefix(data, []byte(bom)) {
+			units := make([]uint16, len(data)/2)
+			for i := range units {
+				units[i] = order.Uint16(data[2*i:])
+			}
+			data = []byte(string(utf16.Decode(units)))
+		}
+	}
+	var text []byte
+	for line := range strings.Lines(tidy.Replace(string(data))) {
+		var event struct{ Action, Output string } // from go test -json
+		if strings.HasPrefix(line, "{") && json.Unmarshal([]byte(line), &event) == nil && event.Action != "" {
+			line = event.Output
+		}
+		text = append(text, line...)
+	}
+	return text
+}
