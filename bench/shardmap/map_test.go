@@ -1,0 +1,175 @@
+// Package shardmap_test compares shardmap.Map with xsync.Map and sync.Map.
+package shardmap_test
+
+import (
+	"fmt"
+	"math/bits"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/hotline-go/hotline/shardmap"
+	"github.com/puzpuzpuz/xsync/v4"
+)
+
+// A workload picks keys uniformly. What is not a read is a store or a delete,
+// with equal odds.
+type workload[K comparable] struct {
+	keys        []K
+	readPercent uint32
+}
+
+type op int
+
+const (
+	load op = iota
+	store
+	remove
+)
+
+// A picker is one goroutine's random stream. It is cheap enough to hide little.
+type picker struct {
+	state      uint64
+	keys       uint64
+	readsBelow uint32
+}
+
+func (w workload[K]) picker() picker {
+	return picker{rand.Uint64(), uint64(len(w.keys)), w.readPercent * (1 << 24) / 100}
+}
+
+func (p *picker) next() (int, op) {
+	p.state = p.state*6364136223846793005 + 1442695040888963407
+	i, rest := bits.Mul64(p.state, p.keys)
+	if dice := uint32(rest >> 40); dice >= p.readsBelow {
+		return int(i), store + op(dice&1)
+	}
+	return int(i), load
+}
+
+// prepare stores every key. Under writes, half of the keys are present in the
+// long run, so it then deletes half: the result does not depend on b.N.
+func (w workload[K]) prepare(store func(K, int), remove func(K)) {
+	for i, key := range w.keys {
+		store(key, i)
+	}
+	for _, key := range w.keys {
+		if w.readPercent < 100 && rand.IntN(2) == 0 {
+			remove(key)
+		}
+	}
+	runtime.GC()
+}
+
+// Each contender has a loop of its own, so that none pays for an indirect call.
+
+func ours[K comparable](w workload[K]) func(*testing.PB) {
+	m := shardmap.New[K, int]()
+	w.prepare(m.Store, m.Delete)
+	return func(pb *testing.PB) {
+		for p := w.picker(); pb.Next(); {
+			switch i, op := p.next(); op {
+			case load:
+				m.Load(w.keys[i])
+			case store:
+				m.Store(w.keys[i], int(p.state))
+			default:
+				m.Delete(w.keys[i])
+			}
+		}
+	}
+}
+
+func xsyncMap[K comparable](w workload[K]) func(*testing.PB) {
+	m := xsync.NewMap[K, int]()
+	w.prepare(m.Store, m.Delete)
+	return func(pb *testing.PB) {
+		for p := w.picker(); pb.Next(); {
+			switch i, op := p.next(); op {
+			case load:
+				m.Load(w.keys[i])
+			case store:
+				m.Store(w.keys[i], int(p.state))
+			default:
+				m.Delete(w.keys[i])
+			}
+		}
+	}
+}
+
+func syncMap[K comparable](w workload[K]) func(*testing.PB) {
+	m := new(sync.Map)
+	w.prepare(func(k K, v int) { m.Store(k, v) }, func(k K) { m.Delete(k) })
+	return func(pb *testing.PB) {
+		for p := w.picker(); pb.Next(); {
+			switch i, op := p.next(); op {
+			case load:
+				m.Load(w.keys[i])
+			case store:
+				m.Store(w.keys[i], int(p.state))
+			default:
+				m.Delete(w.keys[i])
+			}
+		}
+	}
+}
+
+func intKey(i int) int { return i }
+
+func stringKey(i int) string { return fmt.Sprintf("customer/%d/profile", i) }
+
+func makeKeys[K any](n int, key func(int) K) []K {
+	keys := make([]K, n)
+	for i := range keys {
+		keys[i] = key(i)
+	}
+	return keys
+}
+
+func BenchmarkMap(b *testing.B) {
+	b.Run("key=int", func(b *testing.B) { benchmarkSizes(b, intKey) })
+	b.Run("key=string", func(b *testing.B) { benchmarkSizes(b, stringKey) })
+}
+
+func benchmarkSizes[K comparable](b *testing.B, key func(int) K) {
+	for _, size := range []int{1000, 1000000} {
+		b.Run(fmt.Sprint("size=", size), func(b *testing.B) {
+			keys := makeKeys(size, key)
+			for _, reads := range []uint32{100, 99, 90, 75} {
+				b.Run(fmt.Sprint("reads=", reads), func(b *testing.B) { compare(b, workload[K]{keys, reads}) })
+			}
+		})
+	}
+}
+
+// BenchmarkOtherKeys covers keys that take the map's slower paths.
+func BenchmarkOtherKeys(b *testing.B) {
+	type point struct{ x, y int }
+	b.Run("key=struct", func(b *testing.B) {
+		compare(b, workload[point]{makeKeys(1000, func(i int) point { return point{i, -i} }), 99})
+	})
+	b.Run("key=48-byte-string", func(b *testing.B) {
+		compare(b, workload[string]{makeKeys(1000, func(i int) string { return fmt.Sprintf("%048d", i) }), 99})
+	})
+	b.Run("key=100-byte-string", func(b *testing.B) {
+		compare(b, workload[string]{makeKeys(1000, func(i int) string { return fmt.Sprintf("%0100d", i) }), 99})
+	})
+	b.Run("key=64-byte-array", func(b *testing.B) {
+		compare(b, workload[[8]int]{makeKeys(1000, func(i int) [8]int { return [8]int{i} }), 99})
+	})
+}
+
+func compare[K comparable](b *testing.B, w workload[K]) {
+	run := func(name string, build func(workload[K]) func(*testing.PB)) {
+		body := sync.OnceValue(func() func(*testing.PB) { return build(w) })
+		b.Run("impl="+name, func(b *testing.B) {
+			loop := body()
+			b.ResetTimer()
+			b.RunParallel(loop)
+		})
+	}
+	run("hotline", ours[K])
+	run("xsync", xsyncMap[K])
+	run("sync", syncMap[K])
+}

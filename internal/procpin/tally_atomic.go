@@ -1,0 +1,15 @@
+//go:build !(amd64 || arm64) || race || purego
+
+package procpin
+
+import "sync/atomic"
+
+// A Tally is a number that only the holder of an index adds to, and that anyone
+// may read. It orders no other memory.
+type Tally struct{ n atomic.Int64 }
+
+// Add adds delta.
+func (t *Tally) Add(delta int64) { t.n.Add(delta) }
+
+// Load returns the number.
+func (t *Tally) Load() int64 { return t.n.Load() }

@@ -1,0 +1,65 @@
+package percpu
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/procpin"
+)
+
+// A Counter is an int64 that any number of cores can add to without touching a
+// shared cache line. The zero value is 0. It must not be copied after first use.
+//
+// It is for statistics. It orders no other memory, and Add returns no total:
+// use [atomic.Int64] for IDs, limits and reference counts.
+type Counter struct {
+	_     cacheline.Pad // every Add reads cells, so keep the owner's other fields away
+	cells procpin.Table[counterCell]
+	taken atomic.Int64 // the sum of the cells at the last Reset
+	_     [cacheline.Size - 16]byte
+}
+
+type counterCell struct {
+	procpin.Tally
+	_ [cacheline.Size - unsafe.Sizeof(procpin.Tally{})]byte
+}
+
+// Add adds delta, which may be negative. The total wraps as an int64 does.
+func (c *Counter) Add(delta int64) {
+	for cells := c.cells.Cells(); ; {
+		id := procpin.Pin()
+		if uint(id) < uint(len(cells)) {
+			cells[id].Add(delta)
+			procpin.Unpin(id)
+			return
+		}
+		procpin.Unpin(id)
+		cells = c.cells.Grow(id)
+	}
+}
+
+// Load returns the total, in time proportional to GOMAXPROCS. It includes every
+// Add that happened before it, and any subset of those that run beside it.
+func (c *Counter) Load() int64 {
+	taken := c.taken.Load()
+	return c.sum() - taken
+}
+
+// Reset sets the counter to zero and returns what it held. A concurrent Add is
+// either in the result or left in the counter: none is lost or counted twice.
+func (c *Counter) Reset() int64 {
+	for {
+		taken := c.taken.Load()
+		if sum := c.sum(); c.taken.CompareAndSwap(taken, sum) {
+			return sum - taken
+		}
+	}
+}
+
+func (c *Counter) sum() (n int64) {
+	for cell := range c.cells.All() {
+		n += cell.Load()
+	}
+	return n
+}

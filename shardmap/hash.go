@@ -1,0 +1,78 @@
+package shardmap
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"reflect"
+	"unsafe"
+)
+
+// A hasher hashes one map's keys. Its seeds are secret and the map's own, so
+// that neither an attacker nor another map's order can make keys collide.
+type hasher struct {
+	kind                       keyKind
+	seed0, seed1, seed2, seed3 uint64
+	seed                       maphash.Seed
+}
+
+type keyKind uint8
+
+const (
+	otherKey keyKind = iota
+	wordKey          // at most 8 bytes, and equal exactly when its bits are
+	stringKey
+)
+
+// Any odd constants with well-spread bits would do: these are the fractions of
+// the golden ratio and of the square root of 3.
+const (
+	spread0 = 0x9e3779b97f4a7c15
+	spread1 = 0xbb67ae8584caa73b
+)
+
+func newHasher[K comparable]() hasher {
+	h := hasher{seed0: rand.Uint64(), seed1: rand.Uint64(), seed2: rand.Uint64(), seed3: rand.Uint64(), seed: maphash.MakeSeed()}
+	switch kind := reflect.TypeFor[K]().Kind(); {
+	case kind == reflect.String:
+		h.kind = stringKey
+	case isInteger(kind), kind == reflect.Pointer:
+		h.kind = wordKey
+	}
+	return h
+}
+
+func isInteger(kind reflect.Kind) bool { return reflect.Int <= kind && kind <= reflect.Uintptr }
+
+// hashKey hashes any key. Like a Go map, it panics on an interface that holds
+// something unhashable. The tests of size are decided at compile time.
+func hashKey[K comparable](h *hasher, key K) uint64 {
+	switch size := unsafe.Sizeof(key); {
+	case size <= 8 && h.kind == wordKey:
+		return h.word(wordAt(unsafe.Pointer(&key), size))
+	case size == unsafe.Sizeof("") && h.kind == stringKey:
+		return h.string(stringAt(unsafe.Pointer(&key)))
+	}
+	return maphash.Comparable(h.seed, key)
+}
+
+func wordAt(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
+	case 8:
+		return *(*uint64)(p)
+	case 4:
+		return uint64(*(*uint32)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	}
+	return uint64(*(*uint8)(p))
+}
+
+// fold multiplies, and folds the product's halves together.
+func fold(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
+	return hi ^ lo
+}
+
+// word multiplies twice because once leaves some strides of keys in a few groups.
+func (h *hasher) word(x uint64) uint64 { return fold(x^h.seed0, spread0) * spread1 }

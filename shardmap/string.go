@@ -1,0 +1,79 @@
+package shardmap
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"unsafe"
+)
+
+// A rawString is a string key, taken apart.
+//
+// A medium one, of 8 to 32 bytes, is hashed and compared with no loop and no
+// branch on its length, as four overlapping words that cover it: words 0 and 1
+// from the front, and 2 and 3 from the back. The work is split into the even
+// and the odd words only so that each half can be inlined.
+type rawString struct {
+	p unsafe.Pointer
+	n int
+}
+
+func stringAt(p unsafe.Pointer) rawString { return *(*rawString)(p) }
+
+func (s rawString) isMedium() bool { return uint(s.n-8) <= 32-8 }
+
+// step is the distance from word 0 to word 1, and from word 2 to word 3: it is
+// 8 in a medium string of more than 16 bytes, and otherwise 0.
+func step(n int) int { return (n - 1) & 16 >> 1 }
+
+func (h *hasher) foldEven(s rawString) uint64 {
+	return fold(load64(s.p, 0)^h.seed0, load64(s.p, s.n-8-step(s.n))^h.seed1)
+}
+
+func (h *hasher) foldOdd(s rawString) uint64 {
+	return fold(load64(s.p, step(s.n))^h.seed2, load64(s.p, s.n-8)^h.seed3)
+}
+
+// sameEven and sameOdd compare s with as many bytes at p.
+func (s rawString) sameEven(p unsafe.Pointer) bool {
+	return same8(s.p, p, 0) && same8(s.p, p, s.n-8-step(s.n))
+}
+
+func (s rawString) sameOdd(p unsafe.Pointer) bool {
+	return same8(s.p, p, step(s.n)) && same8(s.p, p, s.n-8)
+}
+
+func (s rawString) finish(folded uint64) uint64 { return (folded + uint64(s.n)) * spread1 }
+
+// string hashes a string of any length. Beyond 64 bytes, the runtime's AES hash
+// is faster than folding.
+func (h *hasher) string(s rawString) uint64 {
+	var folded uint64
+	switch {
+	case s.isMedium():
+		folded = h.foldEven(s) ^ h.foldOdd(s)
+	case s.n > 64:
+		return maphash.String(h.seed, unsafe.String((*byte)(s.p), s.n))
+	case s.n > 32:
+		front, back := rawString{s.p, 32}, rawString{unsafe.Add(s.p, s.n-32), 32}
+		folded = fold(h.foldEven(front)^h.foldOdd(front), h.foldEven(back)^h.foldOdd(back)^h.seed0)
+	case s.n >= 4:
+		folded = fold(load32(s.p, 0)^h.seed0, load32(s.p, s.n-4)^h.seed1)
+	case s.n > 0:
+		folded = fold((load8(s.p, 0)<<16|load8(s.p, s.n/2)<<8|load8(s.p, s.n-1))^h.seed0, h.seed1)
+	}
+	return s.finish(folded)
+}
+
+func load64(p unsafe.Pointer, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p, i))[:])
+}
+
+func load32(p unsafe.Pointer, i int) uint64 {
+	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(p, i))[:]))
+}
+
+func load8(p unsafe.Pointer, i int) uint64 { return uint64(*(*byte)(unsafe.Add(p, i))) }
+
+func same8(a, b unsafe.Pointer, i int) bool {
+	return *(*[8]byte)(unsafe.Add(a, i)) == *(*[8]byte)(unsafe.Add(b, i))
+}
