@@ -19,6 +19,7 @@ var detectors = []func(*analysis){
 	detectThrottling,
 	detectCPUWait,
 
+	detectRuntime, // after the locks, whose share of the idle Ps it adds to them
 	detectNUMA,
 	noteCounters,
 }

@@ -77,6 +77,9 @@ func (a *analysis) unseen() string {
 	case a.samples < minSamples:
 		return fmt.Sprintf("the run was too short to judge (%d samples, and %d are needed): keep it busy for a second or more", a.samples, minSamples)
 	}
+	if run.Mode == evidence.ModeFile {
+		return unseenInFiles(run)
+	}
 	if ratio(run.Profile.Parallel, a.samples) < minParallel && (run.Profile.Parallel == 0 || a.samples > 0) {
 		return "two goroutines were hardly ever seen running at once, so there was nothing to scale: run the work in parallel, as b.RunParallel does"
 	}

@@ -36,6 +36,9 @@ func Files(ctx context.Context, names []string) (*evidence.Recording, error) {
 	run.Program = strings.Join(bases, ", ")
 	if t := run.Trace; t != nil {
 		run.CPUs = t.Procs
+		if run.Profile.Samples == nil {
+			run.Profile.Wall, run.Profile.CPU = t.Wall, t.Running+t.GC.Workers
+		}
 		run.Profile.Goroutines = max(run.Profile.Goroutines, busyGoroutines(t))
 	}
 	run.AddBlindSpot("profiles and traces hold no addresses, so false and true sharing were not checked and no lock has a name: use 'hotline test', 'run' or 'attach'")

@@ -1,0 +1,253 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+)
+
+const (
+	// minRuntimeLoss is the least part of its throughput that a benchmark must
+	// lose to the collector or the scheduler, beyond what it loses on one CPU.
+	minRuntimeLoss = 0.15
+	// minUntimedLoss is the same without a run on one CPU to compare with.
+	minUntimedLoss = 0.2
+	// minBusy is the fewest CPUs that a program must keep busy for the runtime
+	// to be what holds it back. Below that, it is waiting for something to do.
+	minBusy = 0.6
+	// minSlow is the share of CPU time from which mere slowness gets a note.
+	minSlow = 0.2
+	// minRuntimeSamples is the fewest samples that can show such losses.
+	minRuntimeSamples = 80
+	maxSiteParties    = 5
+)
+
+// A runtimeUse is the runtime's part in a run.
+type runtimeUse struct {
+	*analysis
+	activity []activity // by stack
+	// free is the part of each stack that no earlier detector had claimed.
+	free []float64
+	// share and baseShare are each activity's free share of CPU time, on all
+	// CPUs and on one.
+	share, baseShare [activities]float64
+	slack            slack
+}
+
+// detectRuntime looks for the causes that lie in the Go runtime. They are judged
+// together, because they all leave Ps idle and spinning in the same way.
+func detectRuntime(a *analysis) {
+	if a.engine != evidence.EngineSample {
+		return
+	}
+	u := newRuntimeUse(a)
+	u.chargeLocks()
+	if a.samples >= minRuntimeSamples || a.run.Trace != nil {
+		a.check(GC, Scheduler)
+		u.detectGC()
+		u.detectScheduler()
+	} else {
+		u.noteAllocations()
+	}
+	u.detectRuntimeLocks()
+}
+
+func newRuntimeUse(a *analysis) *runtimeUse {
+	u := &runtimeUse{analysis: a}
+	for stack := range evidence.StackID(len(a.run.Stacks)) {
+		act, free := classify(a.run, stack), a.unclaimed(stack)
+		u.activity, u.free = append(u.activity, act), append(u.free, free)
+		u.share[act] += a.shares[stack] * free
+		u.baseShare[act] += a.baseShares[stack] * free
+	}
+	u.slack = u.newSlack()
+	return u
+}
+
+func sumShares(shares *[activities]float64, acts ...activity) float64 {
+	var total float64
+	for _, act := range acts {
+		total += shares[act]
+	}
+	return total
+}
+
+// parallel reports whether the program had work for two CPUs. A profile on its
+// own cannot tell, and gets the benefit of the doubt.
+func (u *runtimeUse) parallel() bool {
+	return u.ideal >= 2 || u.run.Mode == evidence.ModeFile && u.run.Trace == nil
+}
+
+// A waste is what one of the runtime's causes costs.
+type waste struct {
+	stacks    map[evidence.StackID]float64
+	share     float64 // of CPU time, the kernel's part included
+	baseShare float64 // the same on one CPU
+	idle      float64 // CPUs
+}
+
+// wasteOf adds up the given activities and the culprit's part of the slack.
+func (u *runtimeUse) wasteOf(c culprit, acts ...activity) waste {
+	w := waste{stacks: map[evidence.StackID]float64{}, idle: u.slack.idle[c]}
+	for stack, act := range u.activity {
+		part := u.free[stack]
+		if slices.Contains(overhead, act) {
+			part *= u.slack.part[c]
+		} else if !slices.Contains(acts, act) {
+			continue
+		}
+		if id := evidence.StackID(stack); part > 0 && u.shares[id]+u.baseShares[id] > 0 {
+			w.stacks[id] = part
+		}
+	}
+	w.share, w.baseShare = weigh(u.shares, w.stacks), weigh(u.baseShares, w.stacks)
+	w.baseShare += min(u.slack.baseKernel*u.slack.part[c], w.baseShare)
+	// Kernel time has no stacks, and may as well be the program's own I/O. No
+	// cause gets more of it than the waste that was seen to be its own.
+	w.share += min(u.slack.kernel*u.slack.part[c], w.share+ratio(w.idle, u.busy))
+	return w
+}
+
+// lost returns the part of the capacity that w takes.
+func (u *runtimeUse) lost(w waste) float64 {
+	return ratio(w.share*u.busy+w.idle, max(u.capacity(), max(u.busy, 1)+w.idle))
+}
+
+// failsToScale reports whether w keeps the program from scaling, and does not
+// just make it slow. Without a run on one CPU, harmless is the share of CPU time
+// that would be the same on any number of CPUs.
+//
+// It compares shares, not times, so that noise in the timing cannot turn a cost
+// that is the same on one CPU into a finding.
+func (u *runtimeUse) failsToScale(w waste, harmless float64) bool {
+	speedup, timed := u.timed()
+	switch {
+	case !u.parallel(), timed && speedup >= scales*u.ideal:
+		return false
+	case u.baseShares != nil:
+		return 1-u.lost(w) <= (1-minRuntimeLoss)*(1-w.baseShare)
+	}
+	w.share -= harmless
+	return u.busy >= minBusy && u.lost(w) >= minUntimedLoss
+}
+
+// finding starts a finding that costs w and is about the first of its sites.
+func (u *runtimeUse) finding(cause Cause, w waste, sites []callSite) Finding {
+	// The cure also removes what the cause costs on one CPU.
+	f := Finding{Cause: cause, Stacks: w.stacks, Share: min(1, w.share), Idle: w.idle, Gain: 1 / max(1-u.lost(w), 0.01)}
+	if _, timed := u.timed(); !timed {
+		f.Gain = min(f.Gain, maxUntimedGain)
+	}
+	for _, s := range sites[:min(len(sites), maxSiteParties)] {
+		if s.weight < sites[0].weight/20 {
+			break
+		}
+		name := u.run.ShortName(s.frame.Function)
+		f.Parties = append(f.Parties, Party{
+			Name: name, Access: s.verb, Function: name, Position: s.frame.Position(), Share: round(s.share, 3), Stack: s.stack,
+		})
+	}
+	f.Subject, f.ImportPath = "runtime", "runtime"
+	if len(sites) > 0 {
+		f.Subject, f.ImportPath = f.Parties[0].Function, sites[0].frame.ImportPath()
+	}
+	if u.baseShares == nil {
+		f.Details = append(f.Details, "There was no run on one CPU to compare with, so some of this may be plain slowness: 'hotline test -bench' tells the two apart.")
+	}
+	return f
+}
+
+// A callSite is a line of the user's code that calls into the runtime.
+type callSite struct {
+	frame  evidence.Frame
+	verb   string
+	stack  evidence.StackID // its heaviest
+	weight float64
+	share  float64 // of CPU time
+	most   float64 // the weight of stack
+}
+
+// A siteSet gathers stacks by their call sites.
+type siteSet struct {
+	u     *runtimeUse
+	sites map[evidence.Frame]*callSite
+}
+
+func (u *runtimeUse) newSiteSet() siteSet { return siteSet{u, map[evidence.Frame]*callSite{}} }
+
+func (set siteSet) add(stack evidence.StackID, verb string, weight, share float64) {
+	frame, ok := set.u.userSite(stack)
+	if !ok || weight+share <= 0 || frame.ImportPath() == "testing" || isForcedGC(set.u.run, stack) {
+		return
+	}
+	frame.Inlined = false
+	s := set.sites[frame]
+	if s == nil {
+		s = &callSite{frame: frame, verb: verb, stack: stack}
+		set.sites[frame] = s
+	}
+	s.weight += weight
+	s.share += share
+	if weight > s.most {
+		s.stack, s.verb, s.most = stack, verb, weight
+	}
+}
+
+// addSamples adds the CPU time of the given activities.
+func (set siteSet) addSamples(verb func(evidence.StackID) string, acts ...activity) {
+	for i, act := range set.u.activity {
+		if stack := evidence.StackID(i); slices.Contains(acts, act) && set.u.shares[stack] > 0 {
+			set.add(stack, verb(stack), set.u.shares[stack], set.u.shares[stack])
+		}
+	}
+}
+
+func always(verb string) func(evidence.StackID) string {
+	return func(evidence.StackID) string { return verb }
+}
+
+// ranked returns the sites, the heaviest first.
+func (set siteSet) ranked() []callSite {
+	var sites []callSite
+	for s := range maps.Values(set.sites) {
+		sites = append(sites, *s)
+	}
+	slices.SortFunc(sites, func(a, b callSite) int {
+		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.stack, b.stack))
+	})
+	return sites
+}
+
+// perSecond writes how often something happened: "310,000 a second".
+func perSecond(count int64, wall time.Duration) string {
+	rate := ratio(float64(count), wall.Seconds())
+	switch {
+	case rate >= 1e6:
+		return fmt.Sprintf("%.1f million a second", rate/1e6)
+	case rate >= 1e4:
+		return fmt.Sprintf("%.0f thousand a second", rate/1e3)
+	case rate >= 10:
+		return fmt.Sprintf("%.0f a second", rate)
+	}
+	return fmt.Sprintf("%.1f a second", rate)
+}
+
+// roughly writes a duration to two or three digits.
+func roughly(d time.Duration) string {
+	unit := time.Duration(1)
+	for d/unit >= 200 {
+		unit *= 10
+	}
+	return d.Round(unit).String()
+}
+
+func megabytes(bytes float64) string {
+	if bytes < 10<<20 {
+		return fmt.Sprintf("%.1f MB", bytes/(1<<20))
+	}
+	return fmt.Sprintf("%.0f MB", bytes/(1<<20))
+}

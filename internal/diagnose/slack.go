@@ -1,0 +1,165 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+)
+
+// A culprit is a reason why goroutines leave their Ps.
+type culprit int
+
+const (
+	byOther culprit = iota // the network, timers, or having nothing to do
+	byLock
+	byGC
+	byChannel
+	bySpawn
+	byYield
+	byThread
+	culprits
+)
+
+const (
+	// switchCost is about what it costs to park a goroutine and resume it. It
+	// only weighs frequent short parks against rare long ones.
+	switchCost = 200 * time.Nanosecond
+	// minHandoffRate is the rate of parks on a channel, a second, from which the
+	// hand-offs themselves are the trouble, and not the work at the other end.
+	minHandoffRate = 10_000
+)
+
+// Slack is the waste that does not show its cause in a stack: idle CPUs, the
+// kernel's time, and the scheduler's switching and searching. A contended mutex,
+// a collection and a channel all leave the same, so it is split among them by
+// what else was seen.
+type slack struct {
+	kernel, baseKernel float64           // shares of CPU time, on all CPUs and on one
+	part               [culprits]float64 // of the kernel's and the scheduler's time; sums to 1 or 0
+	idle               [culprits]float64 // CPUs
+}
+
+func (u *runtimeUse) newSlack() slack {
+	s := slack{kernel: kernelShare(&u.run.Profile)}
+	if u.run.Baseline != nil {
+		s.baseKernel = kernelShare(u.run.Baseline)
+	}
+	var weight [culprits]float64
+	if u.run.Trace != nil {
+		weight, s.idle = u.blameByTrace()
+	} else {
+		weight, s.idle = u.blameBySamples()
+	}
+	var total float64
+	for _, w := range weight {
+		total += w
+	}
+	for c, w := range weight {
+		s.part[c] = ratio(w, total)
+	}
+	return s
+}
+
+func kernelShare(p *evidence.Profile) float64 {
+	count, sampled := p.Sampled()
+	if count == 0 {
+		return 0
+	}
+	return max(0, ratio(p.CPU-sampled, p.CPU))
+}
+
+func culpritOf(reason string) culprit {
+	switch {
+	case evidence.IsLockReason(reason):
+		return byLock
+	case evidence.IsChannelReason(reason):
+		return byChannel
+	case reason == evidence.ReasonGC:
+		return byGC
+	case reason == evidence.ReasonGo:
+		return bySpawn
+	case reason == evidence.ReasonYield:
+		return byYield
+	}
+	return byOther
+}
+
+// blame returns who is behind a park, and the idle time that it explains.
+func (u *runtimeUse) blame(p evidence.Park) (culprit, time.Duration) {
+	c, wall := culpritOf(p.Reason), u.run.Trace.Wall
+	site, _ := u.run.Site(p.Stack)
+	switch {
+	case site.ImportPath() == "testing":
+		return byOther, 0
+	case p.Count >= 20 && p.Locked*10 >= p.Count*7:
+		return byThread, p.Idle
+	case c != byChannel, ratio(float64(p.Count), wall.Seconds()) >= minHandoffRate:
+	case p.Reason == evidence.ReasonSend && p.Blocked > wall*3/2: // senders queue up
+	default:
+		// One goroutine that waits for another's work is a serial part, or has
+		// nothing to do. Only the time from its waking is the channel's fault.
+		return c, min(p.Idle, p.Woken)
+	}
+	return c, p.Idle
+}
+
+// blameByTrace splits the slack as the idle Ps of the trace were split.
+func (u *runtimeUse) blameByTrace() (weight, idle [culprits]float64) {
+	t := u.run.Trace
+	var blamed [culprits]time.Duration
+	blamed[byGC] = t.GC.Idle
+	sum := t.GC.Idle
+	weight[byGC] = float64(t.GC.Idle)
+	for _, p := range t.Parks {
+		c, d := u.blame(p)
+		blamed[c], sum = blamed[c]+d, sum+d
+		weight[c] += float64(d + time.Duration(p.Count)*switchCost)
+	}
+	all := max(sum, time.Duration(min(u.ideal, float64(t.Procs))*float64(t.Wall))-t.Running-t.GC.Workers)
+	weight[byOther] += float64(all - sum)
+	for c, d := range blamed {
+		idle[c] = max(0, u.ideal-u.busy) * ratio(d, all)
+		if u.run.Scaling == nil {
+			// The load may have changed, so claim no more than the trace saw.
+			idle[c] = min(idle[c], ratio(d, t.Wall))
+		}
+	}
+	return weight, idle
+}
+
+// blameBySamples splits the slack by the CPU time that goes into parking and
+// waking. It blames idle CPUs only if goroutines were seen wanting them.
+func (u *runtimeUse) blameBySamples() (weight, idle [culprits]float64) {
+	var share [activities]float64
+	for stack, act := range u.activity {
+		share[act] += u.shares[evidence.StackID(stack)]
+	}
+	weight = [culprits]float64{
+		byOther: share[otherWaiting] + 0.002, // keeps a stray sample from taking it all
+		byLock:  share[mutexWaiting], byGC: sumShares(&share, stopping, assisting, idleMarking),
+		byChannel: share[channeling], bySpawn: share[spawning], byYield: share[yielding],
+		// A hand-over between threads is nearly all in the kernel, which takes
+		// some twenty times the part of it that samples see.
+		byThread: 20 * share[threading],
+	}
+	var total, wanting float64
+	for _, w := range weight {
+		total += w
+	}
+	if c := u.run.Census; c != nil {
+		wanting = c.Runnable
+		for _, w := range c.Waits {
+			if w.Reason == evidence.ReasonSend || evidence.IsLockReason(w.Reason) {
+				wanting += ratio(w.Time, u.run.Profile.Wall)
+			}
+		}
+	}
+	if u.run.Scaling != nil {
+		wanting = u.ideal // a benchmark is never short of work
+	}
+	for c, w := range weight {
+		// Little time in parking is little evidence that parking idles the CPUs.
+		idle[c] = min(max(0, u.ideal-u.busy), wanting) * w / max(total, 0.03)
+	}
+	return weight, idle
+}
