@@ -19,8 +19,8 @@ const (
 	defaultTimeout = 5 * time.Second
 	retryInterval  = 100 * time.Millisecond
 	// A program under "hotline run" takes its profiles with it when it exits, so
-	// they are fetched as it goes: ever more rarely, and never so often that
-	// serving them takes more than 1/pollCost of the time.
+	// they are fetched as it goes: ever more rarely, and up to four times more
+	// rarely still if serving them takes more than 1/pollCost of the time.
 	firstPoll = 250 * time.Millisecond
 	lastPoll  = 10 * time.Second
 	pollCost  = 50
@@ -76,7 +76,7 @@ func (o *Observer) Start(pid int) {
 		for wait := firstPoll; ctx.Err() == nil; wait = min(2*wait, lastPoll) {
 			start := time.Now()
 			o.snapshot(ctx)
-			sleep(ctx, max(wait, pollCost*time.Since(start)))
+			sleep(ctx, min(max(wait, pollCost*time.Since(start)), 4*wait))
 		}
 	}()
 }

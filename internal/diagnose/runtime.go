@@ -54,6 +54,9 @@ func detectRuntime(a *analysis) {
 		u.noteAllocations()
 	}
 	u.detectRuntimeLocks()
+	if a.run.Mode == evidence.ModeFile && a.run.Trace != nil && a.samples == 0 {
+		a.blindSpots = append(a.blindSpots, "a trace does not show the CPU time of allocating, of channel operations or of spinning on locks: give a CPU profile with it")
+	}
 }
 
 func newRuntimeUse(a *analysis) *runtimeUse {

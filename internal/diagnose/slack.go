@@ -60,6 +60,17 @@ func (u *runtimeUse) newSlack() slack {
 	return s
 }
 
+// idleCPUs returns the idle CPUs that the machine did not withhold.
+func (u *runtimeUse) idleCPUs() float64 {
+	idle := u.ideal - u.busy
+	for i := range u.findings {
+		if f := &u.findings[i]; f.Cause != Lock {
+			idle -= f.Idle
+		}
+	}
+	return max(0, idle)
+}
+
 func kernelShare(p *evidence.Profile) float64 {
 	count, sampled := p.Sampled()
 	if count == 0 {
@@ -118,7 +129,7 @@ func (u *runtimeUse) blameByTrace() (weight, idle [culprits]float64) {
 	all := max(sum, time.Duration(min(u.ideal, float64(t.Procs))*float64(t.Wall))-t.Running-t.GC.Workers)
 	weight[byOther] += float64(all - sum)
 	for c, d := range blamed {
-		idle[c] = max(0, u.ideal-u.busy) * ratio(d, all)
+		idle[c] = u.idleCPUs() * ratio(d, all)
 		if u.run.Scaling == nil {
 			// The load may have changed, so claim no more than the trace saw.
 			idle[c] = min(idle[c], ratio(d, t.Wall))
@@ -159,7 +170,7 @@ func (u *runtimeUse) blameBySamples() (weight, idle [culprits]float64) {
 	}
 	for c, w := range weight {
 		// Little time in parking is little evidence that parking idles the CPUs.
-		idle[c] = min(max(0, u.ideal-u.busy), wanting) * w / max(total, 0.03)
+		idle[c] = min(u.idleCPUs(), wanting) * w / max(total, 0.03)
 	}
 	return weight, idle
 }

@@ -11,53 +11,39 @@ import (
 func Switches() Observer { return new(switches) }
 
 type switches struct {
-	stop, done chan struct{}
-	total      evidence.Switches
-	err        error
+	stop  func()
+	start time.Time
+	last  procfs.Process
+	total evidence.Switches
+	err   error
 }
 
 func (s *switches) Start(pid int) {
-	s.stop, s.done = make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(s.done)
-		s.err = s.watch(pid)
-	}()
-}
-
-// watch adds up the switches step by step, since a thread's count goes with it.
-func (s *switches) watch(pid int) error {
-	proc, err := procfs.Host()
-	if err != nil {
-		return err
+	s.stop, s.start = func() {}, time.Now()
+	var proc procfs.FS
+	if proc, s.err = procfs.Host(); s.err != nil {
+		return
 	}
-	start := time.Now()
-	before, err := proc.Process(pid)
-	if err != nil {
-		return err
+	if s.last, s.err = proc.Process(pid); s.err != nil {
+		return
 	}
-	for stopped, cost := false, time.Since(start); !stopped; {
-		select {
-		case <-s.stop:
-			stopped = true
-		case <-time.After(max(250*time.Millisecond, 200*cost)):
-		}
-		at := time.Now()
+	// The switches are added up step by step, since a thread's count ends with it.
+	s.stop = Poll(func() bool {
 		now, err := proc.Process(pid)
-		if err != nil || now.Started != before.Started {
-			break // it has exited
+		if err != nil || now.Started != s.last.Started {
+			return false // it has exited
 		}
-		used := now.Since(before)
-		s.total.Wall, s.total.Threads = at.Sub(start), max(s.total.Threads, len(now.Threads))
+		used := now.Since(s.last)
+		s.total.Wall, s.total.Threads = time.Since(s.start), max(s.total.Threads, len(now.Threads))
 		s.total.Voluntary += used.Voluntary
 		s.total.Involuntary += used.Involuntary
-		before, cost = now, time.Since(at)
-	}
-	return nil
+		s.last = now
+		return true
+	})
 }
 
 func (s *switches) Stop(run *evidence.Run) {
-	close(s.stop)
-	<-s.done
+	s.stop()
 	if s.err != nil {
 		run.AddBlindSpot("context switches were not counted: " + s.err.Error())
 	} else if s.total.Wall > 0 {
