@@ -1,0 +1,96 @@
+// Package machine presents a topology to people and to scripts.
+package machine
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"strconv"
+
+	"github.com/hotline-go/hotline/topology"
+)
+
+// Open reads the snapshot in the directory root, or this machine if root is "".
+// It returns the file system too, for watching.
+func Open(root string) (*topology.Topology, fs.FS, error) {
+	if root == "" {
+		t, err := topology.Discover()
+		return t, os.DirFS("/"), err
+	}
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, nil, fmt.Errorf("no snapshot: %w", err)
+	}
+	if !info.IsDir() {
+		return nil, nil, fmt.Errorf("%s is not a directory; unpack the snapshot, and name the directory that holds sys and proc", root)
+	}
+	fsys := os.DirFS(root)
+	t, err := topology.Read(fsys)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", root, err)
+	}
+	return t, fsys, nil
+}
+
+// WriteJSON writes t's counts, and beside them all its detail, as one line if compact.
+func WriteJSON(w io.Writer, t *topology.Topology, compact bool) error {
+	enc := json.NewEncoder(w)
+	if !compact {
+		enc.SetIndent("", "  ")
+	}
+	return enc.Encode(struct {
+		Schema   int                `json:"schema"`
+		Packages int                `json:"packages"`
+		Nodes    int                `json:"numa_nodes"`
+		L3Caches int                `json:"l3_caches"`
+		Cores    int                `json:"cores"`
+		PUs      int                `json:"pus"`
+		Kinds    int                `json:"core_kinds"`
+		Line     int                `json:"line_bytes"`
+		Detail   *topology.Topology `json:"detail"`
+	}{1, len(t.Packages), len(t.Nodes), len(t.CachesAt(3)), len(t.Cores), len(t.CPUs), len(t.Kinds), t.LineSize(), t})
+}
+
+// Summary counts t's parts in one line.
+func Summary(t *topology.Topology) string {
+	return fmt.Sprintf("%s, %s, %s, %s, %s", Count(len(t.Packages), "package"), Count(len(t.Nodes), "NUMA node"),
+		Count(len(t.CachesAt(3)), "L3 cache"), Count(len(t.Cores), "core"), Count(len(t.CPUs), "CPU"))
+}
+
+// Count returns "1 core" or "2 cores".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// List returns "CPU 3", "CPUs 0-3" or "no CPUs".
+func List(noun string, s topology.Set) string {
+	switch s.Len() {
+	case 0:
+		return "no " + noun + "s"
+	case 1:
+		return noun + " " + s.String()
+	}
+	return noun + "s " + s.String()
+}
+
+// Bytes returns a size to three digits or so, as in "1.25 MiB".
+func Bytes(n int64) string {
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	size := float64(n)
+	for size >= 1024 {
+		size, units = size/1024, units[1:]
+	}
+	scale := 1.0
+	if size < 10 {
+		scale = 100
+	} else if size < 100 {
+		scale = 10
+	}
+	return fmt.Sprint(math.Round(size*scale)/scale, " ", units[0])
+}
