@@ -45,6 +45,9 @@ func Alloc[T any](n int, p Policy) (*Buffer[T], error) {
 		return nil, err
 	}
 	b := &Buffer[T]{values: unsafe.Slice((*T)(unsafe.Pointer(&mapping[0])), n), mapping: mapping}
+	if p == (Policy{}) {
+		return b, nil
+	}
 	if err := b.bind(p); err != nil {
 		return nil, errors.Join(err, b.Free())
 	}

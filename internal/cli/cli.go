@@ -79,7 +79,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			printCommands(stdout)
 			return exitDone
 		}
-		name, args = args[0], []string{"-h"}
+		name, args = args[0], append(args[1:], "-h")
 	}
 	for _, c := range commands() {
 		if c.name == name {

@@ -11,6 +11,9 @@ func commands() []*command {
 		vetCommand(),
 
 		// The machine.
+		topologyCommand(),
+		numaCommand(),
+		probeCommand(),
 
 		// The library.
 	}

@@ -72,9 +72,9 @@ func saysNothing(r *placement.Request) bool {
 }
 
 // writeTextOrJSON writes one of the machine's reports.
-func writeTextOrJSON(w io.Writer, report interface{ WriteText(io.Writer) error }, asJSON bool) error {
+func writeTextOrJSON(w io.Writer, report any, asJSON bool, writeText func(io.Writer) error) error {
 	if !asJSON {
-		return report.WriteText(w)
+		return writeText(w)
 	}
 	enc := json.NewEncoder(w)
 	enc.SetIndent("", "  ")
@@ -161,7 +161,7 @@ reads /proc, and moves nothing.`,
 				if err != nil {
 					return err
 				}
-				return writeTextOrJSON(std.out, report, *asJSON)
+				return writeTextOrJSON(std.out, report, *asJSON, report.WriteText)
 			}
 		},
 	}
@@ -200,7 +200,7 @@ changes nothing.
 				if err != nil {
 					return err
 				}
-				return writeTextOrJSON(std.out, p, *asJSON)
+				return writeTextOrJSON(std.out, p, *asJSON, p.WriteText)
 			}
 		},
 	}

@@ -60,7 +60,7 @@ ratio comes with an interval. It takes go test's flags too.
 				if len(report.Benchmarks) == 0 {
 					return fmt.Errorf("no benchmark matches %q; 'go test -list Benchmark' lists them", goFlags.Bench)
 				}
-				return writeTextOrJSON(std.out, report, *asJSON)
+				return writeTextOrJSON(std.out, report, *asJSON, report.WriteText)
 			}
 		},
 	}

@@ -12,8 +12,7 @@ import (
 	"github.com/hotline-go/hotline/topology"
 )
 
-// maxListWidth is as far as a list of CPUs pushes the next column. Machines that
-// number their CPUs across the nodes in turn have far longer lists.
+// maxListWidth is as far as a list of CPUs pushes the next column.
 const maxListWidth = 28
 
 // WriteText draws t as a tree, followed by its distances and the process's

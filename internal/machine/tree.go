@@ -115,6 +115,18 @@ func (parent *part) arrange(everyCore bool) {
 	parent.children = kept
 }
 
+// shortList writes evenly spaced CPUs with a stride, as in "0-78:2", which many
+// two-socket machines need to fit on a line. Every -cpus flag reads that form.
+func shortList(cpus topology.Set) string {
+	if ids := slices.Collect(cpus.All()); len(ids) > 4 && ids[1]-ids[0] > 1 {
+		list := fmt.Sprintf("%d-%d:%d", ids[0], ids[len(ids)-1], ids[1]-ids[0])
+		if same, _ := topology.ParseSet(list); same == cpus {
+			return "CPUs " + list
+		}
+	}
+	return List("CPU", cpus)
+}
+
 // lines returns the tree below parent, each line with its three cells.
 func (parent *part) lines(indent string) (lines [][3]string) {
 	for i, p := range parent.children {
@@ -126,7 +138,7 @@ func (parent *part) lines(indent string) (lines [][3]string) {
 		if p.cores > 1 && detail != "" {
 			detail = "each: " + detail
 		}
-		lines = append(lines, [3]string{indent + branch + p.name, List("CPU", p.cpus), detail})
+		lines = append(lines, [3]string{indent + branch + p.name, shortList(p.cpus), detail})
 		lines = append(lines, p.lines(indent+below)...)
 	}
 	return lines
