@@ -63,7 +63,9 @@ type Conflict struct {
 	Watched int64 `json:"watched,omitempty"`
 	// Apart counts those of Watched in which the victim's goroutine had no use
 	// for the written bytes, so that padding would have spared it.
-	Apart int64 `json:"apart,omitempty"`
+	// SampledApart counts those of Sampled.
+	Apart        int64 `json:"apart,omitempty"`
+	SampledApart int64 `json:"sampled_apart,omitempty"`
 }
 
 // A Storage is a kind of memory.

@@ -1,0 +1,41 @@
+package perf
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrLockedMemory is the error of a ring that exceeds the user's allowance.
+var ErrLockedMemory = errors.New("cannot map a perf ring")
+
+// Denial explains an error that means perf events cannot be used here, and
+// gives the cure. It returns "" for any other error.
+func Denial(err error) string {
+	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
+	paranoid, _ := strconv.Atoi(strings.TrimSpace(string(setting)))
+	return denial(err, paranoid)
+}
+
+func denial(err error, paranoid int) string {
+	const mostAllowed = 2
+	if errors.Is(err, ErrLockedMemory) {
+		return "this user's allowance of locked memory is used up: stop other profilers, or raise 'ulimit -l'"
+	}
+	call, ok := errors.AsType[*os.SyscallError](err)
+	switch {
+	case !ok || call.Syscall != "perf_event_open":
+		return ""
+	case errors.Is(err, unix.EACCES) && paranoid > mostAllowed:
+		return fmt.Sprintf("kernel.perf_event_paranoid is %d: run 'sudo sysctl kernel.perf_event_paranoid=%d'", paranoid, mostAllowed)
+	case errors.Is(err, unix.EACCES), errors.Is(err, unix.EPERM):
+		return "a seccomp or security policy forbids perf_event_open: in Docker add '--cap-add PERFMON', in Kubernetes the capability PERFMON"
+	case errors.Is(err, unix.ENOSYS), errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENODEV), errors.Is(err, unix.EOPNOTSUPP):
+		return "this kernel or sandbox has no perf events"
+	}
+	return ""
+}
