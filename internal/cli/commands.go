@@ -14,6 +14,7 @@ func commands() []*command {
 		topologyCommand(),
 		numaCommand(),
 		probeCommand(),
+		doctorCommand(),
 
 		// The library.
 	}

@@ -1,0 +1,26 @@
+package doctor
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hotline-go/hotline/internal/machinetest"
+	"golang.org/x/sys/unix"
+)
+
+func TestProbesNoticeDenial(t *testing.T) {
+	var p probes
+	machinetest.Deny(t, unix.EPERM, []uint32{unix.SYS_PERF_EVENT_OPEN, unix.SYS_PTRACE, unix.SYS_BPF}, func() { p = probeMachine(0) })
+	e := healthy("proc/self/status", status+"Seccomp:\t2")
+	e.probes = p
+	r := e.report()
+	wantCheck(t, find(r, "perf"), Unavailable, "--cap-add PERFMON")
+	wantCheck(t, find(r, "ptrace"), Unavailable, "--cap-add SYS_PTRACE")
+	wantCheck(t, find(r, "ebpf"), Unavailable, "--cap-add BPF")
+}
+
+func TestMissingProcess(t *testing.T) {
+	if _, err := Examine(t.Context(), 1<<30, "."); err == nil || !strings.Contains(err.Error(), "no process 1073741824") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,47 @@
+package locality
+
+import "slices"
+
+const (
+	// The units are for counting, and need not be the machine's.
+	pageSize, lineSize = 4096, 64
+	// maxAddresses lets a spread tell apart sizes up to 2 GiB, in 8 KiB.
+	maxAddresses = 1024
+)
+
+// A spread estimates how much memory some addresses were drawn from. By the
+// birthday argument, two draws from n places meet with a chance of 1/n. Where
+// some places are hot the estimate leans towards those, as a cache does.
+type spread struct{ addrs []uint64 }
+
+// add keeps the first addresses only.
+func (s *spread) add(addr uint64) {
+	if len(s.addrs) < maxAddresses {
+		s.addrs = append(s.addrs, addr)
+	}
+}
+
+func (s *spread) bytes() int64 {
+	slices.Sort(s.addrs)
+	n := int64(len(s.addrs))
+	pairs := n * (n - 1) / 2
+	size := pairs * pageSize / max(1, s.meetings(pageSize))
+	// Small objects on many pages fill less of a cache than their pages would.
+	// A meeting or two on a line is chance, and says nothing of the size.
+	if meetings := s.meetings(lineSize); meetings > 2 {
+		size = min(size, pairs*lineSize/meetings)
+	}
+	return size
+}
+
+// meetings counts the pairs of addresses that lie in one unit.
+func (s *spread) meetings(unit uint64) (pairs int64) {
+	var run int64
+	for i := 1; i < len(s.addrs); i++ {
+		if run++; s.addrs[i]/unit != s.addrs[i-1]/unit {
+			run = 0
+		}
+		pairs += run
+	}
+	return pairs
+}
