@@ -42,8 +42,11 @@ var schedulerFaults = []schedulerFault{{
 func (u *runtimeUse) detectScheduler() {
 	for _, fault := range schedulerFaults {
 		w, sites := u.wasteOf(fault.culprit, fault.activity), u.schedulerSites(fault)
-		if len(sites) == 0 {
+		if len(sites) == 0 || fault.culprit == byChannel && u.slack.threaded {
 			continue
+		}
+		if fault.culprit == byThread && u.slack.threaded {
+			w = u.wasteOf(byThread, threading, channeling)
 		}
 		// Calls that do not park cost a P the same however many others there are.
 		if !u.failsToScale(w, u.share[fault.activity]/2) {

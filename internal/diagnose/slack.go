@@ -37,6 +37,9 @@ type slack struct {
 	kernel, baseKernel float64           // shares of CPU time, on all CPUs and on one
 	part               [culprits]float64 // of the kernel's and the scheduler's time; sums to 1 or 0
 	idle               [culprits]float64 // CPUs
+	// threaded is set if channels mostly lead to goroutines that are locked to
+	// their threads. Both ends of them then pay for changing threads.
+	threaded bool
 }
 
 func (u *runtimeUse) newSlack() slack {
@@ -49,6 +52,10 @@ func (u *runtimeUse) newSlack() slack {
 		weight, s.idle = u.blameByTrace()
 	} else {
 		weight, s.idle = u.blameBySamples()
+	}
+	if s.threaded = weight[byThread] > weight[byChannel]/3; s.threaded {
+		weight[byThread], weight[byChannel] = weight[byThread]+weight[byChannel], 0
+		s.idle[byThread], s.idle[byChannel] = s.idle[byThread]+s.idle[byChannel], 0
 	}
 	var total float64
 	for _, w := range weight {
