@@ -81,6 +81,8 @@ func classify(run *evidence.Run, stack evidence.StackID) activity {
 		case act == spawning && found <= refilling, // the new goroutine and its stack
 			act == spawning && (found == switching || found == searching): // after its end
 			found = spawning
+		case found == otherWaiting && strings.HasPrefix(f.Function, "sync.(*RWMutex)."):
+			found = mutexWaiting
 		case act == assisting && found == marking:
 			found = assisting
 		}

@@ -115,9 +115,18 @@ func (u *runtimeUse) wasteOf(c culprit, acts ...activity) waste {
 	return w
 }
 
-// lost returns the part of the capacity that w takes.
+// lost returns the part of the program's capacity that w takes. A benchmark
+// could use all its CPUs; any other program, only those that it was seen to want.
 func (u *runtimeUse) lost(w waste) float64 {
-	return ratio(w.share*u.busy+w.idle, max(u.capacity(), max(u.busy, 1)+w.idle))
+	capacity := u.capacity()
+	if u.run.Scaling == nil {
+		var wanted float64
+		for _, idle := range u.slack.idle {
+			wanted += idle
+		}
+		capacity = max(1, u.busy) + max(wanted, w.idle)
+	}
+	return ratio(w.share*u.busy+w.idle, capacity)
 }
 
 // failsToScale reports whether w keeps the program from scaling, and does not

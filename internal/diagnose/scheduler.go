@@ -48,8 +48,7 @@ func (u *runtimeUse) detectScheduler() {
 		if fault.culprit == byThread && u.slack.threaded {
 			w = u.wasteOf(byThread, threading, channeling)
 		}
-		// Calls that do not park cost a P the same however many others there are.
-		if !u.failsToScale(w, u.share[fault.activity]/2) {
+		if !u.failsToScale(w, u.harmlessScheduling(fault, w)) {
 			u.noteSlowScheduling(fault, w, sites[0])
 			continue
 		}
@@ -66,6 +65,17 @@ func (u *runtimeUse) detectScheduler() {
 		}
 		u.blindSpots = append(u.blindSpots, "run-queue latency and the collector's stops need an execution trace: "+cure)
 	}
+}
+
+// harmlessScheduling returns the part of a fault's share of CPU time that is no
+// sign of trouble by itself. Calls that do not park cost the same on any number
+// of Ps, and Ps that spin for want of work stop when there is more.
+func (u *runtimeUse) harmlessScheduling(fault schedulerFault, w waste) float64 {
+	harmless := u.share[fault.activity] / 2
+	if w.idle < 0.1 && u.busy < scales*u.ideal {
+		harmless += w.share - u.share[fault.activity] - u.share[switching]*u.slack.part[fault.culprit]
+	}
+	return harmless
 }
 
 // schedulerSites ranks the places that make a fault, by the CPU time that they

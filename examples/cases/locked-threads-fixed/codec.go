@@ -1,0 +1,47 @@
+// Package codec wraps a library that keeps its state in the calling thread.
+package codec
+
+import (
+	"hash/adler32"
+	"runtime"
+)
+
+// A Codec runs requests on threads that have been set up for the library.
+type Codec struct {
+	requests chan request
+}
+
+type request struct {
+	packets [][]byte
+	reply   chan uint32
+}
+
+// Open starts a Codec.
+func Open() *Codec {
+	c := &Codec{make(chan request)}
+	for range runtime.GOMAXPROCS(0) {
+		go c.serve()
+	}
+	return c
+}
+
+func (c *Codec) serve() {
+	runtime.LockOSThread()
+	for r := range c.requests {
+		var sum uint32
+		for _, packet := range r.packets {
+			sum += adler32.Checksum(packet)
+		}
+		r.reply <- sum
+	}
+}
+
+// Sum returns the sum of the packets' checksums.
+func (c *Codec) Sum(packets [][]byte) uint32 {
+	reply := make(chan uint32)
+	c.requests <- request{packets, reply}
+	return <-reply
+}
+
+// Close ends the Codec.
+func (c *Codec) Close() { close(c.requests) }
