@@ -106,10 +106,10 @@ func (b *Browser) Prefer(theme string) {
 	b.check(err)
 }
 
-// Eval returns the value of a JavaScript expression, as a string.
+// Eval returns the value of a JavaScript expression or promise, as a string.
 func (b *Browser) Eval(expression string) string {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("Promise.resolve("+expression+").then(String)", chromedp.EvalAwaitPromise))
 	b.check(err)
 	return value
 }
