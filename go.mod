@@ -27,6 +27,7 @@ require (
 	github.com/chromedp/chromedp v0.24.8 // indirect
 	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	github.com/golangci/plugin-module-register v0.1.2 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
 )
 
 tool github.com/hotline-go/hotline/internal/guest/cmd/guest

@@ -86,7 +86,11 @@ func (in Instance) Exec(args []string) error {
 // is harder to notice than none.
 func Supervise(ctx context.Context, instances []Instance, args []string, stdout, stderr io.Writer) error {
 	signals := make(chan os.Signal, len(forwarded))
-	signal.Notify(signals, forwarded...)
+	for _, sig := range forwarded {
+		if !signal.Ignored(sig) { // as SIGHUP is under nohup, which the instances should inherit
+			signal.Notify(signals, sig)
+		}
+	}
 	defer signal.Stop(signals)
 
 	g := group{running: map[*exec.Cmd]bool{}, exits: make(chan exit)}

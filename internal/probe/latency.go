@@ -41,6 +41,13 @@ func (p *prober) latency(ctx context.Context) error {
 	})
 	l.Relations = p.byRelation(l.Ns)
 	p.report.Latency = l
+	missing := len(cells)
+	for _, r := range l.Relations {
+		missing -= r.Pairs
+	}
+	if missing > 0 {
+		p.note("Not measured: the latency of %d of %d pairs, whose CPUs did not run at once for long enough.", missing, len(cells))
+	}
 	return err
 }
 

@@ -30,6 +30,13 @@ func firstCores(t *testing.T, machine *topology.Topology, n int) topology.Set {
 	return topology.NewSet(cores[:n]...)
 }
 
+func sum[T any](items []T, figure func(T) Figure) (total Figure) {
+	for _, item := range items {
+		total += figure(item)
+	}
+	return total
+}
+
 // The figures depend on the machine and its load. Their presence does not,
 // unless a note says why one is missing.
 func TestEveryTestReports(t *testing.T) {
@@ -48,8 +55,13 @@ func TestEveryTestReports(t *testing.T) {
 		t.Errorf("latencies %v", m)
 	}
 	for test, figure := range map[string]Figure{
-		"latency": r.Latency.Ns.Values[0][1], "mesi": r.MESI[0].Transitions[4].Ns, "atomics": r.Accesses.Operations[5].Contended,
-		"sharing": r.FalseSharing.Gaps[0].Ns, "memory": r.Memory.AllCores.Values[0][0], "speed": r.Speeds[1].Score, "wakeup": r.Delays[2].Median,
+		"latency": r.Latency.Ns.Values[0][1],
+		"mesi":    sum(r.MESI[0].Transitions, func(t Transition) Figure { return t.Ns }),
+		"atomics": sum(r.Accesses.Operations, func(o Operation) Figure { return o.Contended }),
+		"sharing": sum(r.FalseSharing.Gaps, func(g Gap) Figure { return g.Ns }),
+		"memory":  r.Memory.Ns.Values[0][0] + r.Memory.AllCores.Values[0][0],
+		"speed":   sum(r.Speeds, func(s Speed) Figure { return s.Score }),
+		"wakeup":  sum(r.Delays, func(d Delay) Figure { return d.Median }),
 	} {
 		if figure <= 0 && !strings.Contains(strings.Join(r.Notes, "\n"), test) {
 			t.Errorf("%s gave %v, and the notes do not say why: %q", test, figure, r.Notes)

@@ -74,6 +74,9 @@ func latency(l *probe.Latency) section {
 	if l.Sampled {
 		s.About += fmt.Sprintf(" A sample of %d CPUs.", len(l.Ns.Rows))
 	}
+	if len(l.Relations) == 0 {
+		s.Table = nil
+	}
 	for _, r := range l.Relations {
 		s.Table.add(r.Relation, strconv.Itoa(r.Pairs), number(r.Min), number(r.Median), number(r.Max))
 	}

@@ -3,17 +3,14 @@ package view
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/hotline-go/hotline/internal/machinetest"
 	"github.com/hotline-go/hotline/internal/probe"
 	"github.com/hotline-go/hotline/internal/report/page/pagetest"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 // recorded returns a report that "hotline probe -json" printed.
 func recorded(t *testing.T) *probe.Report {
@@ -66,20 +63,12 @@ func madeUp(cpus int) *probe.Report {
 }
 
 func TestText(t *testing.T) {
-	for name, r := range map[string]*probe.Report{"testdata/two-cores.txt": recorded(t), "testdata/made-up.txt": madeUp(20)} {
+	for name, r := range map[string]*probe.Report{"two-cores.txt": recorded(t), "made-up.txt": madeUp(20)} {
 		var plain, coloured bytes.Buffer
 		if WriteText(&plain, r, false) != nil || WriteText(&coloured, r, true) != nil {
 			t.Fatal("cannot write")
 		}
-		if *update {
-			if err := os.WriteFile(name, plain.Bytes(), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		want, _ := os.ReadFile(name)
-		if diff := cmp.Diff(string(want), plain.String()); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
-		}
+		machinetest.Golden(t, name, plain.String())
 		if !strings.Contains(coloured.String(), "48;5;230m") {
 			t.Errorf("%s: the fastest cell is not coloured", name)
 		}
