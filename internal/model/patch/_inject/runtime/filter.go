@@ -1,0 +1,257 @@
+package runtime
+
+// The filter drops accesses that cannot change the state of any cache: a core
+// repeats what it has done since another core last came within reach. It also
+// learns which memory is fought over, since only there does the order of
+// accesses matter. Whatever it forgets is merely reported again.
+
+import "unsafe"
+
+// An hlUnit is what all cores share about one Unit of memory.
+type hlUnit struct {
+	key   uintptr
+	stamp uint32 // changes whenever the cores' hlSeen become void
+	owner uint16 // 1 + the core that wrote last, if no other has come near since
+	heat  uint16 // accesses left for which the Unit counts as fought over
+}
+
+// An hlSeen holds the bytes of a Unit that one core has reported.
+type hlSeen struct {
+	key   uintptr
+	stamp uint32
+	bytes [2]uint64 // accessed; written
+}
+
+const (
+	hlArenaShift = 26
+	hlMaxSmall   = 32 << 10
+	hlMaxHeat    = 255
+)
+
+var (
+	hlUnits  [1 << 18]hlUnit
+	hlSeenBy [MaxCores][1 << 11]hlSeen
+	hlStamp  uint32
+
+	// hlArenas holds each heap word's home: the core that allocated it. Real
+	// cores allocate from spans of their own, so neighbours with different
+	// homes would not be neighbours.
+	hlArenas [1 << 14]struct{ id, homes uintptr }
+
+	// hlRecent holds addresses accessed lately. One of them is likely to hold
+	// the pointer through which the current access is made.
+	hlRecent [32]uintptr
+
+	// hlArg carries arguments to the system stack without a closure.
+	hlArg struct{ addr, size, kind, typ, fp uintptr }
+)
+
+//go:nosplit
+func hlHome(addr uintptr) uintptr {
+	a := &hlArenas[addr>>hlArenaShift%uintptr(len(hlArenas))]
+	if a.id != addr>>hlArenaShift+1 {
+		return 0
+	}
+	return uintptr(*(*uint8)(unsafe.Pointer(a.homes + addr%(1<<hlArenaShift)/8)))
+}
+
+// hlKey identifies a Unit and a home. Neighbours have consecutive keys, and
+// the low bits serve as a hash.
+//
+//go:nosplit
+func hlKey(addr uintptr) uintptr {
+	return addr/Unit + hlHome(addr)*(1<<48+40503)
+}
+
+//go:nosplit
+func hlLookup(key uintptr) (*hlUnit, *hlSeen) {
+	return &hlUnits[key%uintptr(len(hlUnits))], &hlSeenBy[hl.core][key%uintptr(len(hlSeenBy[0]))]
+}
+
+// hlBytes is the mask of 1 to 64 bytes within a Unit.
+//
+//go:nosplit
+func hlBytes(addr, size uintptr) uint64 {
+	return ^uint64(0) >> ((Unit - size) % Unit) << (addr % Unit)
+}
+
+//go:nosplit
+func hlRepeats(u *hlUnit, s *hlSeen, key uintptr, bytes uint64, kind uintptr) bool {
+	if s.key != key || s.stamp != u.stamp {
+		return false
+	}
+	if kind < EvWrite {
+		return bytes&^s.bytes[0] == 0
+	}
+	return bytes&^s.bytes[1] == 0 && u.owner == uint16(hl.core)+1
+}
+
+// hlAccess is called before every access. The bytes lie within one Unit.
+//
+//go:nosplit
+func hlAccess(addr, size, kind uintptr) {
+	gp := getg()
+	if !hlIsCurrent() || gp.syscallsp != 0 {
+		hlAccessSlow(addr, size, kind)
+		return
+	}
+	hl.clock++
+	if addr-gp.stack.lo < gp.stack.hi-gp.stack.lo {
+		return
+	}
+	hlRecent[hl.clock%uint64(len(hlRecent))] = addr
+	key := hlKey(addr)
+	u, s := hlLookup(key)
+	if u.heat != 0 || hl.clock >= hl.end || kind >= EvStore || !hlRepeats(u, s, key, hlBytes(addr, size), kind) {
+		hlAccessSlow(addr, size, kind)
+	}
+}
+
+//go:nosplit
+//go:noinline
+func hlAccessSlow(addr, size, kind uintptr) {
+	gp := getg()
+	if gp.syscallsp != 0 || !hlIsCurrent() && !hlAdopt() || addr-gp.stack.lo < gp.stack.hi-gp.stack.lo {
+		return
+	}
+	key := hlKey(addr)
+	u, s := hlLookup(key)
+	if hl.clock >= hl.end || u.heat != 0 && hl.clock > hl.sync {
+		hlYield()
+		u, s = hlLookup(key)
+	}
+	// The model must see the operations that can hand other memory over.
+	publishes := kind > EvStore || kind == EvStore && gp.hl.unpublished
+	if !publishes && hlRepeats(u, s, key, hlBytes(addr, size), kind) {
+		if u.heat != 0 {
+			u.heat--
+		}
+		return
+	}
+	gp.hl.unpublished = kind == EvRead || kind == EvWrite || kind == EvLoad && gp.hl.unpublished
+	hlArg.addr, hlArg.size, hlArg.kind, hlArg.fp = addr, size, kind, getfp()
+	systemstack(hlReport)
+}
+
+func hlReport() {
+	hlPutAccess()
+	if hlRemember(hlKey(hlArg.addr), hlBytes(hlArg.addr, hlArg.size), hlArg.kind >= EvWrite, uint16(hlSet[SetHeat])) {
+		hlSampleHolders(hlArg.addr)
+	}
+}
+
+// hlRemember notes an access, and reports whether it disturbed another core.
+func hlRemember(key uintptr, bytes uint64, write bool, heat uint16) (conflict bool) {
+	me := uint16(hl.core) + 1
+	u, s := hlLookup(key)
+	if u.key != key {
+		hlStamp++
+		*u = hlUnit{key: key, stamp: hlStamp}
+	}
+	reach := uintptr(hlSet[SetReach])
+	for k := key - reach; k != key+reach+1; k++ {
+		near := &hlUnits[k%uintptr(len(hlUnits))]
+		if near.key != k || near.owner == me {
+			continue
+		}
+		if near.owner != 0 {
+			near.owner, near.heat, conflict = 0, min(near.heat+heat, hlMaxHeat), true
+		}
+		if write {
+			hlStamp++
+			near.stamp = hlStamp
+		}
+	}
+	if conflict {
+		u.heat = min(u.heat+heat, hlMaxHeat)
+	}
+	if s.key != key || s.stamp != u.stamp {
+		*s = hlSeen{key: key, stamp: u.stamp}
+	}
+	s.bytes[0] |= bytes
+	if write {
+		s.bytes[1] |= bytes
+		u.owner = me
+	}
+	return conflict
+}
+
+// hlAllocated reports a new object. A small one counts as written by its
+// allocator, so one that stays private is never heard of again.
+func hlAllocated() {
+	addr, size := hlArg.addr, hlArg.size
+	hl.clock += hlAllocTicks
+	var slot uintptr
+	if size <= hlMaxSmall {
+		slot = spanOfUnchecked(addr).elemsize
+		hlSetHome(addr, size, hl.core)
+		for at, end := addr, addr+size; at < end; {
+			n := min(end-at, Unit-at%Unit)
+			hlRemember(hlKey(at), hlBytes(at, n), true, 0)
+			at += n
+		}
+	} else {
+		hlSetHome(addr, size, 0)
+	}
+	hlDefineType(hlArg.typ)
+	hlArg.size, hlArg.kind = 0, EvAlloc
+	hlPutAccess()
+	hlPut2(uint64(size)|uint64(slot)<<48, uint64(hlArg.typ))
+}
+
+func hlSetHome(addr, size uintptr, home uint8) {
+	for end := addr + size; addr < end; {
+		id := addr>>hlArenaShift + 1
+		stop := min(end, id<<hlArenaShift)
+		a := &hlArenas[(id-1)%uintptr(len(hlArenas))]
+		if a.id == 0 && home != 0 {
+			if a.homes = uintptr(sysAlloc(1<<hlArenaShift/8, &memstats.other_sys, "hotline")); a.homes != 0 {
+				a.id = id
+			}
+		}
+		if a.id == id {
+			homes := (*[1 << hlArenaShift / 8]uint8)(unsafe.Pointer(a.homes))
+			for i, last := addr%(1<<hlArenaShift)/8, (stop-1)%(1<<hlArenaShift)/8; i <= last; i++ {
+				if homes[i] != home { // Leave untouched pages unmapped.
+					homes[i] = home
+				}
+			}
+		}
+		addr = stop
+	}
+}
+
+// hlSampleHolders now and then reports pointers to the object at addr. They
+// give a name to what has none of its own, such as a channel or a slice's array.
+func hlSampleHolders(addr uintptr) {
+	r := hlRandom(hlForSampling)
+	if r%32 != 0 {
+		return
+	}
+	span := spanOfHeap(addr)
+	if span == nil {
+		return
+	}
+	size := span.elemsize
+	base := addr - (addr-span.base())%size
+	for _, at := range &hlRecent {
+		// An interface's pointer is its second word.
+		if at%8 == 0 && at-base >= size && spanOfHeap(at) != nil && spanOfHeap(at+8) != nil {
+			hlPutHolders(at, at+16, base, size)
+		}
+	}
+	// The odds keep the cost of searching the globals to a few words a conflict.
+	m := &firstmoduledata
+	if r>>8%uint64((m.edata-m.data+m.ebss-m.bss)/1024+1) == 0 {
+		hlPutHolders(m.data, m.edata, base, size)
+		hlPutHolders(m.bss, m.ebss, base, size)
+	}
+}
+
+func hlPutHolders(from, to, base, size uintptr) {
+	for at := alignUp(from, 8); at+8 <= to; at += 8 {
+		if p := *(*uintptr)(unsafe.Pointer(at)); p-base < size {
+			hlPut2(hlHead(EvHolder, 0, p), uint64(at))
+		}
+	}
+}
