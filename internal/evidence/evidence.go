@@ -88,6 +88,7 @@ type Run struct {
 	RunQueue   *RunQueue   `json:"run_queue,omitempty"`
 	Placement  *Placement  `json:"placement,omitempty"`
 	Counters   *Counters   `json:"counters,omitempty"`
+	Model      *Model      `json:"model,omitempty"`
 
 	// BlindSpots says what could not be seen, and how to see it.
 	BlindSpots []string `json:"blind_spots,omitempty"`

@@ -13,6 +13,8 @@ type Line struct {
 	// Interval is the least mean time between the line's moves from core to
 	// core that the watchpoints leave possible. Zero means too short to tell.
 	Interval time.Duration `json:"interval_ns,omitempty"`
+
+	Spread *Spread `json:"spread,omitempty"` // in the model
 }
 
 // An Access is the way an instruction uses memory.
@@ -66,6 +68,8 @@ type Conflict struct {
 	// SampledApart counts those of Sampled.
 	Apart        int64 `json:"apart,omitempty"`
 	SampledApart int64 `json:"sampled_apart,omitempty"`
+
+	Traffic *Traffic `json:"traffic,omitempty"` // in the model
 }
 
 // A Storage is a kind of memory.

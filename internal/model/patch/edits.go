@@ -77,7 +77,9 @@ func (l *library) editMemory() {
 func (l *library) editMaps() {
 	const pkg = "internal/runtime/maps"
 	l.declare(pkg, "hlMap", "addr, kind uintptr")
-	hook := func(kind int) string { return fmt.Sprintf("if m != nil { hlMap(uintptr(unsafe.Pointer(m)), %d) }", kind) }
+	hook := func(kind int) string {
+		return fmt.Sprintf("if m != nil { hlMap(uintptr(unsafe.Pointer(m)), %d) }", kind)
+	}
 	l.prepend(pkg+"/map.go", "(m *Map) Delete", hook(wire.EvWrite))
 
 	names, _ := filepath.Glob(filepath.Join(l.src, pkg, "runtime*.go"))
