@@ -114,7 +114,7 @@ func (n *Namer) within(p Place, start int64) evidence.Path {
 		step := evidence.Step{Kind: evidence.Element, Type: n.qualified(inner), Size: inner.Size, Start: start, Placed: true}
 		if t.Kind == reflect.Struct {
 			step.Kind, step.Name, step.Offset = evidence.Field, field, at
-			if t.Package != "" && !strings.HasPrefix(t.Name, "struct {") {
+			if t.Package != "" {
 				_, step.Owner = evidence.SplitSymbol(n.qualified(t))
 				step.Package = t.Package
 			}
@@ -126,7 +126,7 @@ func (n *Namer) within(p Place, start int64) evidence.Path {
 
 // qualified returns a type's name with its package's import path.
 func (n *Namer) qualified(t *wire.Type) string {
-	if t.Package == "" || strings.HasPrefix(t.Name, "struct {") || strings.HasPrefix(t.Name, t.Package+".") {
+	if t.Package == "" || strings.HasPrefix(t.Name, t.Package+".") {
 		return t.Name
 	}
 	pkg, name, ok := strings.Cut(t.Name, ".")

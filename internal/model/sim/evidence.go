@@ -22,7 +22,7 @@ const (
 // evidence describes the round that has just ended.
 func (m *machine) evidence(benchmark string, ops int64) *evidence.Run {
 	r := m.round
-	run := &evidence.Run{Benchmark: benchmark, CPUs: min(m.procs, mesi.MaxCores), LineSize: m.LineSize}
+	run := &evidence.Run{Benchmark: benchmark, CPUs: min(r.procs, mesi.MaxCores), LineSize: m.LineSize}
 	run.Model = &evidence.Model{
 		Ops: ops, HandOffs: r.handOffs,
 		Elapsed: int64(r.total.elapsed), Work: int64(r.total.work), Overlap: int64(r.total.overlap),

@@ -30,7 +30,8 @@ type Config struct {
 type Result struct {
 	Runs    []*evidence.Run
 	Started bool // the program was instrumented, and got as far as its runtime's start
-	Exited  bool // it reported its exit
+	// Unfinished means that a benchmark was left in the middle of a round.
+	Unfinished bool
 }
 
 type machine struct {
@@ -52,6 +53,7 @@ type machine struct {
 	now    progress
 	procs  int
 	pinned bool
+	open   int // rounds that have begun and not ended
 	round  *round
 	result Result
 }
@@ -65,6 +67,7 @@ type round struct {
 	since    progress // when its timer last started
 	total    progress
 	paused   bool
+	procs    int
 	handOffs int64
 	crowded  bool // some lines found no room in the tables
 	locks    map[shape]*lockRecord
@@ -92,6 +95,7 @@ func Run(stream io.Reader, c Config) (Result, error) {
 	if !c.Benchmarks {
 		m.finishRound("", 0)
 	}
+	m.result.Unfinished = m.open > 0
 	return m.result, nil
 }
 
@@ -116,6 +120,10 @@ func (m *machine) handle(e *wire.Event) {
 		m.noteHolder(e.Addr, e.A)
 	case wire.EvProgress:
 		m.now = progress{max(e.Clock, m.now.elapsed), e.A, e.B}
+		if !m.round.paused {
+			// One reading late, since a benchmark restores GOMAXPROCS before its round ends.
+			m.round.procs = m.procs
+		}
 		m.procs = int(e.Addr)
 	case wire.EvMark:
 		if m.Benchmarks {
@@ -126,12 +134,15 @@ func (m *machine) handle(e *wire.Event) {
 		m.Namer.Start(m.tables, e.Addr)
 	case wire.EvPinned:
 		m.pinned = true
-	case wire.EvExit:
-		m.result.Exited = true
 	}
 }
 
 func (m *machine) mark(e *wire.Event) {
+	if e.Size == wire.MarkBegin {
+		m.open++
+	} else if e.Size >= wire.MarkEnd {
+		m.open--
+	}
 	switch e.Size {
 	case wire.MarkBegin, wire.MarkReset:
 		paused := m.round.paused || e.Size == wire.MarkBegin
@@ -148,7 +159,7 @@ func (m *machine) mark(e *wire.Event) {
 
 // startRound forgets what has been counted. The caches stay warm.
 func (m *machine) startRound() {
-	m.round = &round{first: m.seq, since: m.now, locks: map[shape]*lockRecord{}}
+	m.round = &round{first: m.seq, procs: m.procs, since: m.now, locks: map[shape]*lockRecord{}}
 	m.locks = map[uint64]*lockInstance{}
 	m.cache.forget()
 	for _, c := range slices.Concat(m.others[:]...) {
@@ -165,13 +176,12 @@ func (m *machine) pause() {
 	}
 }
 
-// finishRound makes the round a run, in place of any earlier round of the same
-// benchmark on as many cores.
+// finishRound makes the round a run, in place of any earlier round of the same benchmark.
 func (m *machine) finishRound(benchmark string, ops int64) {
 	m.pause()
 	run := m.evidence(benchmark, ops)
 	for i, old := range m.result.Runs {
-		if old.Benchmark == run.Benchmark && old.CPUs == run.CPUs {
+		if old.Benchmark == run.Benchmark {
 			m.result.Runs[i] = run
 			return
 		}

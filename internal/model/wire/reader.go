@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 )
 
 // Limits above anything that the runtime writes.
@@ -141,6 +142,9 @@ func (r *Reader) define(e *Event) {
 		fields := r.word()
 		if t.Name, t.Package = r.string(), r.string(); fields > maxFields {
 			r.fail("a struct of %d fields", fields)
+		}
+		if strings.HasPrefix(t.Name, "*") || strings.HasPrefix(t.Name, "struct {") {
+			t.Package = "" // It has methods, but no name.
 		}
 		for ; fields > 0 && r.err == nil; fields-- {
 			if f := (Field{Offset: int64(r.word()), Type: r.Types[uint32(r.word())], Name: r.string()}); f.Type != nil {

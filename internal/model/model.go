@@ -1,0 +1,167 @@
+// Package model is the model engine. It builds a program with every memory
+// access instrumented, runs it as if on many cores, and counts what their caches
+// would do. It needs only the go command: no cgo, privilege or hardware support.
+//
+// Package patch makes the build, wire carries the program's events, sim runs
+// them through mesi, and names says what the contended memory is called.
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/model/wire"
+	"github.com/hotline-go/hotline/internal/target"
+	"github.com/hotline-go/hotline/internal/terminal"
+)
+
+// The machine that is modelled unless another is asked for.
+const (
+	DefaultCores    = 64
+	DefaultLineSize = 64
+)
+
+// Options describe the modelled machine, and connect the program. The zero
+// value is the default machine, with the program's output discarded.
+type Options struct {
+	Cores    int
+	LineSize int
+	Nodes    int // if above 1, transfers are split into local and cross-node
+	Seed     uint64
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Progress       *terminal.Progress
+}
+
+// Check reports an option that is out of range.
+func (o Options) Check() error {
+	o = o.withDefaults()
+	switch {
+	case o.Cores < 2 || o.Cores > wire.MaxCores:
+		return fmt.Errorf("-cores must be from 2 to %d, not %d", wire.MaxCores, o.Cores)
+	case !slices.Contains([]int{64, 128, 256}, o.LineSize):
+		return fmt.Errorf("-line must be 64, 128 or 256, not %d", o.LineSize)
+	case o.Nodes < 0 || o.Nodes > o.Cores:
+		return fmt.Errorf("-nodes must be from 1 to the number of cores (%d), not %d", o.Cores, o.Nodes)
+	}
+	return nil
+}
+
+func (o Options) withDefaults() Options {
+	o.Cores, o.LineSize = cmp.Or(o.Cores, DefaultCores), cmp.Or(o.LineSize, DefaultLineSize)
+	return o
+}
+
+// Test models the benchmarks that f.Bench selects in some packages, each as a
+// run, or else each package's tests as one run. If a package fails or ctx ends,
+// the recording holds what was seen until then, and a run's Failure says why.
+func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*evidence.Recording, error) {
+	if f.CPU != "" {
+		return nil, errors.New("-cpu cannot be used with the model engine: set the number of cores with -cores")
+	}
+	e, err := newEngine(ctx, f.Builder(), o)
+	if err != nil {
+		return nil, err
+	}
+	defer e.close()
+	packages, err := f.Builder().List(ctx, patterns)
+	if err != nil {
+		return nil, err
+	}
+	packages = slices.DeleteFunc(packages, func(p *target.Package) bool { return !p.HasTests() })
+	if len(packages) == 0 {
+		return nil, fmt.Errorf("no test files in %s: add a benchmark, or model a program with 'hotline run'", cmp.Or(strings.Join(patterns, " "), "."))
+	}
+
+	var runs []*evidence.Run
+	for _, p := range packages {
+		more, err := e.test(ctx, f, p)
+		if runs = append(runs, more...); ctx.Err() != nil && len(runs) > 0 {
+			runs[len(runs)-1].Failure = interrupted
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(runs) == 0 {
+		return nil, fmt.Errorf("no benchmark matches -bench %s: list them with 'go test -list Benchmark'", f.Bench)
+	}
+	return recording(runs), nil
+}
+
+func (e *engine) test(ctx context.Context, f *target.Flags, p *target.Package) ([]*evidence.Run, error) {
+	e.Progress.Set("building %s for the model (the first build takes longest)", p.ImportPath)
+	binary, err := e.builder.BuildTest(ctx, p, e.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(binary.Path)
+	// The counts repeat, so -count would add nothing.
+	args := []string{"-test.run=" + f.Run}
+	if f.Bench != "" {
+		args = []string{"-test.run=" + cmp.Or(f.Run, "^$"), "-test.bench=" + f.Bench, "-test.benchtime=" + cmp.Or(f.Benchtime, "1s")}
+	}
+	runs, err := e.observe(ctx, binary, binary.Command(ctx, f, args...), f.Bench != "")
+	for _, run := range runs {
+		run.Mode = evidence.ModeTest
+	}
+	return runs, err
+}
+
+// Run models one run of a program: a main package or its files, and then its arguments.
+func Run(ctx context.Context, f *target.Flags, program []string, o Options) (*evidence.Recording, error) {
+	files := 1
+	for files < len(program) && strings.HasSuffix(program[0], ".go") && strings.HasSuffix(program[files], ".go") {
+		files++
+	}
+	if info, err := os.Stat(program[0]); err == nil && info.Mode().IsRegular() && !strings.HasSuffix(program[0], ".go") {
+		return nil, fmt.Errorf("the model engine builds from source, and %s is a file: name its main package", program[0])
+	}
+	e, err := newEngine(ctx, f.Builder(), o)
+	if err != nil {
+		return nil, err
+	}
+	defer e.close()
+	packages, err := f.Builder().List(ctx, program[:files])
+	if err != nil {
+		return nil, err
+	}
+	if len(packages) > 1 {
+		return nil, fmt.Errorf("%s matches %d packages: name one main package", program[0], len(packages))
+	}
+	e.Progress.Set("building %s for the model (the first build takes longest)", packages[0].ImportPath)
+	binary, err := e.builder.BuildProgram(ctx, packages[0], e.dir)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, binary.Path, program[files:]...)
+	cmd.Dir = f.Dir
+	runs, err := e.observe(ctx, binary, cmd, false)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		run.Mode, run.Program = evidence.ModeRun, strings.TrimSuffix(filepath.Base(binary.Path), ".exe")
+	}
+	return recording(runs), nil
+}
+
+func recording(runs []*evidence.Run) *evidence.Recording {
+	return &evidence.Recording{
+		Engine: evidence.EngineModel, Time: time.Now(), Runs: runs,
+		Machine: evidence.Machine{OS: runtime.GOOS, Arch: runtime.GOARCH},
+	}
+}
