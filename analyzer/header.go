@@ -80,7 +80,10 @@ func (c *checker) shifted(elem types.Type) bool {
 	if !s.ShiftedShare(smallLine) {
 		return false
 	}
-	pad := slices.IndexFunc(s.Fields, func(f padding.Field) bool { return padding.IsPad(f.Var) && (f.Size >= padding.Word || f.Size == 0) })
+	// A long pad in the middle parts fields, and the round size is chance.
+	pad := slices.IndexFunc(s.Fields, func(f padding.Field) bool {
+		return padding.IsPad(f.Var) && (f.Size == 0 || f.Size >= padding.Word && (f.Offset == 0 || f.Size < smallLine-padding.Word))
+	})
 	decl := c.structOf(elem)
 	if decl == nil {
 		return pad >= 0 && synchronized(st)

@@ -30,9 +30,11 @@ func (c *Code) Elements(holder *types.Var) ([]*Change, error) {
 	if elem == nil {
 		return nil, fmt.Errorf("%s is not a slice or an array", holder.Name())
 	}
-	fits := []fit{anywhere}
-	if _, inline := holder.Type().Underlying().(*types.Array); !inline {
-		fits = []fit{inSlice, anywhere}
+	fits := []fit{inSlice, anywhere}
+	if _, inline := holder.Type().Underlying().(*types.Array); inline && !holder.IsField() {
+		fits = []fit{anywhere}
+	} else if _, array := deref(holder.Type()).Underlying().(*types.Array); array {
+		fits = []fit{inArray}
 	}
 	// An unnamed struct is spelled out wherever it is used, and every copy would have to change.
 	_, unnamed := elem.(*types.Struct)
@@ -64,7 +66,7 @@ func (c *Code) wrapElements(holder *types.Var, elem types.Type, fits fit) (*Chan
 	if err != nil {
 		return nil, err
 	}
-	pad := w.tail(c.Sizes, fits)
+	pad := w.filling(c.Sizes, fits)
 	if pad.bytes == 0 {
 		return nil, nil
 	}
@@ -78,7 +80,7 @@ func (c *Code) wrapElements(holder *types.Var, elem types.Type, fits fit) (*Chan
 	if f.text == "" {
 		return nil, fmt.Errorf("found nothing that makes %s", holder.Name())
 	}
-	w.declare(c, f.ch, f.home, f.text, false, pad)
+	w.declare(c, f.ch, f.home, f.text, pad)
 	return c.finish(f.ch)
 }
 

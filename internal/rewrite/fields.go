@@ -3,6 +3,7 @@ package rewrite
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
 	"go/types"
 	"slices"
 	"strings"
@@ -128,9 +129,15 @@ func (s separation) around() (*Change, error) {
 		return nil, nil
 	}
 	s.pad(ch, data, func(f padding.Field) int { return max(cold, s.group(f)) })
-	if first, last := data[0], data[len(data)-1]; s.group(first) >= 0 || s.group(last) >= 0 {
+	// One pad at either end parts neighbouring objects. At the front it also takes the nil checks.
+	first, last := data[0], data[len(data)-1]
+	if s.group(first) >= 0 {
+		n := s.gapFor(0, first.From)
+		s.padBefore(ch, 0, n, "keeps nil checks and other objects off the cache line of "+first.Name())
+		ch.Added += n
+	} else if s.group(last) >= 0 {
 		n := s.gapFor(last.To, s.Size+first.From)
-		s.padBefore(ch, len(s.Fields), n, "keeps the next "+s.name+" off these cache lines")
+		s.padBefore(ch, len(s.Fields), n, "keeps other objects off the cache line of "+last.Name())
 		ch.Added += n
 	}
 	if ch.Added == 0 {
@@ -245,7 +252,12 @@ func (c *Code) NilCheck(t types.Type) ([]*Change, error) {
 	})
 }
 
-func (d *structDecl) each() string { return "each " + d.name }
+func (d *structDecl) each() string {
+	if _, variable := d.at.Parent().Node().(*ast.ValueSpec); variable {
+		return d.name
+	}
+	return "each " + d.name
+}
 
 func names(fields []padding.Field) []string {
 	var s []string

@@ -184,7 +184,7 @@ func (g *globals) wrapperFor(s site, spec *ast.ValueSpec, v *types.Var) (*wrappe
 		if err != nil {
 			return nil, err
 		}
-		w.declare(g.Code, g.ch, s, text, true, tail{bytes: padding.Line})
+		w.declare(g.Code, g.ch, s, text, filling{front: true, bytes: padding.Line}, filling{bytes: padding.Line})
 		g.wrappers[key] = w
 	}
 	g.ch.warnIfExported(v)

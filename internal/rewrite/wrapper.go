@@ -59,25 +59,29 @@ func (u *Unit) declares(name string) bool {
 	return false
 }
 
-// tail returns the pad that makes w's values fit.
-func (w *wrapper) tail(sizes types.Sizes, fits fit) tail {
-	return tailFor(types.NewStruct([]*types.Var{types.NewField(0, nil, w.field, w.inner, false)}, nil), sizes, fits)
+// filling returns the pad that makes w's values fit.
+func (w *wrapper) filling(sizes types.Sizes, fits fit) filling {
+	return fillingFor(types.NewStruct([]*types.Var{types.NewField(0, nil, w.field, w.inner, false)}, nil), sizes, fits)
 }
 
 // declare adds w's declaration after the package-level declaration around s.
 // The text spells the inner type as s's file does.
-func (w *wrapper) declare(c *Code, ch *Change, s site, text string, lead bool, t tail) {
+func (w *wrapper) declare(c *Code, ch *Change, s site, text string, pads ...filling) {
 	var b strings.Builder
 	fmt.Fprintf(&b, "\n// %s keeps its value on cache lines of its own, against false sharing.\n//\n%s\n", w.name, padding.Isolate)
 	fmt.Fprintf(&b, "type %s struct {\n", w.name)
-	if lead {
-		fmt.Fprintf(&b, "\t_ [%d]byte\n", padding.Line)
-	}
 	if !w.embedded {
 		text = w.field + " " + text
 	}
-	pad, _, _ := strings.Cut(t.field(""), " //")
-	fmt.Fprintf(&b, "\t%s\n\t%s\n}\n", text, pad)
+	fields := []string{text}
+	for _, pad := range pads {
+		if field, _, _ := strings.Cut(pad.field(""), " //"); pad.front {
+			fields = append([]string{field}, fields...)
+		} else {
+			fields = append(fields, field)
+		}
+	}
+	fmt.Fprintf(&b, "\t%s\n}\n", strings.Join(fields, "\n\t"))
 
 	end := s.topLevel().Node().End()
 	at, rest := c.nextLine(end), c.text(end, c.nextLine(end))
@@ -108,7 +112,7 @@ func (c *Code) Allocations(u *Unit, t types.Type) ([]*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	pad := w.tail(c.Sizes, single)
+	pad := w.filling(c.Sizes, single)
 	if pad.bytes == 0 {
 		return nil, errAlreadyPadded
 	}
@@ -129,7 +133,7 @@ func (c *Code) Allocations(u *Unit, t types.Type) ([]*Change, error) {
 	if text == "" {
 		return nil, fmt.Errorf("package %s has no new(%s) or &%[2]s{} to pad", u.Pkg.Name(), name)
 	}
-	w.declare(c, ch, home, text, false, pad)
+	w.declare(c, ch, home, text, pad)
 	return candidates(func() (*Change, error) { return c.finish(ch) })
 }
 

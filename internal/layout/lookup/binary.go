@@ -46,6 +46,7 @@ func InBinary(path, typeName string) (*layout.Type, error) {
 		}
 	}
 	found = prefer(found, func(k name) bool { return k.pkg == n.pkg })
+	found = prefer(found, func(k name) bool { return !strings.Contains(k.pkg, "internal/") })
 	found = prefer(found, func(k name) bool { return !strings.Contains(k.args, "go.shape.") })
 	switch len(found) {
 	case 0:

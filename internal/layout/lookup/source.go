@@ -37,7 +37,7 @@ func InSource(ctx context.Context, cfg source.Config, arch, typeName string) (*l
 		cfg.Tests = where.tests
 		prog, err := source.Load(ctx, cfg, where.pattern)
 		if err != nil {
-			if ctx.Err() != nil || where.exact && len(places(n.pkg)) == 1 {
+			if ctx.Err() != nil || where.exact {
 				return nil, err
 			}
 			problem = cmp.Or(problem, err)
