@@ -4,6 +4,10 @@ package cli
 func commands() []*command {
 	return []*command{
 		// The program.
+		testCommand(),
+		runCommand(),
+		attachCommand(),
+		reportCommand(),
 		scaleCommand(),
 
 		// Its repair.

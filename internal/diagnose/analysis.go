@@ -23,6 +23,10 @@ type analysis struct {
 	// and on one. baseShares is nil if there was no run on one CPU.
 	shares, baseShares map[evidence.StackID]float64
 
+	// lockClaims holds the contended accesses to each lock and to what it
+	// guards, by index in run.Locks.
+	lockClaims map[int][]claim
+
 	findings   []Finding
 	checked    []Cause
 	blindSpots []string

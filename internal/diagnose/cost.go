@@ -50,6 +50,7 @@ func (a *analysis) priceOne(f *Finding) {
 	if f.Share == 0 {
 		f.Share = weigh(a.shares, f.Stacks)
 	}
+	f.Share += f.stalled
 	f.cost = f.Share*a.busy + f.Idle
 	limit := float64(maxUntimedGain)
 	if speedup, ok := a.timed(); ok {

@@ -19,6 +19,8 @@ var detectors = []func(*analysis){
 	detectThrottling,
 	detectCPUWait,
 
+	detectSharing,
+	detectLocks,   // after sharing, which finds the locks' own lines
 	detectRuntime, // after the locks, whose share of the idle Ps it adds to them
 	detectNUMA,
 	noteCounters,

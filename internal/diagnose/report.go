@@ -120,6 +120,8 @@ type Finding struct {
 
 	// cost is the number of CPUs that it wastes, by which findings are ranked.
 	cost float64
+	// stalled is a share of CPU time that it costs outside Stacks.
+	stalled float64
 }
 
 // A Bucket counts the durations below a bound that no earlier Bucket counts.

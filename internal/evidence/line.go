@@ -10,8 +10,9 @@ type Line struct {
 	// Hits counts the accesses that watchpoints caught on the line. It is zero
 	// if the line was never watched.
 	Hits int64 `json:"hits,omitempty"`
-	// Interval is the least mean time between the line's moves from core to
-	// core that the watchpoints leave possible. Zero means too short to tell.
+	// Interval is the least mean time between moves from core to core, of this
+	// line and those that it stands for, that the watchpoints leave possible.
+	// Zero means too short to tell.
 	Interval time.Duration `json:"interval_ns,omitempty"`
 
 	Spread *Spread `json:"spread,omitempty"` // in the model

@@ -121,7 +121,7 @@ func usesNearby(uses []use, i int, bytes *party) bool {
 	for _, step := range []int{-1, +1} {
 		for j, own := i, 0; 0 <= j && j < len(uses) && own <= nearby; j += step {
 			if uses[j].goroutine == uses[i].goroutine {
-				if own++; uses[j].party.overlaps(bytes) {
+				if own++; uses[j].party.needs(bytes) {
 					return true
 				}
 			}

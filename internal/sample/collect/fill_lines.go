@@ -27,11 +27,15 @@ func (f *filler) fillLines() {
 	scale := f.extrapolate(all, shared)
 	for _, l := range shared {
 		out := evidence.Line{Hits: l.watch.hits}
-		if l.watch.moves > 0 && !math.IsInf(l.watch.moves, 0) {
-			out.Interval = time.Duration(float64(time.Second) / l.watch.moves)
-		}
+		standsFor := 1.0
 		for _, p := range l.parties {
 			out.Parties = append(out.Parties, f.party(l, p, scale))
+			for s := range p.stacks {
+				standsFor = max(standsFor, scale[s])
+			}
+		}
+		if l.watch.moves > 0 {
+			out.Interval = time.Duration(float64(time.Second) / (l.watch.moves * standsFor))
 		}
 		f.nameByNeighbours(l, out.Parties)
 		for _, c := range l.conflicts {

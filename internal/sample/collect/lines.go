@@ -80,8 +80,10 @@ type user struct {
 	at        time.Duration
 }
 
-func (p *party) overlaps(q *party) bool {
-	return p.offset < q.offset+q.access.size && q.offset < p.offset+p.access.size
+// needs reports whether p has a use for some of q's bytes. A nil check has none:
+// it ignores what it reads.
+func (p *party) needs(q *party) bool {
+	return p.access.kind != evidence.NilCheck && p.offset < q.offset+q.access.size && q.offset < p.offset+p.access.size
 }
 
 type lineTable struct {
@@ -201,7 +203,7 @@ func (c *Collector) pair(writer, victim *use) {
 	conflict := c.conflict(writer, victim)
 	conflict.Sampled++
 	usedLately := slices.ContainsFunc(writer.line.parties, func(p *party) bool {
-		return p.overlaps(writer.party) && slices.ContainsFunc(p.users, func(u user) bool {
+		return p.needs(writer.party) && slices.ContainsFunc(p.users, func(u user) bool {
 			return u.goroutine == victim.goroutine && victim.at-u.at < memory
 		})
 	})

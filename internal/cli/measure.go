@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/debugurl"
+	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/measure"
+	"github.com/hotline-go/hotline/internal/sample"
+	"github.com/hotline-go/hotline/internal/target"
+	"github.com/hotline-go/hotline/internal/terminal"
+)
+
+// measureFlags are the flags of the commands that measure a target.
+type measureFlags struct {
+	outputFlags
+	goFlags target.Flags
+	method  evidence.Method
+	watch   bool
+
+	debugURL   string
+	debugTrace time.Duration
+}
+
+func (m *measureFlags) declare(fs *flag.FlagSet) {
+	m.outputFlags.declare(fs)
+	fs.BoolVar(&m.watch, "watch", true, "confirm sharing with bursts of watchpoints; -watch=false turns them off")
+	fs.Func("method", "take samples by `perf|ptrace` (default: perf; under test and run, ptrace where perf is denied)", func(s string) error {
+		if m.method = evidence.Method(s); m.method != evidence.MethodPerf && m.method != evidence.MethodPtrace {
+			return errors.New("want perf or ptrace")
+		}
+		return nil
+	})
+}
+
+// declareService adds the flags for a program that may serve net/http/pprof.
+func (m *measureFlags) declareService(fs *flag.FlagSet) {
+	fs.StringVar(&m.debugURL, "debug-url", "", "also read the program's net/http/pprof at `URL`")
+	fs.DurationVar(&m.debugTrace, "debug-trace", 0, "also take an execution trace of this `length` from -debug-url, at most "+debugurl.MaxTrace.String())
+}
+
+// options checks the flags and returns what they ask for.
+func (m *measureFlags) options(std stdio) (measure.Options, error) {
+	o := measure.Options{
+		Flags: m.goFlags, Sample: sample.Options{Method: m.method, NoBursts: !m.watch},
+		Stdin: std.in, Stdout: m.targetOutput(std), Stderr: std.err, Progress: terminal.NewProgress(std.err),
+	}
+	switch {
+	case m.debugURL != "":
+		service, err := debugurl.New(m.debugURL, m.debugTrace)
+		if err != nil {
+			return o, usageError{err}
+		}
+		o.Observers = append(o.Observers, service)
+	case m.debugTrace != 0:
+		return o, usagef("-debug-trace needs -debug-url")
+	}
+	return o, m.verify()
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/hotline-go/hotline/internal/atomicfile"
+	"github.com/hotline-go/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/report"
+	"github.com/hotline-go/hotline/internal/terminal"
+)
+
+// outputFlags are the flags of every command that ends in a diagnosis.
+type outputFlags struct {
+	json, check bool
+	files       []*fileOutput
+}
+
+// A fileOutput is a flag that writes the diagnosis to a file in some format.
+type fileOutput struct {
+	flag, usage string
+	write       func(io.Writer, *diagnose.Report) error
+	name        string
+}
+
+func (o *outputFlags) declare(fs *flag.FlagSet) {
+	fs.BoolVar(&o.json, "json", false, "print the report as JSON; the target's output goes to stderr")
+	fs.BoolVar(&o.check, "check", false, "exit with 1 if there are findings, and 3 if the verdict is inconclusive")
+	o.files = []*fileOutput{
+		{flag: "save", usage: "save the recording in `file`, for 'hotline report'", write: func(w io.Writer, r *diagnose.Report) error { return r.Recording.Encode(w) }},
+	}
+	for _, f := range o.files {
+		fs.StringVar(&f.name, f.flag, "", f.usage)
+	}
+}
+
+// verify catches a mistyped path before a measurement has been spent on it.
+func (o *outputFlags) verify() error {
+	for _, f := range o.files {
+		if f.name == "" {
+			continue
+		}
+		if info, err := os.Stat(filepath.Dir(f.name)); err != nil || !info.IsDir() {
+			return fmt.Errorf("-%s %s: there is no directory %s", f.flag, f.name, filepath.Dir(f.name))
+		}
+		if info, err := os.Stat(f.name); err == nil && info.IsDir() {
+			return fmt.Errorf("-%s %s: that is a directory; name a file", f.flag, f.name)
+		}
+	}
+	return nil
+}
+
+// targetOutput returns where the target's standard output goes.
+func (o *outputFlags) targetOutput(std stdio) io.Writer {
+	if o.json {
+		return std.err
+	}
+	return std.out
+}
+
+// write prints a report and writes the files that were asked for. One that
+// fails does not cost the user the others.
+func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
+	var errs []error
+	for _, f := range o.files {
+		if f.name != "" {
+			errs = append(errs, atomicfile.Write(f.name, func(w io.Writer) error { return f.write(w, r) }))
+		}
+	}
+	if o.json {
+		return errors.Join(append(errs, report.JSON(std.out, r))...)
+	}
+	return errors.Join(append(errs, report.Text(std.out, r, terminal.ColorsFor(std.out)))...)
+}
+
+// finish diagnoses a new recording, writes the report, and returns the
+// command's outcome.
+func (o *outputFlags) finish(std stdio, rec *evidence.Recording) error {
+	r := diagnose.Diagnose(rec)
+	if err := o.write(std, r); err != nil {
+		return err
+	}
+	for _, run := range r.Runs {
+		if run.Failure != "" {
+			return errors.New(run.Failure)
+		}
+	}
+	return o.checked(r)
+}
+
+// checked returns the outcome that -check gives a report.
+func (o *outputFlags) checked(r *diagnose.Report) error {
+	switch {
+	case o.check && r.Verdict == diagnose.Limited:
+		return exitStatus(exitCheckFailed)
+	case o.check && r.Verdict == diagnose.Inconclusive:
+		return exitStatus(exitInconclusive)
+	}
+	return nil
+}

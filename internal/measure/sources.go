@@ -1,0 +1,80 @@
+package measure
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+)
+
+const (
+	sourceContext = 4 // lines on each side
+	hotStacks     = 40
+	maxSourceSize = 4 << 20
+)
+
+// AddSources copies into a recording the source around its parties, its locks
+// and its hottest code, as far as the files are on this machine.
+func AddSources(rec *evidence.Recording) {
+	files := map[string][]string{}
+	add := func(f evidence.Frame) {
+		lines, ok := files[f.File]
+		if !ok {
+			lines = readSource(f.File)
+			files[f.File] = lines
+		}
+		for n := max(1, f.Line-sourceContext); n <= min(len(lines), f.Line+sourceContext); n++ {
+			if rec.Sources == nil {
+				rec.Sources = map[string]map[int]string{}
+			}
+			if rec.Sources[f.File] == nil {
+				rec.Sources[f.File] = map[int]string{}
+			}
+			rec.Sources[f.File][n] = strings.TrimSuffix(lines[n-1], "\r")
+		}
+	}
+	for _, run := range rec.Runs {
+		for _, stack := range notableStacks(run) {
+			if site, ok := run.Site(stack); ok {
+				add(site)
+			}
+			if own, ok := run.OwnSite(stack); ok {
+				add(own)
+			}
+		}
+	}
+}
+
+func notableStacks(run *evidence.Run) []evidence.StackID {
+	var stacks []evidence.StackID
+	addHottest := func(samples []evidence.Sample) {
+		samples = slices.SortedStableFunc(slices.Values(samples), func(a, b evidence.Sample) int { return cmp.Compare(b.Time, a.Time) })
+		for _, s := range samples[:min(len(samples), hotStacks)] {
+			stacks = append(stacks, s.Stack)
+		}
+	}
+	addHottest(run.Profile.Samples)
+	for _, lock := range run.Locks {
+		addHottest(slices.Concat(lock.Fast, lock.Slow, lock.Blocked))
+	}
+	for _, line := range run.Lines {
+		for _, p := range line.Parties {
+			stacks = append(stacks, p.Stack)
+		}
+	}
+	return stacks
+}
+
+// readSource returns a Go file's lines. The path is the binary's word, so
+// nothing but a Go file is read.
+func readSource(path string) []string {
+	info, err := os.Stat(path)
+	if err != nil || !filepath.IsAbs(path) || filepath.Ext(path) != ".go" || !info.Mode().IsRegular() || info.Size() > maxSourceSize {
+		return nil
+	}
+	data, _ := os.ReadFile(path) // without it, the report has positions only
+	return strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n")
+}
