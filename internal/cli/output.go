@@ -12,6 +12,8 @@ import (
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/report"
+	"github.com/hotline-go/hotline/internal/report/pprof"
+	"github.com/hotline-go/hotline/internal/report/web"
 	"github.com/hotline-go/hotline/internal/terminal"
 )
 
@@ -32,6 +34,8 @@ func (o *outputFlags) declare(fs *flag.FlagSet) {
 	fs.BoolVar(&o.json, "json", false, "print the report as JSON; the target's output goes to stderr")
 	fs.BoolVar(&o.check, "check", false, "exit with 1 if there are findings, and 3 if the verdict is inconclusive")
 	o.files = []*fileOutput{
+		{flag: "html", usage: "write the report as one self-contained web page to `file`", write: web.Write},
+		{flag: "pprof", usage: "write a profile with field and cause as labels to `file`", write: pprof.Write},
 		{flag: "save", usage: "save the recording in `file`, for 'hotline report'", write: func(w io.Writer, r *diagnose.Report) error { return r.Recording.Encode(w) }},
 	}
 	for _, f := range o.files {
