@@ -98,8 +98,9 @@ func (r *reader) caches(online Set) []Cache {
 	// The kernel numbers each CPU's caches from index0, without gaps.
 	for index, cpus := 0, online; !cpus.IsEmpty(); index++ {
 		var found Set
+		designs := map[int64]Cache{}
 		partition(cpus, func(cpu int) Set {
-			c, ok := r.cache(cpu, index)
+			c, ok := r.cache(cpuFile(cpu, "cache/index"+strconv.Itoa(index)+"/"), designs)
 			if !ok {
 				return Set{}
 			}
@@ -119,22 +120,27 @@ func (r *reader) caches(online Set) []Cache {
 	return caches
 }
 
-func (r *reader) cache(cpu, index int) (Cache, bool) {
-	dir := cpuFile(cpu, "cache/index"+strconv.Itoa(index)+"/")
-	level, ok := r.number(dir + "level")
-	if !ok {
-		return Cache{}, false
+// cache reads the cache in dir. designs holds, by size, the caches that other
+// CPUs have at the same index: one of the same size is taken to be of the same
+// level, type and line size, which halves the files that a large machine needs.
+func (r *reader) cache(dir string, designs map[int64]Cache) (Cache, bool) {
+	size, _ := parsed(r, dir+"size", parseSize)
+	c, ok := designs[size]
+	if !ok || size == 0 {
+		level, ok := r.number(dir + "level")
+		if !ok {
+			return Cache{}, false
+		}
+		line, _ := r.number(dir + "coherency_line_size")
+		c = Cache{Level: int(level), Type: Unified, Size: size, LineSize: int(line)}
+		switch kind, _ := r.text(dir + "type"); kind {
+		case "Data":
+			c.Type = Data
+		case "Instruction":
+			c.Type = Instruction
+		}
+		designs[size] = c
 	}
-	c := Cache{Level: int(level), Type: Unified}
-	switch kind, _ := r.text(dir + "type"); kind {
-	case "Data":
-		c.Type = Data
-	case "Instruction":
-		c.Type = Instruction
-	}
-	c.Size, _ = parsed(r, dir+"size", parseSize)
-	line, _ := r.number(dir + "coherency_line_size")
-	c.LineSize = int(line)
 	c.CPUs, _ = r.listOrMask(dir+"shared_cpu_list", dir+"shared_cpu_map")
 	return c, true
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
 	"time"
 
 	"github.com/hotline-go/hotline/topology"
@@ -21,7 +20,7 @@ func ExampleDiscover() {
 }
 
 func ExampleWatch() {
-	for t, err := range topology.Watch(context.Background(), os.DirFS("/"), time.Second) {
+	for t, err := range topology.Watch(context.Background(), topology.Dir("/"), time.Second) {
 		if err != nil {
 			log.Print(err)
 			continue

@@ -41,7 +41,7 @@ func (l Limits) Parallelism() int {
 }
 
 // ReadLimits reads the limits of the process pid, or of the caller if pid is 0.
-// For this machine, fsys is os.DirFS("/"). If there is no such process, the
+// For this machine, fsys is Dir("/"). If there is no such process, the
 // error matches [fs.ErrNotExist]. It works where /sys/devices is masked.
 func ReadLimits(fsys fs.FS, pid int) (Limits, error) {
 	r := &reader{fsys: fsys}

@@ -31,7 +31,7 @@ func (r *reader) fail(name string, err error) {
 // head returns the start of a file: all of it, or at least limit bytes. It
 // avoids fs.ReadFile, whose stat and allocation outweigh the read itself here.
 func (r *reader) head(name string, limit int) (string, error) {
-	f, err := r.fsys.Open(name)
+	f, err := open(r.fsys, name)
 	if err != nil {
 		return "", err
 	}

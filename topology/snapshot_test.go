@@ -79,7 +79,7 @@ func BenchmarkDiscovery(b *testing.B) {
 	dir := machinetest.Dir(b, machinetest.Snapshot(b, "arm-server"))
 	b.Run("by=Read", func(b *testing.B) {
 		for b.Loop() {
-			mustRead(b, os.DirFS(dir))
+			mustRead(b, Dir(dir))
 		}
 	})
 	for _, args := range [][]string{{"hotline", "topology", "-root", dir}, {"lstopo-no-graphics", "--no-io"}} {

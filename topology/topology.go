@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"runtime"
 	"slices"
 )
@@ -94,7 +93,7 @@ func Discover() (*Topology, error) {
 	if runtime.GOOS != "linux" {
 		return nil, fmt.Errorf("reading the topology needs Linux, not %s: %w", runtime.GOOS, errors.ErrUnsupported)
 	}
-	return Read(os.DirFS("/"))
+	return Read(Dir("/"))
 }
 
 // Read reads the machine whose root directory, holding sys and proc, is fsys.

@@ -53,6 +53,23 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestDirReadsLikeAnyFS(t *testing.T) {
+	fsys := machinetest.Server(2, 1, 2, v2Files("/a", "a/cpu.max", "50000 100000")...)
+	if got, want := mustRead(t, Dir(machinetest.Dir(t, fsys))), mustRead(t, fsys); !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+	if _, err := Read(Dir(t.TempDir())); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("an empty directory: %v", err)
+	}
+}
+
+func TestCachesOfOneLevelMayDiffer(t *testing.T) {
+	m := mustRead(t, machinetest.Server(2, 1, 1, cpus+"cpu1/cache/index3/size", "98304K", cpus+"cpu1/cache/index3/coherency_line_size", "128"))
+	if got, want := m.CachesAt(3), []Cache{{3, Unified, 32 << 20, 64, NewSet(0)}, {3, Unified, 96 << 20, 128, NewSet(1)}}; !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestDiscover(t *testing.T) {
 	m, err := Discover()
 	if runtime.GOOS != "linux" {

@@ -10,7 +10,7 @@ import (
 
 // Watch yields the topology of fsys at once, and again whenever a CPU or node
 // comes or goes or the process's [Limits] change, until ctx ends or the loop
-// stops. For this machine, fsys is os.DirFS("/").
+// stops. For this machine, fsys is Dir("/").
 //
 // The kernel announces neither quota nor affinity changes, so Watch polls a few
 // small files every interval (every second, if interval is not positive). A

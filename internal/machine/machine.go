@@ -18,7 +18,7 @@ import (
 func Open(root string) (*topology.Topology, fs.FS, error) {
 	if root == "" {
 		t, err := topology.Discover()
-		return t, os.DirFS("/"), err
+		return t, topology.Dir("/"), err
 	}
 	info, err := os.Stat(root)
 	if err != nil {
@@ -27,7 +27,7 @@ func Open(root string) (*topology.Topology, fs.FS, error) {
 	if !info.IsDir() {
 		return nil, nil, fmt.Errorf("%s is not a directory; unpack the snapshot, and name the directory that holds sys and proc", root)
 	}
-	fsys := os.DirFS(root)
+	fsys := topology.Dir(root)
 	t, err := topology.Read(fsys)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", root, err)

@@ -72,13 +72,16 @@ func writeDistances(w io.Writer, nodes []topology.Node) {
 }
 
 func lineSizes(t *topology.Topology) string {
-	if t.LineSize() == 0 {
+	line := t.LineSize()
+	if line == 0 {
 		return "unknown: the kernel does not say"
 	}
-	sizes := []string{fmt.Sprint(t.LineSize(), " bytes")}
+	sizes := []string{fmt.Sprint(line, " bytes")}
 	for _, c := range t.Caches {
-		other := fmt.Sprint(c.LineSize, " in ", cacheName(c))
-		if c.LineSize != 0 && c.LineSize != t.LineSize() && !slices.Contains(sizes, other) {
+		if c.LineSize == 0 || c.LineSize == line {
+			continue
+		}
+		if other := fmt.Sprint(c.LineSize, " in ", cacheName(c)); !slices.Contains(sizes, other) {
 			sizes = append(sizes, other)
 		}
 	}

@@ -77,16 +77,18 @@ func New(t *topology.Topology, r placement.Request, s Service, formats []string)
 	return plan, nil
 }
 
-// These names need no quoting in a file's name or a comment. The lengths leave
-// room for "-node1023" within a DNS label.
+// These names need no quoting in a file's name or a comment.
 var (
-	unitOrContainerName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,53}$`)
-	kubernetesName      = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,52}[a-z0-9])?$`)
+	unitOrContainerName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
+	kubernetesName      = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 )
 
+// maxName leaves room for "-node1023" within a DNS label.
+const maxName = 54
+
 func (s Service) check(formats []string) error {
-	if !unitOrContainerName.MatchString(s.Name) {
-		return fmt.Errorf("%q cannot name a unit or container; use up to 54 letters, digits, '_', '.' and '-'", s.Name)
+	if len(s.Name) > maxName || !unitOrContainerName.MatchString(s.Name) {
+		return fmt.Errorf("%q cannot name a unit or container; use up to %d letters, digits, '_', '.' and '-'", s.Name, maxName)
 	}
 	if slices.Contains(formats, "kubernetes") && !kubernetesName.MatchString(s.Name) {
 		return fmt.Errorf("%q cannot name a Kubernetes container; use lower-case letters, digits and '-', or choose another -format", s.Name)
