@@ -225,6 +225,9 @@ func TestServiceDown(t *testing.T) {
 func FuzzURL(f *testing.F) {
 	f.Add("pa/ss")
 	f.Add("1?x")
+	f.Add("a@b?")
+	f.Add("1#x")
+	f.Add("1/a b")
 	f.Fuzz(func(t *testing.T, prefix string) {
 		s, err := parseService("http://user:" + prefix + secret + "@host")
 		if shown := fmt.Sprint(err); strings.Contains(shown, secret) || err == nil && s.String() != "http://host" {

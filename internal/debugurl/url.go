@@ -38,7 +38,7 @@ func parseService(raw string) (*service, error) {
 	// A parse error quotes the URL. And an "@" after the host means that a
 	// password's "/", "?" or "#" has cut it short, leaving part of it as the host.
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" ||
-		u.User == nil && strings.Contains(raw, "@") || strings.Contains(u.EscapedPath()+u.Fragment, "@") {
+		strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
 		return nil, errors.New("-debug-url must look like http://localhost:6060; percent-encode special characters in a password")
 	}
 	// Accept the server, the index page, or any one endpoint.
