@@ -59,7 +59,7 @@ type scaleOptions struct {
 
 func (o *scaleOptions) declare(fs *flag.FlagSet) {
 	fs.StringVar(&o.goFlags.Bench, "bench", "", "the benchmarks to run, or to keep from the files (a `regexp`, as for go test)")
-	fs.StringVar(&o.sweep.BenchTime, "benchtime", "", "run each process for this `time`, or N times for Nx (default 200ms)")
+	parsedFlag(fs, &o.sweep.BenchTime, parseBenchTime, "benchtime", "run each process for this `time`, or N times for Nx (default 200ms)")
 	fs.DurationVar(&o.sweep.Budget, "budget", 15*time.Second, "the `time` to spend on each benchmark, after three rounds")
 	fs.StringVar(&o.sweep.Param, "param", "", "sweep the parameter `name` of sub-benchmarks such as name=8; 'last' for the last part of their names")
 	fs.BoolVar(&o.asJSON, "json", false, "print JSON")
@@ -83,6 +83,15 @@ func parsedFlag[T any](fs *flag.FlagSet, value *T, parse func(string) (T, error)
 		*value, err = parse(text)
 		return err
 	})
+}
+
+func parseBenchTime(text string) (string, error) {
+	d, _ := time.ParseDuration(text)
+	count, isCount := strings.CutSuffix(text, "x")
+	if n, _ := strconv.Atoi(count); d <= 0 && (!isCount || n <= 0) {
+		return "", errors.New("want a duration such as 500ms, or a count such as 100x")
+	}
+	return text, nil
 }
 
 func parseRounds(text string) (int, error) {

@@ -24,6 +24,7 @@ func TestScaleCommandLine(t *testing.T) {
 		{[]string{"missing.txt"}, 2, "no such file"},
 		{[]string{"-cpu", "1,2", results}, 2, "-cpu does not apply to result files"},
 		{[]string{"-cpu", "0", "-bench", "."}, 2, "from 1 to 8192"},
+		{[]string{"-benchtime", "5", "-bench", "."}, 2, "want a duration"},
 		{[]string{"-race", "-bench", "."}, 2, "-race cannot be used"},
 		{[]string{"-tags", "x", "--", "true"}, 2, "-tags does not apply to a command"},
 		{[]string{"-rate", "no group", "--", "true"}, 2, "in parentheses"},

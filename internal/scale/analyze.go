@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// A setting that needs fewer CPUs or less memory is best if it gives up no
-	// more than negligible, or up to slight where the timing cannot tell.
+	// A lower setting needs fewer CPUs or less memory, so it is best if it gives
+	// up no more than negligible, or up to slight where the timing cannot tell.
 	negligible = 1.03
 	slight     = 1.10
 
@@ -139,7 +139,7 @@ func (s *Series) compare(base *Series) {
 
 // judge names the best setting, or says why it cannot.
 func (s *Series) judge(sweep string) {
-	best := s.best(sweep == paramProcs || sweep == paramGOGC)
+	best := s.best()
 	s.Verdict, s.Reason = Inconclusive, s.doubt(best, sweep)
 	if s.Reason != "" {
 		return
@@ -157,11 +157,11 @@ func (s *Series) judge(sweep string) {
 	}
 }
 
-// best returns the fastest point or, if low settings are cheaper, the lowest
+// best returns the fastest point or, if the settings are numbers, the lowest
 // that is about as fast.
-func (s *Series) best(lowIsCheaper bool) *Point {
+func (s *Series) best() *Point {
 	top := slices.MaxFunc(s.Points, func(a, b *Point) int { return cmp.Compare(a.Speedup.Value, b.Speedup.Value) })
-	if !lowIsCheaper {
+	if _, numeric := magnitude(top.Setting); !numeric {
 		return top
 	}
 	return s.Points[slices.IndexFunc(s.Points, func(p *Point) bool {

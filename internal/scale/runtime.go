@@ -128,7 +128,7 @@ func (d *delayLog) add(at trace.Time, change trace.StateTransition) {
 	}
 	since, waiting := d.ready[id]
 	switch from, to := change.Goroutine(); {
-	case to == trace.GoRunnable && from != to && d.own[id]:
+	case to == trace.GoRunnable && from != to && d.own[id] && !forcesGC(change.Stack):
 		d.ready[id] = at
 	case to == trace.GoRunning && waiting:
 		d.delays = append(d.delays, at.Sub(since))
@@ -136,6 +136,17 @@ func (d *delayLog) add(at trace.Time, change trace.StateTransition) {
 	case to == trace.GoNotExist:
 		delete(d.own, id)
 	}
+}
+
+// forcesGC reports whether a stack is in runtime.GC, which the testing package
+// calls before each run and which yields thousands of times as it sweeps.
+func forcesGC(stack trace.Stack) bool {
+	for frame := range stack.Frames() {
+		if !strings.HasPrefix(frame.Func, "runtime.") || frame.Func == "runtime.GC" {
+			return frame.Func == "runtime.GC"
+		}
+	}
+	return false
 }
 
 // quantile sorts values and returns their quantile q, in nanoseconds.

@@ -58,7 +58,7 @@ func (s *Series) columns(sweep string) []column {
 			case !r.bounded():
 				return times(r.Value)
 			case r.holds(1):
-				return fmt.Sprintf("same [%.2f, %.2f]", r.Low, r.High)
+				return fmt.Sprintf("unclear [%.2f, %.2f]", r.Low, r.High)
 			default:
 				return fmt.Sprintf("%s [%.2f, %.2f]", times(r.Value), r.Low, r.High)
 			}

@@ -111,7 +111,8 @@ class Flame {
     }
     this.found.sort((a, b) => this.boxes[b].weight - this.boxes[a].weight);
     const weight = this.found.reduce((sum, i) => sum + this.boxes[i].weight, 0);
-    this.output.textContent = !query ? "" : weight ? `${this.amount(weight)}. Enter zooms in.` : "No match.";
+    const least = this.graph.cut ? "At least " : ""; // merged calls cannot be searched
+    this.output.textContent = !query ? "" : weight ? `${least}${this.amount(weight)}. Enter zooms in.` : "No match.";
     this.root.classList.toggle("searching", query !== "");
     this.draw();
   }

@@ -43,6 +43,9 @@ func newAccount(run *evidence.Run, s *diagnose.Scaling, findings []*findingView)
 func timedAccount(s *diagnose.Scaling, findings []*findingView) *account {
 	a := &account{Title: "Where the lost time went", Whole: fmt.Sprintf("The whole bar is the ideal speed-up of %.1fx.", s.Ideal)}
 	loss := max(0, s.Ideal-s.Speedup)
+	if len(findings) > 0 && loss > 0 {
+		a.Whole += fmt.Sprintf(" The findings explain %s of the loss.", percent(1-s.Unexplained))
+	}
 	a.add(bar{Label: "achieved", Color: "series-2"}, s.Speedup, "%.2fx")
 	// Findings are priced one by one, so together they can claim more than was lost.
 	var claimed float64
@@ -64,7 +67,7 @@ func sampledAccount(p *evidence.Profile, findings []*findingView) *account {
 	for _, f := range findings {
 		rest -= f.Share
 	}
-	a.add(bar{Label: "other work", Color: "series-2"}, busy*rest, "%.2f CPUs")
+	a.add(bar{Label: "the program's work", Color: "series-2"}, busy*rest, "%.2f CPUs")
 	for _, f := range findings {
 		a.add(f.bar(), busy*f.Share+f.Idle, "%.2f CPUs")
 	}

@@ -129,7 +129,7 @@ func TestAccountWithoutATiming(t *testing.T) {
 	for _, b := range newRunView(report, 0).Account.Bars {
 		got = append(got, b.Label+" "+b.Amount)
 	}
-	if want := "other work 1.00 CPUs, false sharing 0.75 CPUs, lock 0.65 CPUs"; strings.Join(got, ", ") != want {
+	if want := "the program's work 1.00 CPUs, false sharing 0.75 CPUs, lock 0.65 CPUs"; strings.Join(got, ", ") != want {
 		t.Errorf("got %q, want %s", got, want)
 	}
 }
