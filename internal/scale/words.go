@@ -3,12 +3,12 @@ package scale
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/hotline-go/hotline/internal/scale/curve"
-	"github.com/hotline-go/hotline/internal/target"
+	"github.com/hotline-go/hotline/internal/terminal"
+	"github.com/hotline-go/hotline/internal/timing"
 	"golang.org/x/perf/benchunit"
 )
 
@@ -84,22 +84,13 @@ func (s *Series) nextStep(sweep string) string {
 	case last.Speedup.Value >= scalesWell*ideal(points[0], last):
 		return ""
 	case s.isCommand():
-		return "hotline run " + shellWord(displayName(s.Benchmark)) + " ..."
+		return "hotline run " + terminal.Quote(displayName(s.Benchmark)) + " ..."
 	}
-	command := "hotline test -bench " + shellWord(target.Exactly(s.Benchmark))
+	command := "hotline test -bench " + terminal.Quote(timing.Pattern(s.Benchmark))
 	if s.Package != "" {
-		command += " " + shellWord(s.Package)
+		command += " " + terminal.Quote(s.Package)
 	}
 	return command
-}
-
-var plainWord = regexp.MustCompile(`^[\w./@=+-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // model returns a sentence for each fit, and one for the predictions.

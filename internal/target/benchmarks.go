@@ -63,12 +63,3 @@ func leafBenchmarks(output string) []string {
 	}
 	return names
 }
-
-// Exactly returns the -bench pattern that selects one benchmark and no other.
-func Exactly(benchmark string) string {
-	parts := strings.Split(benchmark, "/")
-	for i, part := range parts {
-		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
-	}
-	return strings.Join(parts, "/")
-}

@@ -2,22 +2,12 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/hotline-go/hotline/internal/placement"
+	"github.com/hotline-go/hotline/internal/terminal"
 )
-
-// plainWord matches what neither a shell nor systemd gives a meaning to.
-var plainWord = regexp.MustCompile(`^[\w@+=:,./-]+$`)
-
-func shellQuote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
 
 // yamlQuote always quotes, lest "no" or "0-3" become something else. Go's
 // escapes are all YAML's too.
@@ -51,7 +41,7 @@ func (p planner) docker() ([]File, error) {
 			words, command = append(words, "--entrypoint="+command[0]), command[1:]
 		}
 		words = append(append(words, p.Image), command...)
-		fmt.Fprintf(&b, "%s%s\n", policyNote(in, ""), quoteAll(words, shellQuote, " "))
+		fmt.Fprintf(&b, "%s%s\n", policyNote(in, ""), quoteAll(words, terminal.Quote, " "))
 	}
 	return []File{{Name: "run.sh", Text: b.String()}}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/internal/placement"
+	"github.com/hotline-go/hotline/internal/terminal"
 )
 
 var systemdPolicies = map[placement.Policy]string{placement.Bind: "bind", placement.Prefer: "preferred", placement.Interleave: "interleave"}
@@ -43,7 +44,7 @@ func execStart(command []string) (string, error) {
 		return "", fmt.Errorf("systemd cannot run %q; give an absolute path without quotes, '$' or wildcards, or choose another -format", command[0])
 	}
 	return quoteAll(command, func(word string) string {
-		if plainWord.MatchString(word) {
+		if terminal.Quote(word) == word { // systemd gives no other character a meaning
 			return word
 		}
 		return strconv.Quote(strings.ReplaceAll(doubleDollars(word), "%", "%%"))
