@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/inline"
 	"github.com/hotline-go/hotline/internal/procpin"
 )
 
@@ -27,16 +28,18 @@ type counterCell struct {
 
 // Add adds delta, which may be negative. The total wraps as an int64 does.
 func (c *Counter) Add(delta int64) {
-	for cells := c.cells.Cells(); ; {
-		id := procpin.Pin()
-		if uint(id) < uint(len(cells)) {
-			cells[id].Add(delta)
+	inline.Do(func() {
+		for cells := c.cells.Cells(); ; {
+			id := procpin.Pin()
+			if uint(id) < uint(len(cells)) {
+				cells[id].Add(delta)
+				procpin.Unpin(id)
+				return
+			}
 			procpin.Unpin(id)
-			return
+			cells = c.cells.Grow(id)
 		}
-		procpin.Unpin(id)
-		cells = c.cells.Grow(id)
-	}
+	})
 }
 
 // Load returns the total, in time proportional to GOMAXPROCS. It includes every

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/inline"
 	"github.com/hotline-go/hotline/internal/procpin"
 	"github.com/hotline-go/hotline/internal/publish"
 )
@@ -65,17 +66,19 @@ type RToken struct {
 
 // RLock locks m for reading, and returns the token to give to RUnlock.
 func (m *RWMutex) RLock() RToken {
-	id := procpin.Pin()
-	procpin.Unpin(id)
-	all := m.readers.Cells()
-	if uint(id) >= uint(len(all)) {
-		all = m.readers.Grow(id)
-	}
-	t := all[id].enter()
-	if m.writing.Load() {
-		return m.waitToEnter(t)
-	}
-	return t
+	return inline.Value(func() RToken {
+		id := procpin.Pin()
+		procpin.Unpin(id)
+		all := m.readers.Cells()
+		if uint(id) >= uint(len(all)) {
+			all = m.readers.Grow(id)
+		}
+		t := all[id].enter()
+		if m.writing.Load() {
+			return m.waitToEnter(t)
+		}
+		return t
+	})
 }
 
 // waitToEnter steps back for a writer, and returns with the read lock.
@@ -113,11 +116,19 @@ func (m *RWMutex) tryEnter(r *readers) (RToken, bool) {
 
 // RUnlock undoes the RLock that returned t. A token is good for one call.
 func (m *RWMutex) RUnlock(t RToken) {
-	if t.seated && t.readers.seat.Load() != 0 {
-		publish.Uint32(&t.readers.seat, 0)
-	} else {
-		t.leaveOthers()
-	}
+	inline.Do(func() {
+		if t.seated && t.readers.seat.Load() != 0 {
+			publish.Uint32(&t.readers.seat, 0)
+		} else {
+			t.leaveOthers()
+		}
+		if m.sleeper.Load() != nil {
+			m.wakeWriter()
+		}
+	})
+}
+
+func (m *RWMutex) wakeWriter() {
 	if wake := m.sleeper.Load(); wake != nil {
 		select {
 		case *wake <- struct{}{}:

@@ -53,6 +53,12 @@ type flatGroup[K comparable, V any] struct {
 	slots [flatSlots]entry[K, V]
 }
 
+// paddedGroup rounds a flatGroup up to whole lines, where that costs little.
+type paddedGroup[K comparable, V, Pad any] struct {
+	flatGroup[K, V]
+	_ Pad
+}
+
 type boxedGroup[K comparable, V any] struct {
 	group
 	slots [boxedSlots]atomic.Pointer[entry[K, V]]
@@ -62,12 +68,15 @@ type boxedGroup[K comparable, V any] struct {
 // map type it is a constant, and the compiler drops the other branch.
 func flat(entrySize uintptr) bool { return canCopySlots && 0 < entrySize && entrySize <= maxFlatEntry }
 
-// groupSize is the size of a flatGroup or a boxedGroup.
+// groupSize returns the size of a group, given that of an entry.
 func groupSize(entrySize uintptr) uintptr {
-	if flat(entrySize) {
-		return unsafe.Sizeof(group{}) + (flatSlots*entrySize+7)&^7
+	switch {
+	case !flat(entrySize):
+		return unsafe.Sizeof(boxedGroup[int, int]{})
+	case entrySize == 24, entrySize == 32:
+		return entrySize * 8
 	}
-	return unsafe.Sizeof(boxedGroup[int, int]{})
+	return unsafe.Sizeof(group{}) + (flatSlots*entrySize+7)&^7
 }
 
 // slot returns the address of slot i, given the size of an entry.
@@ -76,18 +85,6 @@ func (g *group) slot(i uint, entrySize uintptr) unsafe.Pointer {
 		entrySize = unsafe.Sizeof(uintptr(0))
 	}
 	return unsafe.Add(unsafe.Pointer(g), unsafe.Sizeof(*g)+uintptr(i)*entrySize)
-}
-
-// prefetch starts loading the group's second and third lines, which would
-// otherwise be missed only after the first has arrived. Go has no prefetch
-// instruction, but keeps an atomic load whose result is unused.
-func (g *group) prefetch(entrySize uintptr) {
-	if flat(entrySize) && entrySize >= 8 {
-		atomic.LoadUint32((*uint32)(unsafe.Add(unsafe.Pointer(g), 64)))
-	}
-	if flat(entrySize) && entrySize > 16 {
-		atomic.LoadUint32((*uint32)(unsafe.Add(unsafe.Pointer(g), 128)))
-	}
 }
 
 // entryAt returns the entry in slot i. Unless the caller holds the lock, it may
@@ -111,6 +108,9 @@ func (t tag) in(i uint) uint64 { return uint64(t) << (i * 8 & 63) }
 
 // filterBit returns the tag's bit in the overflow filter.
 func (t tag) filterBit() uint64 { return 1 << (56 | t&7) }
+
+// mayOverflow reports whether a key with this tag can be in the overflow list.
+func (t tag) mayOverflow(tags uint64) bool { return tags&t.filterBit() != 0 }
 
 const (
 	anyTag     tag = 0xff

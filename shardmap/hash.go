@@ -20,7 +20,8 @@ type keyKind uint8
 
 const (
 	otherKey keyKind = iota
-	wordKey          // at most 8 bytes, and equal exactly when its bits are
+	wordKey          // plain, and one aligned word of 1, 2, 4 or 8 bytes
+	plainKey         // equal exactly when its bytes are, like [16]byte or struct{ x, y int }
 	stringKey
 )
 
@@ -33,13 +34,35 @@ const (
 
 func newHasher[K comparable]() hasher {
 	h := hasher{seed0: rand.Uint64(), seed1: rand.Uint64(), seed2: rand.Uint64(), seed3: rand.Uint64(), seed: maphash.MakeSeed()}
-	switch kind := reflect.TypeFor[K]().Kind(); {
-	case kind == reflect.String:
+	switch t := reflect.TypeFor[K](); {
+	case t.Kind() == reflect.String:
 		h.kind = stringKey
-	case isInteger(kind), kind == reflect.Pointer:
+	case isPlain(t) && t.Size() == uintptr(t.Align()):
 		h.kind = wordKey
+	case isPlain(t):
+		h.kind = plainKey
 	}
 	return h
+}
+
+// isPlain reports whether values of type t are equal exactly when their bytes are.
+func isPlain(t reflect.Type) bool {
+	switch kind := t.Kind(); kind {
+	case reflect.Bool, reflect.Pointer, reflect.UnsafePointer, reflect.Chan:
+		return true
+	case reflect.Array:
+		return isPlain(t.Elem())
+	case reflect.Struct:
+		padding := t.Size()
+		for i := range t.NumField() {
+			if field := t.Field(i); field.Name != "_" && isPlain(field.Type) {
+				padding -= field.Type.Size()
+			}
+		}
+		return padding == 0
+	default:
+		return isInteger(kind)
+	}
 }
 
 func isInteger(kind reflect.Kind) bool { return reflect.Int <= kind && kind <= reflect.Uintptr }
@@ -52,6 +75,12 @@ func hashKey[K comparable](h *hasher, key K) uint64 {
 		return h.word(wordAt(unsafe.Pointer(&key), size))
 	case size == unsafe.Sizeof("") && h.kind == stringKey:
 		return h.string(stringAt(unsafe.Pointer(&key)))
+	case h.kind == plainKey:
+		raw := rawString{unsafe.Pointer(&key), int(size)}
+		if raw.isMedium() {
+			return raw.finish(h.foldEven(raw) ^ h.foldOdd(raw))
+		}
+		return h.string(raw)
 	}
 	return maphash.Comparable(h.seed, key)
 }

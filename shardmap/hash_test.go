@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 	"unsafe"
 )
 
@@ -41,6 +42,8 @@ func TestPatternedKeysSpread(t *testing.T) {
 	for _, stride := range []int{1000, 6765, 46368, 1<<16 + 1} {
 		checkSpread(t, fmt.Sprint("stride ", stride), func(i int) int { return i * stride })
 	}
+	checkSpread(t, "grid", func(i int) [2]int { return [2]int{i / 64, i % 64} })
+	checkSpread(t, "one word of three", func(i int) [3]int { return [3]int{1: i} })
 	for _, pad := range []int{0, 3, 4, 10, 13, 28, 29, 50, 61} {
 		x := strings.Repeat("x", pad)
 		checkSpread(t, fmt.Sprint("prefix ", pad), func(i int) string { return fmt.Sprint(x, i) })
@@ -77,4 +80,47 @@ func TestCrowdedMapCollides(t *testing.T) {
 	if hashKey(h, collidingKeys.encode(1)) != hashKey(h, collidingKeys.encode(599)) {
 		t.Error("collidingKeys do not collide")
 	}
+}
+
+func TestOnlyPlainKeysAreHashedAsBytes(t *testing.T) {
+	type padded struct {
+		a byte
+		b int32
+	}
+	for i, c := range []struct{ got, want keyKind }{
+		{newHasher[time.Month]().kind, wordKey},
+		{newHasher[struct{ id uint32 }]().kind, wordKey},
+		{newHasher[[3]byte]().kind, plainKey},
+		{newHasher[struct{ x, y *int }]().kind, plainKey},
+		{newHasher[float64]().kind, otherKey},
+		{newHasher[[2]padded]().kind, otherKey},
+		{newHasher[struct{ a, _ int }]().kind, otherKey},
+		{newHasher[struct{ s string }]().kind, otherKey},
+		{newHasher[any]().kind, otherKey},
+	} {
+		if c.got != c.want {
+			t.Errorf("case %d has kind %d, want %d", i, c.got, c.want)
+		}
+	}
+	_ = padded{a: 0, b: 0}
+}
+
+// The read paths compute a group's size for themselves.
+func checkGroupSize[K comparable, V any](t *testing.T) {
+	t.Helper()
+	size, stride := groupSize(unsafe.Sizeof(entry[K, V]{})), New[K, V]().firstTable().stride
+	if size != stride {
+		t.Errorf("groups of %T are %d bytes apart, and readers expect %d", entry[K, V]{}, stride, size)
+	}
+}
+
+func TestGroupSizes(t *testing.T) {
+	checkGroupSize[struct{}, struct{}](t)
+	checkGroupSize[byte, struct{}](t)
+	checkGroupSize[[13]byte, uint16](t)
+	checkGroupSize[int, int](t)
+	checkGroupSize[[23]byte, bool](t)
+	checkGroupSize[string, int](t)
+	checkGroupSize[string, any](t)
+	checkGroupSize[string, []byte](t)
 }

@@ -1,42 +1,81 @@
 package shardmap
 
 import (
-	"hash/maphash"
 	"unsafe"
+
+	"github.com/hotline-go/hotline/internal/inline"
 )
+
+// A lookup is a few dozen instructions, so a call or a loop's spilled registers
+// show. The two commonest kinds of key therefore get a first try that is
+// straight-line code, and that settles all but a few lookups in a hundred.
+// Every test of a size is decided at compile time.
 
 // Load returns the value stored for key, and whether there is one.
 func (m *Map[K, V]) Load(key K) (value V, ok bool) {
-	// A call costs a fifth of a lookup, and the compiler inlines only small
-	// functions. So this one spells out the common cases of hashKey and of ==.
-	// Every test of a size is decided at compile time.
-	t := m.table.Load()
-	if t == nil {
-		return value, false
-	}
-	const stringSize = unsafe.Sizeof("")
-	keySize, entrySize := unsafe.Sizeof(key), unsafe.Sizeof(entry[K, V]{})
-	var hash uint64
-	switch {
-	case keySize <= 8 && t.kind == wordKey:
-		hash = t.word(wordAt(unsafe.Pointer(&key), keySize))
-	case keySize == stringSize && t.kind == stringKey:
-		if s := stringAt(unsafe.Pointer(&key)); s.isMedium() {
-			hash = s.finish(t.foldEven(s) ^ t.foldOdd(s))
-		} else {
-			hash = t.string(s)
+	return inline.Lookup(func() (value V, ok bool) {
+		t := m.table.Load()
+		if t == nil {
+			return value, false
 		}
-	default:
-		hash = maphash.Comparable(t.seed, key)
-	}
-	g := t.group(t.index(hash), entrySize)
-	if t.large {
-		g.prefetch(entrySize)
-	}
+		if unsafe.Sizeof(key) == unsafe.Sizeof("") && t.kind == stringKey {
+			return t.loadString(key)
+		}
+		if unsafe.Sizeof(key) > 8 || t.kind != wordKey {
+			return t.load(key, hashKey(&t.hasher, key))
+		}
+		hash := t.word(wordAt(unsafe.Pointer(&key), unsafe.Sizeof(key)))
+		g := t.group(hash, groupSize(unsafe.Sizeof(entry[K, V]{})))
+		version, tags := g.version.Load(), g.tags.Load()
+		if slots := tagOf(hash).matches(tags); slots == 0 {
+			if !tagOf(hash).mayOverflow(tags) {
+				return value, false
+			}
+		} else if e := entryAt[K, V](g, slots.first()); e != nil {
+			if k, v := e.key, e.value; g.unchanged(version) && k == key {
+				return v, true
+			}
+		}
+		return t.load(key, hash)
+	})
+}
 
+func (t *table[K, V]) loadString(key K) (value V, ok bool) {
+	want := stringAt(unsafe.Pointer(&key))
+	var hash uint64
+	switch { // the first cases of hasher.string, which is too large to be inlined
+	case want.isMedium():
+		hash = want.finish(t.foldEven(want) ^ t.foldOdd(want))
+	case want.isDouble():
+		front, back := want.halves()
+		hash = want.finish(join(t.foldEven(front)^t.foldOdd(front), t.foldEven(back)^t.foldOdd(back)))
+	default:
+		hash = t.string(want)
+	}
+	g := t.group(hash, groupSize(unsafe.Sizeof(entry[K, V]{})))
+	version, tags := g.version.Load(), g.tags.Load()
+	if slots := tagOf(hash).matches(tags); slots == 0 {
+		if !tagOf(hash).mayOverflow(tags) {
+			return value, false
+		}
+	} else if e := entryAt[K, V](g, slots.first()); e != nil {
+		have, v := stringAt(unsafe.Pointer(&e.key)), e.value
+		switch {
+		case !g.unchanged(version) || have.n != want.n:
+		case have.p == want.p,
+			want.isMedium() && want.sameEven(have.p) && want.sameOdd(have.p),
+			have.String() == want.String():
+			return v, true
+		}
+	}
+	return t.load(key, hash)
+}
+
+// load is the whole of a lookup.
+func (t *table[K, V]) load(key K, hash uint64) (value V, ok bool) {
+	g := t.group(hash, groupSize(unsafe.Sizeof(entry[K, V]{})))
 retry:
-	version := g.version.Load()
-	tags := g.tags.Load()
+	version, tags := g.version.Load(), g.tags.Load()
 	for slots := tagOf(hash).matches(tags); slots != 0; slots = slots.rest() {
 		e := entryAt[K, V](g, slots.first())
 		if e == nil {
@@ -46,17 +85,11 @@ retry:
 		if !g.unchanged(version) {
 			goto retry
 		}
-		if keySize == stringSize && t.kind == stringKey {
-			a, b := stringAt(unsafe.Pointer(&k)), stringAt(unsafe.Pointer(&key))
-			if a.n == b.n && (a.p == b.p || b.isMedium() && b.sameEven(a.p) && b.sameOdd(a.p)) {
-				return v, true
-			}
-		}
 		if k == key {
 			return v, true
 		}
 	}
-	if tags&tagOf(hash).filterBit() == 0 {
+	if !tagOf(hash).mayOverflow(tags) {
 		return value, false
 	}
 	list := t.overflow[t.index(hash)].Load()

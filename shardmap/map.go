@@ -3,6 +3,7 @@ package shardmap
 import (
 	"fmt"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/hotline-go/hotline/cacheline"
 )
@@ -95,8 +96,8 @@ func (m *Map[K, V]) LoadAndDelete(key K) (value V, loaded bool) {
 		return value, false
 	}
 	hash := hashKey(&t.hasher, key)
-	tags, tag := t.at(t.index(hash)).tags.Load(), tagOf(hash)
-	if tag.matches(tags) == 0 && tags&tag.filterBit() == 0 {
+	tags, tag := t.group(hash, groupSize(unsafe.Sizeof(entry[K, V]{}))).tags.Load(), tagOf(hash)
+	if tag.matches(tags) == 0 && !tag.mayOverflow(tags) {
 		return value, false // without taking the line from its readers
 	}
 	var c cursor[K, V]

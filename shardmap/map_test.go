@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"unsafe"
 	"weak"
 
 	"github.com/hotline-go/hotline/internal/proctest"
@@ -134,9 +133,6 @@ func checkTwoKeys[K comparable, V any](t *testing.T, a, b K) {
 	if _, loaded := m.LoadAndDelete(a); !loaded {
 		t.Errorf("key %v is lost", a)
 	}
-	if table := m.table.Load(); flat(unsafe.Sizeof(entry[K, V]{})) && uintptr(len(table.memory())) != unsafe.Sizeof(flatGroup[K, V]{}) {
-		t.Errorf("a group of %T takes %d bytes, not its type's size", entry[K, V]{}, len(table.memory()))
-	}
 }
 
 func TestOddTypes(t *testing.T) {
@@ -228,7 +224,8 @@ func TestTableFollowsTheLength(t *testing.T) {
 		m.Store(i, i)
 		presized.Store(i, i)
 	}
-	if groups := int(m.table.Load().groups); groups > groupsFor[int, int](n, newLoad) || groups < groupsFor[int, int](n, 0.9) {
+	want, least := groupsFor[int, int](n)
+	if groups := int(m.table.Load().groups); groups > want || groups < least*9/10 {
 		t.Errorf("%d entries take %d groups", n, groups)
 	}
 	for i := range n {
@@ -246,8 +243,11 @@ func TestTableFollowsTheLength(t *testing.T) {
 func TestCommonCallsDoNotAllocate(t *testing.T) {
 	m, key := New[string, int](WithCapacity(100)), []byte("key")
 	m.Store("key", 1)
+	points := New[[2]int, int]()
+	points.Store([2]int{1, 2}, 3)
 	calls := func() {
 		m.Load(string(key))
+		points.Load([2]int{1, 2})
 		m.LoadOrStore("key", 2)
 		m.Delete("absent")
 	}

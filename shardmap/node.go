@@ -66,7 +66,7 @@ func renewNode(lastID int) int {
 const minPlaced = 64 << 10
 
 func (t *table[K, V]) memory() []byte {
-	return unsafe.Slice((*byte)(t.base), uintptr(t.groups)*groupSize(unsafe.Sizeof(entry[K, V]{})))
+	return unsafe.Slice((*byte)(t.base), uintptr(t.groups)*t.stride)
 }
 
 // moveTo moves the table's pages to node. It sets no policy, which would

@@ -10,12 +10,10 @@ import (
 	"github.com/hotline-go/hotline/cacheline"
 )
 
-// Loads are entries for each slot. Above maxLoad too many keys overflow, and
-// below newLoad a growing map would waste memory.
 const (
-	maxLoad = 0.80
-	newLoad = 0.56
-	minLoad = 0.10
+	// Loads are entries for each slot. Above maxLoad, too many keys overflow.
+	maxLoad    = 0.80
+	maxNewLoad = 0.66
 
 	// The count is checked only now and then. A list longer than longList, or
 	// any list in a table of fewer than smallTable groups, has it checked at once.
@@ -28,18 +26,29 @@ const (
 	moveBatch = 48
 )
 
-// groupsFor returns how many groups hold n entries at the given load.
-func groupsFor[K comparable, V any](n int, load float64) int {
-	slots := boxedSlots
-	if flat(unsafe.Sizeof(entry[K, V]{})) {
-		slots = flatSlots
+// groupsFor returns how many groups to give n entries, and the fewest that will do.
+//
+// The emptier a table, the fewer lookups take a branch that the processor did
+// not expect. So a table takes nearly all of its budget, which is the memory of
+// the usual design: separate entries, and a power of two of 64-byte buckets
+// that hold five pointers each and are at most three quarters full.
+func groupsFor[K comparable, V any](n int) (want, least int) {
+	buckets := uint64(1) << bits.Len64(uint64(float64(max(n-1, 0))/(5*0.75)))
+	entrySize := unsafe.Sizeof(entry[K, V]{})
+	budget, slots := float64(64*buckets), boxedSlots
+	if flat(entrySize) {
+		budget, slots = budget+float64(n)*float64(entrySize), flatSlots
 	}
-	return max(1, int(math.Ceil(float64(n)/(load*float64(slots)))))
+	atLoad := func(load float64) int { return int(math.Ceil(float64(n) / load / float64(slots))) }
+	// A group has an overflow pointer too, and a tenth is left for the lists.
+	affordable := int(0.9 * budget / float64(groupSize(entrySize)+8))
+	return max(affordable, atLoad(maxNewLoad), 1), atLoad(maxLoad)
 }
 
 // emptyTable returns a table that shares nothing with an earlier one.
 func (m *Map[K, V]) emptyTable() *table[K, V] {
-	return newTable[K, V](groupsFor[K, V](m.capacity, maxLoad), newHasher[K](), cacheline.New[count]())
+	groups, _ := groupsFor[K, V](m.capacity)
+	return newTable[K, V](groups, newHasher[K](), cacheline.New[count]())
 }
 
 func (m *Map[K, V]) firstTable() *table[K, V] {
@@ -58,15 +67,15 @@ type resize[K comparable, V any] struct {
 
 // fit resizes t if it has too many entries, or far too few.
 func (m *Map[K, V]) fit(t *table[K, V]) {
-	n, have := t.count.total(), int(t.groups)
-	want := max(groupsFor[K, V](n, newLoad), groupsFor[K, V](m.capacity, maxLoad))
-	tooFull := groupsFor[K, V](n, maxLoad) > have
-	tooEmpty := groupsFor[K, V](n, minLoad) < have && have > max(2*want, smallTable)
-	if !tooFull && !tooEmpty || m.table.Load() != t {
+	have := int(t.groups)
+	want, least := groupsFor[K, V](max(t.count.total(), m.capacity))
+	switch {
+	case m.table.Load() != t:
 		return
-	}
-	if tooFull {
+	case have < least, have >= smallTable && want > have+have/2:
 		want = max(want, min(4*have, smallTable)) // a small table costs little, a resize more
+	case have <= max(6*want, smallTable):
+		return
 	}
 	t.startResize.Do(func() {
 		r := &resize[K, V]{to: newTable[K, V](want, t.hasher, t.count)}

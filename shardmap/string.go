@@ -3,10 +3,11 @@ package shardmap
 import (
 	"encoding/binary"
 	"hash/maphash"
+	"math/bits"
 	"unsafe"
 )
 
-// A rawString is a string key, taken apart.
+// A rawString is the bytes of a key: a string, taken apart, or a plain key.
 //
 // A medium one, of 8 to 32 bytes, is hashed and compared with no loop and no
 // branch on its length, as four overlapping words that cover it: words 0 and 1
@@ -18,6 +19,8 @@ type rawString struct {
 }
 
 func stringAt(p unsafe.Pointer) rawString { return *(*rawString)(p) }
+
+func (s rawString) String() string { return *(*string)(unsafe.Pointer(&s)) }
 
 func (s rawString) isMedium() bool { return uint(s.n-8) <= 32-8 }
 
@@ -44,18 +47,27 @@ func (s rawString) sameOdd(p unsafe.Pointer) bool {
 
 func (s rawString) finish(folded uint64) uint64 { return (folded + uint64(s.n)) * spread1 }
 
-// string hashes a string of any length. Beyond 64 bytes, the runtime's AES hash
-// is faster than folding.
+// A double string is two medium ones, which may overlap.
+func (s rawString) isDouble() bool { return uint(s.n-33) <= 64-33 }
+
+func (s rawString) halves() (front, back rawString) {
+	return rawString{s.p, 32}, rawString{unsafe.Add(s.p, s.n-32), 32}
+}
+
+// join rotates, so that equal halves do not cancel and swapped ones differ.
+func join(front, back uint64) uint64 { return bits.RotateLeft64(front, 23) ^ back }
+
+// string hashes a string of any length.
 func (h *hasher) string(s rawString) uint64 {
 	var folded uint64
 	switch {
 	case s.isMedium():
 		folded = h.foldEven(s) ^ h.foldOdd(s)
-	case s.n > 64:
-		return maphash.String(h.seed, unsafe.String((*byte)(s.p), s.n))
-	case s.n > 32:
-		front, back := rawString{s.p, 32}, rawString{unsafe.Add(s.p, s.n-32), 32}
-		folded = fold(h.foldEven(front)^h.foldOdd(front), h.foldEven(back)^h.foldOdd(back)^h.seed0)
+	case s.isDouble():
+		front, back := s.halves()
+		folded = join(h.foldEven(front)^h.foldOdd(front), h.foldEven(back)^h.foldOdd(back))
+	case s.n > 64: // the runtime's AES hash is as fast
+		return maphash.Comparable(h.seed, s.String())
 	case s.n >= 4:
 		folded = fold(load32(s.p, 0)^h.seed0, load32(s.p, s.n-4)^h.seed1)
 	case s.n > 0:

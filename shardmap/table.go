@@ -15,7 +15,6 @@ import (
 type table[K comparable, V any] struct {
 	layout
 	hasher
-	large      bool // too large to stay in a core's own caches
 	wordValues bool // a V is written by a single store
 	// overflow holds each group's list. It is apart from the groups so that
 	// they fill whole lines, and hold no pointer unless the entries do.
@@ -30,6 +29,7 @@ type table[K comparable, V any] struct {
 type layout struct {
 	base     unsafe.Pointer
 	groups   uint64
+	stride   uintptr
 	allSlots slotSet
 }
 
@@ -41,33 +41,39 @@ func (l *layout) index(hash uint64) uint64 {
 	return i
 }
 
-// group returns group i, given the size of an entry.
-func (l *layout) group(i uint64, entrySize uintptr) *group {
-	return (*group)(unsafe.Add(l.base, uintptr(i)*groupSize(entrySize)))
+// group returns hash's group. Its size is passed in to make it a constant.
+func (l *layout) group(hash uint64, size uintptr) *group {
+	return (*group)(unsafe.Add(l.base, uintptr(l.index(hash))*size))
 }
+
+func (l *layout) at(i uint64) *group { return (*group)(unsafe.Add(l.base, uintptr(i)*l.stride)) }
 
 func (l *layout) freeSlots(tags uint64) slotSet { return l.allSlots &^ slotSet(tags) }
 
 // allocate returns the layout of n zero groups of type G.
 func allocate[G any](n, slots int) layout {
 	groups := cacheline.MakeSlice[G](n)
-	return layout{unsafe.Pointer(&groups[0]), uint64(n), highBits >> (8 * (flatSlots - slots))}
+	l := layout{base: unsafe.Pointer(&groups[0]), groups: uint64(n), stride: unsafe.Sizeof(groups[0])}
+	l.allSlots = highBits >> (8 * (flatSlots - slots))
+	return l
 }
 
 func newTable[K comparable, V any](groups int, h hasher, c *count) *table[K, V] {
 	t := cacheline.New[table[K, V]]()
-	if flat(unsafe.Sizeof(entry[K, V]{})) {
-		t.layout = allocate[flatGroup[K, V]](groups, flatSlots)
-	} else {
+	switch size := unsafe.Sizeof(entry[K, V]{}); {
+	case !flat(size):
 		t.layout = allocate[boxedGroup[K, V]](groups, boxedSlots)
+	case size == 24:
+		t.layout = allocate[paddedGroup[K, V, [8]byte]](groups, flatSlots)
+	case size == 32:
+		t.layout = allocate[paddedGroup[K, V, [16]byte]](groups, flatSlots)
+	default:
+		t.layout = allocate[flatGroup[K, V]](groups, flatSlots)
 	}
 	t.hasher, t.count, t.wordValues = h, c, isWord(reflect.TypeFor[V]())
-	t.large = uintptr(groups)*groupSize(unsafe.Sizeof(entry[K, V]{})) > 1<<20
 	t.overflow = cacheline.MakeSlice[atomic.Pointer[node[K, V]]](groups)
 	return t
 }
-
-func (t *table[K, V]) at(index uint64) *group { return t.group(index, unsafe.Sizeof(entry[K, V]{})) }
 
 // isWord reports whether a 64-bit machine moves a value of type t in one piece.
 func isWord(t reflect.Type) bool {

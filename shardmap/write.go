@@ -28,10 +28,7 @@ func (m *Map[K, V]) seek(c *cursor[K, V], key K) {
 
 // seekIn is seek for a caller that has already hashed key for t.
 func (m *Map[K, V]) seekIn(c *cursor[K, V], t *table[K, V], key K, hash uint64) {
-	g := t.at(t.index(hash))
-	if t.large {
-		g.prefetch(unsafe.Sizeof(entry[K, V]{}))
-	}
+	g := t.group(hash, groupSize(unsafe.Sizeof(entry[K, V]{})))
 	for !g.lock() {
 		m.finishResize(t)
 		t = m.table.Load()
@@ -46,7 +43,7 @@ func (m *Map[K, V]) seekIn(c *cursor[K, V], t *table[K, V], key K, hash uint64) 
 			return
 		}
 	}
-	if tags&tag.filterBit() != 0 {
+	if tag.mayOverflow(tags) {
 		c.found, c.slot = c.list().Load().find(key, tag), inOverflow
 	}
 }

@@ -16,8 +16,8 @@ import (
 // A workload picks keys uniformly. What is not a read is a store or a delete,
 // with equal odds.
 type workload[K comparable] struct {
-	keys        []K
-	readPercent uint32
+	keys  []K
+	reads share
 }
 
 type op int
@@ -28,25 +28,25 @@ const (
 	remove
 )
 
-// A picker is one goroutine's random stream. It is cheap enough to hide little.
-type picker struct {
-	state      uint64
-	keys       uint64
-	readsBelow uint32
-}
+// dice are one goroutine's random stream, cheap enough to hide little.
+type dice uint64
 
-func (w workload[K]) picker() picker {
-	return picker{rand.Uint64(), uint64(len(w.keys)), w.readPercent * (1 << 24) / 100}
-}
+func firstDice() dice     { return dice(rand.Uint64()) }
+func (d dice) next() dice { return d*6364136223846793005 + 1442695040888963407 }
 
-func (p *picker) next() (int, op) {
-	p.state = p.state*6364136223846793005 + 1442695040888963407
-	i, rest := bits.Mul64(p.state, p.keys)
-	if dice := uint32(rest >> 40); dice >= p.readsBelow {
-		return int(i), store + op(dice&1)
+// pick returns a key's index and what to do with it.
+func (d dice) pick(keys int, reads share) (int, op) {
+	i, rest := bits.Mul64(uint64(d), uint64(keys))
+	if roll := share(rest >> 40); roll >= reads {
+		return int(i), store + op(roll&1)
 	}
 	return int(i), load
 }
+
+// A share is a part of 1<<24.
+type share uint32
+
+func percent(n int) share { return share(n << 24 / 100) }
 
 // prepare stores every key. Under writes, half of the keys are present in the
 // long run, so it then deletes half: the result does not depend on b.N.
@@ -55,7 +55,7 @@ func (w workload[K]) prepare(store func(K, int), remove func(K)) {
 		store(key, i)
 	}
 	for _, key := range w.keys {
-		if w.readPercent < 100 && rand.IntN(2) == 0 {
+		if w.reads < percent(100) && rand.IntN(2) == 0 {
 			remove(key)
 		}
 	}
@@ -68,16 +68,19 @@ func ours[K comparable](w workload[K]) func(*testing.PB) {
 	m := shardmap.New[K, int]()
 	w.prepare(m.Store, m.Delete)
 	return func(pb *testing.PB) {
-		for p := w.picker(); pb.Next(); {
-			switch i, op := p.next(); op {
+		sum := 0
+		for dice := firstDice(); pb.Next(); dice = dice.next() {
+			switch i, op := dice.pick(len(w.keys), w.reads); op {
 			case load:
-				m.Load(w.keys[i])
+				v, _ := m.Load(w.keys[i])
+				sum += v
 			case store:
-				m.Store(w.keys[i], int(p.state))
+				m.Store(w.keys[i], int(dice))
 			default:
 				m.Delete(w.keys[i])
 			}
 		}
+		runtime.KeepAlive(sum)
 	}
 }
 
@@ -85,16 +88,19 @@ func xsyncMap[K comparable](w workload[K]) func(*testing.PB) {
 	m := xsync.NewMap[K, int]()
 	w.prepare(m.Store, m.Delete)
 	return func(pb *testing.PB) {
-		for p := w.picker(); pb.Next(); {
-			switch i, op := p.next(); op {
+		sum := 0
+		for dice := firstDice(); pb.Next(); dice = dice.next() {
+			switch i, op := dice.pick(len(w.keys), w.reads); op {
 			case load:
-				m.Load(w.keys[i])
+				v, _ := m.Load(w.keys[i])
+				sum += v
 			case store:
-				m.Store(w.keys[i], int(p.state))
+				m.Store(w.keys[i], int(dice))
 			default:
 				m.Delete(w.keys[i])
 			}
 		}
+		runtime.KeepAlive(sum)
 	}
 }
 
@@ -102,16 +108,20 @@ func syncMap[K comparable](w workload[K]) func(*testing.PB) {
 	m := new(sync.Map)
 	w.prepare(func(k K, v int) { m.Store(k, v) }, func(k K) { m.Delete(k) })
 	return func(pb *testing.PB) {
-		for p := w.picker(); pb.Next(); {
-			switch i, op := p.next(); op {
+		sum := 0
+		for dice := firstDice(); pb.Next(); dice = dice.next() {
+			switch i, op := dice.pick(len(w.keys), w.reads); op {
 			case load:
-				m.Load(w.keys[i])
+				v, _ := m.Load(w.keys[i])
+				n, _ := v.(int)
+				sum += n
 			case store:
-				m.Store(w.keys[i], int(p.state))
+				m.Store(w.keys[i], int(dice))
 			default:
 				m.Delete(w.keys[i])
 			}
 		}
+		runtime.KeepAlive(sum)
 	}
 }
 
@@ -136,8 +146,8 @@ func benchmarkSizes[K comparable](b *testing.B, key func(int) K) {
 	for _, size := range []int{1000, 1000000} {
 		b.Run(fmt.Sprint("size=", size), func(b *testing.B) {
 			keys := makeKeys(size, key)
-			for _, reads := range []uint32{100, 99, 90, 75} {
-				b.Run(fmt.Sprint("reads=", reads), func(b *testing.B) { compare(b, workload[K]{keys, reads}) })
+			for _, reads := range []int{100, 99, 90, 75} {
+				b.Run(fmt.Sprint("reads=", reads), func(b *testing.B) { compare(b, workload[K]{keys, percent(reads)}) })
 			}
 		})
 	}
@@ -147,16 +157,16 @@ func benchmarkSizes[K comparable](b *testing.B, key func(int) K) {
 func BenchmarkOtherKeys(b *testing.B) {
 	type point struct{ x, y int }
 	b.Run("key=struct", func(b *testing.B) {
-		compare(b, workload[point]{makeKeys(1000, func(i int) point { return point{i, -i} }), 99})
+		compare(b, workload[point]{makeKeys(1000, func(i int) point { return point{i, -i} }), percent(99)})
 	})
 	b.Run("key=48-byte-string", func(b *testing.B) {
-		compare(b, workload[string]{makeKeys(1000, func(i int) string { return fmt.Sprintf("%048d", i) }), 99})
+		compare(b, workload[string]{makeKeys(1000, func(i int) string { return fmt.Sprintf("%048d", i) }), percent(99)})
 	})
 	b.Run("key=100-byte-string", func(b *testing.B) {
-		compare(b, workload[string]{makeKeys(1000, func(i int) string { return fmt.Sprintf("%0100d", i) }), 99})
+		compare(b, workload[string]{makeKeys(1000, func(i int) string { return fmt.Sprintf("%0100d", i) }), percent(99)})
 	})
 	b.Run("key=64-byte-array", func(b *testing.B) {
-		compare(b, workload[[8]int]{makeKeys(1000, func(i int) [8]int { return [8]int{i} }), 99})
+		compare(b, workload[[8]int]{makeKeys(1000, func(i int) [8]int { return [8]int{i} }), percent(99)})
 	})
 }
 
