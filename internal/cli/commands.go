@@ -11,6 +11,7 @@ func commands() []*command {
 		scaleCommand(),
 
 		// Its repair.
+		fixCommand(),
 		layoutCommand(),
 		vetCommand(),
 

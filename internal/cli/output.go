@@ -67,15 +67,20 @@ func (o *outputFlags) targetOutput(std stdio) io.Writer {
 	return std.out
 }
 
-// write prints a report and writes the files that were asked for. One that
-// fails does not cost the user the others.
-func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
+func (o *outputFlags) writeFiles(r *diagnose.Report) error {
 	var errs []error
 	for _, f := range o.files {
 		if f.name != "" {
 			errs = append(errs, atomicfile.Write(f.name, func(w io.Writer) error { return f.write(w, r) }))
 		}
 	}
+	return errors.Join(errs...)
+}
+
+// write prints a report and writes the files that were asked for. One that
+// fails does not cost the user the others.
+func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
+	errs := []error{o.writeFiles(r)}
 	if o.json {
 		return errors.Join(append(errs, report.JSON(std.out, r))...)
 	}
@@ -89,12 +94,20 @@ func (o *outputFlags) finish(std stdio, rec *evidence.Recording) error {
 	if err := o.write(std, r); err != nil {
 		return err
 	}
+	if err := failure(r); err != nil {
+		return err
+	}
+	return o.checked(r)
+}
+
+// failure returns the first way in which a target failed, if any did.
+func failure(r *diagnose.Report) error {
 	for _, run := range r.Runs {
 		if run.Failure != "" {
 			return errors.New(run.Failure)
 		}
 	}
-	return o.checked(r)
+	return nil
 }
 
 // checked returns the outcome that -check gives a report.

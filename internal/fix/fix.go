@@ -66,9 +66,6 @@ type Result struct {
 
 // Check reports what would stop a job, so that it is known before measuring.
 func Check(ctx context.Context, f *target.Flags) error {
-	if f.Bench == "" {
-		return errors.New("name the benchmark that shows the problem, with -bench: a fix is kept only if it makes one faster")
-	}
 	b := f.Builder()
 	if err := source.CheckToolchain(ctx, b.Dir, b.Env); err != nil {
 		return err

@@ -47,6 +47,8 @@ func (t *tree) plans(f *diagnose.Finding, benchmarked string) []plan {
 		plans = p.globals()
 	case diagnose.NilCheck:
 		plans = p.nilCheck()
+	default: // the evidence did not tell
+		plans = append(p.fields(), p.objects()...)
 	}
 	if len(plans) > 0 {
 		return plans

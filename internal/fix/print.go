@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -10,6 +11,17 @@ import (
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/terminal"
 )
+
+// WriteJSON writes the report, with the fixes as one more field.
+func (r *Result) WriteJSON(w io.Writer) error {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(struct {
+		*diagnose.Report
+		Fixes []*Fix `json:"fixes"`
+	}{r.Report, r.Fixes})
+}
 
 // WriteText writes what came of each finding. "git apply" skips all but the
 // diffs, so it accepts the whole text. The current directory is cwd.

@@ -105,7 +105,11 @@ func (t Trial) variant(ctx context.Context, b target.Builder, name string) (timi
 	if err != nil {
 		return timing.Variant{}, err
 	}
-	procs, _ := strconv.Atoi(t.Flags.CPU[strings.LastIndex(t.Flags.CPU, ",")+1:])
+	procs := 0
+	for word := range strings.SplitSeq(t.Flags.CPU, ",") {
+		n, _ := strconv.Atoi(strings.TrimSpace(word)) // the diagnosis has checked the list
+		procs = max(procs, n)
+	}
 	return timing.Variant{Name: name, Path: bin.Path, Args: t.Flags.TestArgs(), Dir: t.Package.Dir, Benchmark: t.Benchmark, Procs: procs}, nil
 }
 
