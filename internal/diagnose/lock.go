@@ -23,14 +23,17 @@ func (a *analysis) lockBehind(c claim) (lock int, ok bool) {
 	}
 	p := c.culprit()
 	name := a.run.Name(p.Path)
-	lock = slices.IndexFunc(a.run.Locks, func(l evidence.Lock) bool {
-		isParty := func(s evidence.Sample) bool { return s.Stack == p.Stack }
-		return name != "" && a.run.Name(l.Path) == name || slices.ContainsFunc(l.Fast, isParty) || slices.ContainsFunc(l.Slow, isParty)
-	})
+	lock = slices.IndexFunc(a.run.Locks, func(l evidence.Lock) bool { return name != "" && a.run.Name(l.Path) == name || a.operates(&l, p) })
 	if lock < 0 {
 		lock = cmp.Or(p.Guard, c.self().Guard) - 1
 	}
 	return lock, lock >= 0
+}
+
+// operates reports whether a party is part of taking or releasing a lock.
+func (a *analysis) operates(lock *evidence.Lock, p *evidence.Party) bool {
+	isParty := func(s evidence.Sample) bool { return s.Stack == p.Stack }
+	return slices.ContainsFunc(lock.Fast, isParty) || slices.ContainsFunc(lock.Slow, isParty)
 }
 
 // detectLocks finds the program's contended mutexes and channel locks.
@@ -66,7 +69,8 @@ func (a *analysis) addLock(lock *evidence.Lock, claims []claim, waits bool) {
 	f := Finding{Cause: Lock, Path: lock.Path, Idle: min(a.idleLeft(), a.asleepOn(lock))}
 	f.Stacks = a.claim(lock.Slow, a.samplesOf(claims))
 	if waits {
-		f.Stacks = a.claim(lock.Slow, lock.Fast, a.samplesOf(claims))
+		guarded := slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return a.operates(lock, c.self()) })
+		f.Stacks = a.claim(lock.Slow, scaled(lock.Fast, a.contendable()), a.samplesOf(guarded))
 	}
 	for stack, part := range f.Stacks {
 		f.Stacks[stack] = min(part, a.unclaimed(stack))
@@ -168,19 +172,21 @@ func (a *analysis) describeHolding(lock *evidence.Lock) []string {
 	if sharded {
 		return []string{text + ". That is the sum over all the locks of this name."}
 	}
-	return []string{text + ".", a.describeCeiling(lock, use)}
+	return []string{text + ".", a.describeCeiling(lock)}
 }
 
-// describeCeiling applies Amdahl's law and an M/M/1 queue to a lock that is in
-// use for the given part of the time.
-func (a *analysis) describeCeiling(lock *evidence.Lock, use float64) string {
+// describeCeiling applies Amdahl's law and an M/M/1 queue to a lock. Taking and
+// releasing it are as serial as what runs under it.
+func (a *analysis) describeCeiling(lock *evidence.Lock) string {
+	serial := totalTime(lock.Held) + totalTime(lock.Fast)
+	use := ratio(serial, a.run.Profile.Wall)
 	var work time.Duration
 	for _, s := range a.run.Profile.Samples {
 		if _, own := a.run.Site(s.Stack); own {
 			work += s.Time
 		}
 	}
-	ceiling := max(1, ratio(work-totalTime(lock.Slow), totalTime(lock.Held)))
+	ceiling := max(1, ratio(work-totalTime(lock.Slow), serial))
 	text := fmt.Sprintf("Modelled: one such lock lets at most %.1f CPUs do useful work, on any machine.", ceiling)
 	if use >= 0.9 {
 		return text + " It is saturated, so the wait grows with every goroutine added."

@@ -130,20 +130,42 @@ func linesOf(claims []claim) []*evidence.Line {
 // its time is cut to what its moves could cost.
 func (a *analysis) samplesOf(claims []claim) []evidence.Sample {
 	_, timed := a.timed()
+	contendable := a.contendable()
 	var samples []evidence.Sample
 	for _, c := range claims {
-		part := 1.0
+		part := contendable
 		if c.line.Interval > 0 && !timed {
 			var spent time.Duration
 			for _, p := range c.line.Parties {
 				spent += totalTime(p.Samples)
 			}
-			part = min(1, ratio(ratio(transferCost, c.line.Interval), ratio(spent, a.run.Profile.Wall)))
+			part = min(part, ratio(ratio(transferCost, c.line.Interval), ratio(spent, a.run.Profile.Wall)))
 		}
-		for _, s := range c.self().Samples {
-			s.Time = time.Duration(part * float64(s.Time))
-			samples = append(samples, s)
+		samples = append(samples, scaled(c.self().Samples, part)...)
+	}
+	return samples
+}
+
+// contendable returns the part of an access's time that can be contention: none
+// of it is while its goroutine runs alone. A timed run needs no such allowance,
+// because the cost on one CPU is subtracted.
+func (a *analysis) contendable() float64 {
+	if _, timed := a.timed(); timed {
+		return 1
+	}
+	var own int64
+	for _, s := range a.run.Profile.Samples {
+		if _, ok := a.run.Site(s.Stack); ok {
+			own += s.Count
 		}
+	}
+	return min(1, ratio(a.run.Profile.Parallel, own))
+}
+
+func scaled(samples []evidence.Sample, by float64) []evidence.Sample {
+	samples = slices.Clone(samples)
+	for i := range samples {
+		samples[i].Time = time.Duration(by * float64(samples[i].Time))
 	}
 	return samples
 }

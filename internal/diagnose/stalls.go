@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"path"
 	"slices"
 
 	"github.com/hotline-go/hotline/internal/evidence"
@@ -38,9 +39,10 @@ func (a *analysis) chargeStalls() {
 	}
 }
 
-// compiledIn returns the function whose machine code holds a stack's instruction.
+// compiledIn returns the function whose machine code holds a stack's instruction
+// or, if that is an atomic operation's, the call of it.
 func (a *analysis) compiledIn(stack evidence.StackID) string {
-	frame, _ := a.run.Find(stack, func(f evidence.Frame) bool { return !f.Inlined })
+	frame, _ := a.run.Find(stack, func(f evidence.Frame) bool { return !f.Inlined && path.Base(f.ImportPath()) != "atomic" })
 	return frame.Function
 }
 

@@ -114,6 +114,17 @@ func (s *Symbols) PackageName(importPath string) string {
 	return GuessPackageName(importPath)
 }
 
+// SetPackageName records a package's name, unless it can be guessed.
+func (s *Symbols) SetPackageName(importPath, name string) {
+	if name == "" || name == GuessPackageName(importPath) {
+		return
+	}
+	if s.Packages == nil {
+		s.Packages = map[string]string{}
+	}
+	s.Packages[importPath] = name
+}
+
 // ShortName replaces a symbol's import path by its package's name:
 // "pricing.(*Exchange).Convert".
 func (s *Symbols) ShortName(symbol string) string {
@@ -129,7 +140,8 @@ var majorVersion = regexp.MustCompile(`[/.]v[0-9]+$`)
 // GuessPackageName returns the name that convention gives a package.
 func GuessPackageName(importPath string) string {
 	name := path.Base(majorVersion.ReplaceAllString(importPath, ""))
-	return strings.TrimSuffix(strings.TrimPrefix(name, "go-"), "-go")
+	name = strings.TrimSuffix(strings.TrimSuffix(name, "-go"), ".go")
+	return name[strings.LastIndexAny(name, "-.")+1:]
 }
 
 // SplitSymbol splits a symbol or a type's name into its package's import path

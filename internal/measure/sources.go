@@ -2,6 +2,8 @@ package measure
 
 import (
 	"cmp"
+	"go/parser"
+	"go/token"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,12 +22,13 @@ const (
 // and its hottest code, as far as the files are on this machine.
 func AddSources(rec *evidence.Recording) {
 	files := map[string][]string{}
-	add := func(f evidence.Frame) {
+	add := func(run *evidence.Run, f evidence.Frame) {
 		lines, ok := files[f.File]
 		if !ok {
 			lines = readSource(f.File)
 			files[f.File] = lines
 		}
+		learnPackageName(run, f.ImportPath(), lines)
 		for n := max(1, f.Line-sourceContext); n <= min(len(lines), f.Line+sourceContext); n++ {
 			if rec.Sources == nil {
 				rec.Sources = map[string]map[int]string{}
@@ -39,12 +42,25 @@ func AddSources(rec *evidence.Recording) {
 	for _, run := range rec.Runs {
 		for _, stack := range notableStacks(run) {
 			if site, ok := run.Site(stack); ok {
-				add(site)
+				add(run, site)
 			}
 			if own, ok := run.OwnSite(stack); ok {
-				add(own)
+				add(run, own)
 			}
 		}
+	}
+}
+
+// learnPackageName takes a package's name from one of its files. Debug
+// information lacks it if the program is stripped or the package all generic.
+func learnPackageName(run *evidence.Run, importPath string, lines []string) {
+	i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "package ") })
+	if _, known := run.Packages[importPath]; known || i < 0 {
+		return
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), "", strings.Join(lines[:i+1], "\n"), parser.PackageClauseOnly)
+	if err == nil {
+		run.SetPackageName(importPath, file.Name.Name)
 	}
 }
 

@@ -31,16 +31,21 @@ type pace struct {
 	period       time.Duration // of CPU time between samples
 	ptracePeriod time.Duration
 	tick         time.Duration // between looks at the rings and the goroutines
-	burstEvery   int           // ticks
-	burstHits    int           // for each watchpoint and thread
-	burstLength  time.Duration
+	burstShare   float64       // of a thread's time that bursts may take
 }
+
+// A hit costs a thread 8 to 17 microseconds in a virtual machine, so the hits of
+// four watchpoints stay under 2 ms even if hotline never ends the burst.
+const (
+	burstHits   = 24 // for each watchpoint and thread
+	burstLength = time.Millisecond
+)
 
 var (
 	// brisk is for a process that hotline starts, which may not run long.
-	brisk = pace{400 * time.Microsecond, 1500 * time.Microsecond, 25 * time.Millisecond, 1, 48, 2 * time.Millisecond}
+	brisk = pace{500 * time.Microsecond, 2 * time.Millisecond, 20 * time.Millisecond, 0.025}
 	// gentle is for one that has other work to do.
-	gentle = pace{1250 * time.Microsecond, 2500 * time.Microsecond, 100 * time.Millisecond, 2, 32, time.Millisecond}
+	gentle = pace{1500 * time.Microsecond, 2500 * time.Microsecond, 100 * time.Millisecond, 0.004}
 )
 
 // A Program is an executable that is ready to be sampled.

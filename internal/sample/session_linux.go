@@ -34,6 +34,7 @@ type Session struct {
 	timer     timer         // nil if the process cannot be sampled
 	watcher   *perf.Watcher // nil if there are no bursts
 	collector *collect.Collector
+	allowance time.Duration // of the target's time, that bursts may still take
 	usedCPU   time.Duration
 	lost      int64
 
@@ -52,7 +53,7 @@ func (s *Session) Run(ctx context.Context) (exited bool) {
 	defer s.timer.Close()
 	ticker := time.NewTicker(s.pace.tick)
 	defer ticker.Stop()
-	for tick, last := 0, time.Now(); !exited && ctx.Err() == nil; tick++ {
+	for last := time.Now(); !exited && ctx.Err() == nil; {
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
@@ -65,10 +66,11 @@ func (s *Session) Run(ctx context.Context) (exited bool) {
 			s.usedCPU = used
 		}
 		s.collector.Add(s.timer.Drain(), now.Sub(last), s.usedCPU-before)
-		last = now
-		if s.watcher != nil && !exited && tick%s.pace.burstEvery == 0 {
+		s.allowance = min(s.allowance+time.Duration(s.pace.burstShare*float64(now.Sub(last))), burstLength)
+		if s.watcher != nil && !exited && s.allowance > 0 {
 			s.burst()
 		}
+		last = now
 	}
 	s.lost = s.timer.Lost()
 	return exited
@@ -92,13 +94,25 @@ func (s *Session) burst() {
 	if plan == nil {
 		return
 	}
-	hits, err := s.watcher.Run(perf.Burst{Threads: plan.Threads, Points: plan.Points, Limit: s.pace.burstHits, Duration: s.pace.burstLength})
+	hits, err := s.watcher.Run(perf.Burst{Threads: plan.Threads, Points: plan.Points, Limit: burstHits, Duration: burstLength})
 	if err == nil {
-		s.collector.AddBurst(plan, hits, s.pace.burstHits, s.pace.burstLength)
+		s.collector.AddBurst(plan, hits, burstHits, burstLength)
+		s.allowance -= burstCost(hits)
 	} else if s.running() {
 		s.watcher = nil
 		s.blindSpots = append(s.blindSpots, fmt.Sprintf("watchpoints do not work here (%v)", err))
 	}
+}
+
+// burstCost estimates what a burst took from the thread that it hit most.
+func burstCost(hits []isa.Snapshot) time.Duration {
+	const setUp, perHit = 150 * time.Microsecond, 14 * time.Microsecond
+	byThread, most := map[int]int{}, 0
+	for i := range hits {
+		byThread[hits[i].Thread]++
+		most = max(most, byThread[hits[i].Thread])
+	}
+	return setUp + min(burstLength, time.Duration(most)*perHit)
 }
 
 // Profile returns the CPU profile alone, with its stacks added to run. If last

@@ -95,7 +95,7 @@ func (c *Collector) countConflicts(uses []use) (found int) {
 	for i := range uses {
 		victim := &uses[i]
 		var writers []*party
-		for j := i - 1; j >= 0 && victim.at-uses[j].at <= together; j-- {
+		for j := i - 1; j >= 0 && victim.at-uses[j].at <= together+c.planner.trap; j-- {
 			writer := &uses[j]
 			if writer.goroutine == victim.goroutine && writer.party == victim.party {
 				break // earlier writes were counted against that use

@@ -122,7 +122,7 @@ func (c *Collector) beside(s *isa.Snapshot, goroutine uint64) bool {
 	}
 	*c.running[s.CPU] = onCPU{goroutine, s.Time}
 	for _, other := range c.running {
-		if other.goroutine != goroutine && s.Time-other.at < s.Period/2 {
+		if other.goroutine != goroutine && s.Time-other.at < s.Period*11/10 {
 			return true
 		}
 	}

@@ -125,14 +125,7 @@ func (f *filler) fillPackages() {
 	if f.Info == nil {
 		return
 	}
-	note := func(importPath string) {
-		if name, ok := f.Info.Packages[importPath]; ok && name != evidence.GuessPackageName(importPath) {
-			if f.run.Packages == nil {
-				f.run.Packages = map[string]string{}
-			}
-			f.run.Packages[importPath] = name
-		}
-	}
+	note := func(importPath string) { f.run.SetPackageName(importPath, f.Info.Packages[importPath]) }
 	for _, frame := range f.run.Frames {
 		note(frame.ImportPath())
 	}

@@ -45,7 +45,7 @@ func (f *filler) findLockCall(s *stack) (call lockCall, found bool) {
 			slow = slow || slices.ContainsFunc(slowPaths, func(part string) bool { return strings.Contains(name, part) })
 			inRuntimeLock = inRuntimeLock || name == "runtime.lock2" || name == "runtime.unlock2"
 			// Under these, a runtime lock is the scheduler's or the allocator's.
-			wakes = wakes || isHousekeeping(strings.TrimPrefix(name, "runtime.")) || name == "runtime.acquireSudog"
+			wakes = wakes || isHousekeeping(strings.TrimPrefix(name, "runtime.")) && !strings.HasPrefix(name, "runtime.sema")
 			if argument, ok := channelCalls[name]; ok && inRuntimeLock && !wakes {
 				call, found = lockCall{i, frame.Inlined, argument, true, slow}, true
 			} else if isMutexMethod(name) {
@@ -71,12 +71,12 @@ func (f *filler) lockOf(s *stack, call lockCall) int {
 	if call.argument >= 0 {
 		consider(f.namer.Operand(s.pcs[caller:], call.argument))
 	}
-	consider(f.pathsByEntry[s.entry])
 	site := s.pcs[caller]
 	// A deferred unlock runs in a wrapper, while its caller still holds the lock.
 	if held := f.namer.Held(s.pcs); len(held) > 0 && !call.channel && len(path.Tail()) == 0 && held[0].Frame <= caller+1 {
 		path, site = held[0].Path, s.pcs[held[0].Frame]
 	}
+	consider(f.pathsByEntry[s.entry])
 	return f.lock(path, site, call.channel)
 }
 

@@ -190,10 +190,9 @@ func (c *Collector) record(u use) {
 }
 
 // rivals reports whether two uses came from different goroutines on different
-// CPUs at nearly the same time. Both conditions matter: goroutines migrate, and
-// take turns on one CPU.
+// CPUs. Both conditions matter: goroutines migrate, and take turns on one CPU.
 func (u *use) rivals(v *use) bool {
-	return u.goroutine != v.goroutine && u.cpu != v.cpu && (u.at-v.at).Abs() <= together
+	return u.goroutine != v.goroutine && u.cpu != v.cpu
 }
 
 func (c *Collector) pair(writer, victim *use) {

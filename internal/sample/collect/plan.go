@@ -50,7 +50,7 @@ type planner struct {
 }
 
 func newPlanner() planner {
-	return planner{probes: map[uint64]*probe{}, siteBursts: map[uint64]int{}, trap: together / 2}
+	return planner{probes: map[uint64]*probe{}, siteBursts: map[uint64]int{}, trap: together}
 }
 
 func (p *planner) missed(a *access) {

@@ -95,9 +95,9 @@ func (t *stackTable) newStack(pcs []uint64) *stack {
 }
 
 // isHousekeeping reports whether a function of the runtime leads into the
-// allocator, the collector or the scheduler.
+// allocator, the collector, the scheduler or its queues of sleepers.
 func isHousekeeping(name string) bool {
-	return slices.ContainsFunc([]string{"malloc", "systemstack", "mcall", "morestack", "gc", "wbBuf", "bulkBarrier", "sig"},
+	return slices.ContainsFunc([]string{"malloc", "systemstack", "mcall", "morestack", "gc", "wbBuf", "bulkBarrier", "sig", "sema", "acquireSudog", "releaseSudog"},
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
