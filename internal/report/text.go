@@ -103,7 +103,8 @@ var causeWords = map[diagnose.Cause]string{
 	diagnose.GC: "GC", diagnose.CPUWait: "CPU wait", diagnose.NUMA: "NUMA",
 }
 
-func causeInWords(c diagnose.Cause) string { return cmp.Or(causeWords[c], string(c)) }
+// CauseInWords names a cause as prose does: "false sharing", "GC".
+func CauseInWords(c diagnose.Cause) string { return cmp.Or(causeWords[c], string(c)) }
 
 func accounting(run *diagnose.Run) string {
 	var parts, causes []string
@@ -111,7 +112,7 @@ func accounting(run *diagnose.Run) string {
 		if c == diagnose.Lock {
 			c += "s"
 		}
-		causes = append(causes, causeInWords(c))
+		causes = append(causes, CauseInWords(c))
 	}
 	if len(causes) > 0 {
 		parts = append(parts, "Ruled out: "+strings.Join(causes, ", ")+".")
@@ -123,7 +124,7 @@ func accounting(run *diagnose.Run) string {
 }
 
 func (t *textWriter) finding(n int, f *diagnose.Finding) {
-	cause := causeInWords(f.Cause)
+	cause := CauseInWords(f.Cause)
 	if f.Kind != "" {
 		cause += " (" + string(f.Kind) + ")"
 	}

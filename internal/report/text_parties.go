@@ -41,9 +41,9 @@ func (t *textWriter) parties(f *diagnose.Finding) {
 		} else if hasLine {
 			fmt.Fprint(w, "     -\t")
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", relativeName(p, f.Subject), accessInWords(p), briefFunction(p.Function), briefPosition(p.Position))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", relativeName(p, f.Subject), accessInWords(p), BriefFunction(p.Function), briefPosition(p.Position))
 		if p.Caller != nil {
-			if caller := briefFunction(p.Caller.Function) + " " + briefPosition(p.Caller.Position); !slices.Contains(callers, caller) {
+			if caller := BriefFunction(p.Caller.Function) + " " + briefPosition(p.Caller.Position); !slices.Contains(callers, caller) {
 				callers = append(callers, caller)
 			}
 		}
@@ -86,8 +86,8 @@ func accessInWords(p diagnose.Party) string {
 
 var withoutReceiverMarks = strings.NewReplacer("(*", "", ")", "")
 
-// briefFunction turns "pricing.(*Exchange).Convert" into "Exchange.Convert".
-func briefFunction(function string) string {
+// BriefFunction turns "pricing.(*Exchange).Convert" into "Exchange.Convert".
+func BriefFunction(function string) string {
 	if _, rest, ok := strings.Cut(function, "."); ok {
 		function = rest
 	}

@@ -2,11 +2,11 @@ package web
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/report"
 	"github.com/hotline-go/hotline/internal/report/page"
 )
 
@@ -41,7 +41,7 @@ func newAccount(run *evidence.Run, s *diagnose.Scaling, findings []*findingView)
 }
 
 func timedAccount(s *diagnose.Scaling, findings []*findingView) *account {
-	a := &account{Title: "Where the lost time went", Whole: fmt.Sprintf("The whole bar is the ideal speed-up of %.1fx.", s.Ideal)}
+	a := &account{Title: "Where the lost time went", Whole: fmt.Sprintf("The bar is the ideal %.1fx.", s.Ideal)}
 	loss := max(0, s.Ideal-s.Speedup)
 	if len(findings) > 0 && loss > 0 {
 		a.Whole += fmt.Sprintf(" The findings explain %s of the loss.", percent(1-s.Unexplained))
@@ -75,7 +75,7 @@ func sampledAccount(p *evidence.Profile, findings []*findingView) *account {
 }
 
 func (f *findingView) bar() bar {
-	return bar{Label: causeName(f.Cause), Subject: f.Subject, Link: f.ID, Color: f.Color}
+	return bar{Label: report.CauseInWords(f.Cause), Subject: f.Subject, Link: f.ID, Color: f.Color}
 }
 
 func (a *account) add(b bar, amount float64, format string) {
@@ -116,7 +116,7 @@ func histogram(buckets []diagnose.Bucket) []bar {
 // curve draws the timed speed-up beside the ideal.
 func curve(s *diagnose.Scaling) *page.Chart {
 	first, last := s.Points[0], s.Points[len(s.Points)-1]
-	c := &page.Chart{XLabel: "CPUs", YLabel: "speed-up", YTick: func(y float64) string { return fmt.Sprintf("%.3gx", y) }}
+	c := &page.Chart{XLabel: "CPUs, and operations a second", YLabel: "speed-up", YTick: func(y float64) string { return fmt.Sprintf("%.3gx", y) }}
 	measured := page.Line{Name: "measured", Color: "accent", Stroke: "solid", Dots: true}
 	for _, p := range s.Points {
 		if p.NsPerOp <= 0 {
@@ -127,7 +127,7 @@ func curve(s *diagnose.Scaling) *page.Chart {
 			point.Y, point.Low, point.High = s.Speedup, s.Low, s.High
 		}
 		measured.Points = append(measured.Points, point)
-		c.XTicks = append(c.XTicks, page.Tick{At: point.X, Label: strconv.Itoa(p.CPUs)})
+		c.XTicks = append(c.XTicks, page.Tick{At: point.X, Label: fmt.Sprintf("%d: %s", p.CPUs, report.Rate(p.NsPerOp))})
 	}
 	// The ideal stops rising where the busy goroutines run out.
 	ideal := []page.Point{{X: 1, Y: 1}, {X: s.Ideal, Y: s.Ideal}, {X: float64(last.CPUs), Y: s.Ideal}}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/report"
 	"github.com/hotline-go/hotline/internal/report/blame"
 	"github.com/hotline-go/hotline/internal/report/flame"
 )
@@ -115,7 +116,7 @@ func (l *labeller) stacks(parts []blame.Part, unit string) []flame.Stack {
 func (l *labeller) leaf(part blame.Part) int32 {
 	label := flame.Label{Text: part.Field, Color: "muted", Solid: true}
 	if f := part.Finding; f != nil {
-		label.Text, label.Color = causeName(f.Cause)+": "+f.Subject, findingColor(slices.Index(l.run.Findings, f))
+		label.Text, label.Color = report.CauseInWords(f.Cause)+": "+f.Subject, findingColor(slices.Index(l.run.Findings, f))
 	}
 	if _, ok := l.leaves[label]; !ok {
 		l.leaves[label] = l.add(label)

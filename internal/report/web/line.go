@@ -8,6 +8,7 @@ import (
 
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/report"
 )
 
 // A lineDrawing is a cache line, with its writers above and its readers below.
@@ -23,12 +24,17 @@ type cell struct {
 	Title       string
 }
 
+// labelBytes is the width, in bytes of the line, that a label needs.
+const labelBytes = 8
+
 // A use is some bytes and the functions that use them in one way.
 type use struct {
 	Offset, Size int
 	Span         int // bytes' width given to its label, which may be more than Size
 	Name, Field  string
 	Functions    []string
+
+	holder holder
 }
 
 // Column returns its first column in a CSS grid.
@@ -50,14 +56,14 @@ func drawLine(run *evidence.Run, f *diagnose.Finding) *lineDrawing {
 		return nil
 	}
 	d := &lineDrawing{Cells: make([]cell, run.LineSize)}
-	for _, p := range f.Line.Parties {
+	byOffset := func(a, b evidence.Party) int { return cmp.Compare(a.Offset, b.Offset) }
+	for _, p := range slices.SortedStableFunc(slices.Values(f.Line.Parties), byOffset) {
 		site, _ := run.Site(p.Stack)
 		name := cmp.Or(run.Name(p.Path), "unnamed")
 		if p.Access == evidence.NilCheck {
 			name = "nil check"
 		}
-		d.addUse(p, name, withoutPackage(run.ShortName(site.Function)))
-		d.addHolder(run, p)
+		d.addUse(p, name, report.BriefFunction(run.ShortName(site.Function)), d.addHolder(run, p, f.Kind))
 	}
 	d.fitLabels(d.Writers)
 	d.fitLabels(d.Readers)
@@ -68,18 +74,23 @@ func drawLine(run *evidence.Run, f *diagnose.Finding) *lineDrawing {
 	return d
 }
 
-func (d *lineDrawing) addUse(p evidence.Party, name, function string) {
+// addUse takes parties in the order of their offsets. Those to one name become
+// one use if they are too close to label apart, or touch within one holder: the
+// words of a mutex, or the bytes of an array.
+func (d *lineDrawing) addUse(p evidence.Party, name, function string, h holder) {
 	uses, verb := &d.Readers, "read"
 	if p.Access.Writes() {
 		uses, verb = &d.Writers, "written"
 	}
 	size := min(max(1, p.Size), len(d.Cells)-p.Offset)
-	i := slices.IndexFunc(*uses, func(u *use) bool { return u.Offset == p.Offset && u.Name == name })
+	i := slices.IndexFunc(*uses, func(u *use) bool {
+		return u.Name == name && (p.Offset < u.Offset+labelBytes || p.Offset <= u.Offset+u.Size && u.holder == h)
+	})
 	if i < 0 {
-		i, *uses = len(*uses), append(*uses, &use{Offset: p.Offset, Name: name, Field: name[strings.LastIndexByte(name, '.')+1:]})
+		i, *uses = len(*uses), append(*uses, &use{Offset: p.Offset, Name: name, Field: name[strings.LastIndexByte(name, '.')+1:], holder: h})
 	}
 	u := (*uses)[i]
-	u.Size = max(u.Size, size)
+	u.Size = max(u.Size, p.Offset+size-u.Offset)
 	if !slices.Contains(u.Functions, function) {
 		u.Functions = append(u.Functions, function)
 	}
@@ -95,24 +106,22 @@ func (d *lineDrawing) addUse(p evidence.Party, name, function string) {
 // fitLabels gives each label the free room to its right. One that has too
 // little overlaps its neighbour, which the grid then puts on another row.
 func (d *lineDrawing) fitLabels(uses []*use) {
-	const least = 8
-	slices.SortStableFunc(uses, func(a, b *use) int { return cmp.Compare(a.Offset, b.Offset) })
 	for i, u := range uses {
 		next := len(d.Cells)
 		if i+1 < len(uses) {
 			next = uses[i+1].Offset
 		}
-		u.Span = min(max(u.Size, least, next-u.Offset), len(d.Cells)-u.Offset)
+		u.Span = min(max(u.Size, labelBytes, next-u.Offset), len(d.Cells)-u.Offset)
 	}
 }
 
-// addHolder notes the element, or else the object, that a party's bytes lie in.
-// Their borders show why neighbours share the line.
-func (d *lineDrawing) addHolder(run *evidence.Run, p evidence.Party) {
+// addHolder notes the object that a party's bytes lie in, or the element if the
+// finding is about elements. Their borders show why neighbours share the line.
+func (d *lineDrawing) addHolder(run *evidence.Run, p evidence.Party, kind diagnose.Kind) holder {
 	start, size, name := p.Object.Start, p.Object.Size, "object"
 	within := p.Path.Within()
 	switch i := slices.IndexFunc(within, func(s evidence.Step) bool { return s.Kind == evidence.Element && s.Placed && s.Size > 0 }); {
-	case i >= 0:
+	case i >= 0 && kind == diagnose.Elements:
 		start, size, name = within[i].Start, within[i].Size, "element"
 	case p.Object.Storage == evidence.Global:
 		name = "variable"
@@ -125,10 +134,5 @@ func (d *lineDrawing) addHolder(run *evidence.Run, p evidence.Party) {
 	if to > from && !slices.ContainsFunc(d.Holders, func(o holder) bool { return o.Column == h.Column && o.Span == h.Span }) {
 		d.Holders = append(d.Holders, h)
 	}
-}
-
-// withoutPackage turns "pricing.(*Exchange).Convert" into "Exchange.Convert".
-func withoutPackage(function string) string {
-	_, rest := evidence.SplitSymbol(function)
-	return strings.NewReplacer("(*", "", ")", "").Replace(rest)
+	return h
 }

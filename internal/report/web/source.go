@@ -58,7 +58,11 @@ func excerpts(rec *evidence.Recording, run *evidence.Run, f *diagnose.Finding) [
 		}
 	}
 	for _, p := range f.Parties[:min(len(f.Parties), maxSites)] {
-		add(p, p.Position, mark{p.Access, p.Name})
+		m := mark{p.Access, p.Name}
+		if p.Name == p.Function {
+			m.Name = ""
+		}
+		add(p, p.Position, m)
 		if p.Caller != nil {
 			add(p, p.Caller.Position, mark{"calls", p.Function})
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/report"
 	"github.com/hotline-go/hotline/internal/report/blame"
 	"github.com/hotline-go/hotline/internal/report/flame"
 	"github.com/hotline-go/hotline/internal/report/page"
@@ -26,7 +27,7 @@ var (
 	tabsScript string
 
 	body = template.Must(template.Must(template.New("report.html").Funcs(template.FuncMap{
-		"percent": percent, "cause": causeName, "tone": tone, "join": strings.Join,
+		"percent": percent, "cause": report.CauseInWords, "tone": tone, "join": strings.Join,
 	}).Parse(flame.Template)).ParseFS(templates, "*.html"))
 )
 
@@ -58,16 +59,18 @@ type findingView struct {
 	Drawing *lineDrawing
 	Sources []excerpt
 	Bars    []bar
+
+	Cure, Command string // the advice, and the command that it ends in, if any
 }
 
 // A figure is a number with its meaning.
 type figure struct{ Value, Meaning string }
 
 // Write writes the page.
-func Write(w io.Writer, report *diagnose.Report) error {
-	v := &reportView{Report: report, Facts: facts(report.Recording)}
-	for i := range report.Runs {
-		run := newRunView(report, i)
+func Write(w io.Writer, r *diagnose.Report) error {
+	v := &reportView{Report: r, Facts: facts(r.Recording)}
+	for i := range r.Runs {
+		run := newRunView(r, i)
 		v.Runs = append(v.Runs, run)
 		if len(run.Findings) > 0 && run.Findings[0].Number == 1 {
 			v.First = run.Findings[0]
@@ -76,9 +79,9 @@ func Write(w io.Writer, report *diagnose.Report) error {
 	title := ""
 	switch {
 	case v.First != nil:
-		v.Headline = capitalize(causeName(v.First.Cause)) + ":"
+		v.Headline = capitalize(report.CauseInWords(v.First.Cause)) + ":"
 		title = " " + v.First.Subject
-	case report.Verdict == diagnose.Healthy:
+	case r.Verdict == diagnose.Healthy:
 		v.Headline = "Nothing that was checked holds it back"
 	default:
 		v.Headline = "hotline could not tell"
@@ -89,25 +92,30 @@ func Write(w io.Writer, report *diagnose.Report) error {
 	})
 }
 
-func newRunView(report *diagnose.Report, i int) *runView {
-	run, result := blame.Of(report, i), report.Runs[i]
+func newRunView(r *diagnose.Report, i int) *runView {
+	run, result := blame.Of(r, i), r.Runs[i]
 	v := &runView{Run: result, ID: fmt.Sprintf("run-%d", i+1), Name: cmp.Or(result.Benchmark, result.Program, result.Package, "The program")}
 	cpu := run.CPU()
 	for j, f := range run.Findings {
 		number := 1
-		for &report.Findings[number-1] != f {
+		for &r.Findings[number-1] != f {
 			number++
 		}
+		cure, command, ok := strings.Cut(f.Advice, ": hotline ")
+		if ok {
+			cure, command = cure+":", "hotline "+command
+		}
 		v.Findings = append(v.Findings, &findingView{
+			Cure: cure, Command: command,
 			Finding: f, ID: fmt.Sprintf("finding-%d", number), Number: number, Color: findingColor(j), Figures: figures(f),
-			Drawing: drawLine(run.Run, f), Sources: excerpts(report.Recording, run.Run, f), Bars: histogram(f.Waits),
+			Drawing: drawLine(run.Run, f), Sources: excerpts(r.Recording, run.Run, f), Bars: histogram(f.Waits),
 		})
 	}
 	if s := result.Scaling; s != nil {
 		v.Speedup, v.Curve = fmt.Sprintf("%.1fx of an ideal %.1fx", s.Speedup, s.Ideal), curve(s)
 	}
 	v.Account = newAccount(run.Run, result.Scaling, v.Findings)
-	v.Graphs = graphs(run, cpu, report.Engine, graphBytes/len(report.Runs))
+	v.Graphs = graphs(run, cpu, r.Engine, graphBytes/len(r.Runs))
 	return v
 }
 
@@ -146,11 +154,6 @@ func facts(rec *evidence.Recording) []string {
 		facts = append(facts, rec.Time.UTC().Format("2006-01-02 15:04 UTC"))
 	}
 	return slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
-}
-
-func causeName(c diagnose.Cause) string {
-	names := map[diagnose.Cause]string{diagnose.GC: "GC", diagnose.NUMA: "NUMA", diagnose.CPUWait: "CPU wait"}
-	return cmp.Or(names[c], strings.ReplaceAll(string(c), "-", " "))
 }
 
 // tone returns the class of a verdict's badge.

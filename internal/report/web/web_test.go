@@ -136,6 +136,7 @@ func TestAccountWithoutATiming(t *testing.T) {
 
 func TestElementsAreDrawnApart(t *testing.T) {
 	report := reporttest.Limited()
+	report.Findings[0].Kind = diagnose.Elements
 	parties := report.Findings[0].Line.Parties
 	for i, start := range []int64{-16, 24} {
 		parties[i].Path = append(evidence.Path{{Kind: evidence.Element, Placed: true, Start: start, Size: 40}}, parties[i].Path...)
@@ -143,6 +144,19 @@ func TestElementsAreDrawnApart(t *testing.T) {
 	want := []holder{{1, 24, "element, 40 B", true, false}, {25, 40, "element, 40 B", false, false}}
 	if got := newRunView(report, 0).Findings[0].Drawing.Holders; len(got) != 2 || got[0] != want[0] || got[1] != want[1] {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAnArrayIsOneUse(t *testing.T) {
+	report := reporttest.Limited()
+	line := report.Findings[0].Line
+	for offset := 47; offset >= 32; offset-- {
+		p := line.Parties[1]
+		p.Offset, p.Size = offset, 1
+		line.Parties = append(line.Parties, p)
+	}
+	if got := newRunView(report, 0).Findings[0].Drawing.Writers; len(got) != 1 || got[0].Offset != 24 || got[0].Size != 24 {
+		t.Errorf("got %d uses, the first %+v; want one of bytes 24 to 47", len(got), got[0])
 	}
 }
 
