@@ -17,7 +17,7 @@ func (s *store) fastGet() unsafe.Pointer {
 		places := s.lists.Load()
 		id := procpin.Pin()
 		if places != nil && uint(id) < uint(len(*places)) {
-			if l := (*places)[id].Load(); l != nil && l.n.own() > 0 {
+			if l := (*places)[id].Load(); l != nil && l.len() > 0 {
 				x := l.pop()
 				procpin.Unpin(id)
 				return x

@@ -112,20 +112,20 @@ func (s *store) addList(id int) {
 
 // get is the slow path of Get. It returns nil if the caller must allocate.
 func (s *store) get() unsafe.Pointer {
-	if !s.stocked.Load() && s.countLocally(func(l *list) { l.allocs.increment() }) {
+	if !s.stocked.Load() && s.countLocally(func(l *list) { l.allocs.Add(1) }) {
 		return nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id, l := s.pin()
-	if l.n.own() == 0 {
+	if l.len() == 0 {
 		s.refill(l)
 	}
 	var x unsafe.Pointer
-	if l.n.own() > 0 {
+	if l.len() > 0 {
 		x = l.pop()
 	} else {
-		l.allocs.increment()
+		l.allocs.Add(1)
 	}
 	s.shrink(l)
 	procpin.Unpin(id)
@@ -155,15 +155,15 @@ func (s *store) refill(l *list) {
 	rest := max(len(s.depot)-s.batch(), 0)
 	n := copy(l.items[:], s.depot[rest:])
 	prefetch(l.items[:n]) // they were put long ago, or by another core
-	l.n.set(uint64(n))
-	l.limit += uint64(n)
+	l.n.Add(int64(n))
+	l.limit += n
 	s.setDepot(slices.Delete(s.depot, rest, len(s.depot)))
 }
 
 // shrink refunds what l is charged beyond the greatest limit.
 func (s *store) shrink(l *list) {
-	if excess := int(l.limit) - s.maxLimit; excess > 0 {
-		l.limit = uint64(s.maxLimit)
+	if excess := l.limit - s.maxLimit; excess > 0 {
+		l.limit = s.maxLimit
 		s.budget.refund(excess, s.size)
 	}
 }
@@ -191,8 +191,8 @@ func (s *store) put(x unsafe.Pointer) {
 
 // refuse counts a Put that dropped its object.
 func refuse(l *list) {
-	l.puts.increment()
-	l.frees.increment()
+	l.puts.Add(1)
+	l.frees.Add(1)
 }
 
 // keep finds room for x, and reports whether there was any.
@@ -222,18 +222,19 @@ func (s *store) keep(x unsafe.Pointer) bool {
 // makeRoom raises the limit of the full list l as far as the budget allows,
 // after moving its older half to the depot if it may not grow.
 func (s *store) makeRoom(l *list) {
-	if int(l.limit) >= s.maxLimit {
-		s.spill(l, min(s.batch(), int(l.limit)))
+	if l.limit >= s.maxLimit {
+		s.spill(l, min(s.batch(), l.limit))
 	}
 	// At most doubling, so that a list is charged for little more than it needs.
-	more := max(min(int(l.limit)+2, s.maxLimit-int(l.limit)), 1)
-	l.limit += uint64(s.budget.charge(more, s.size))
+	more := max(min(l.limit+2, s.maxLimit-l.limit), 1)
+	l.limit += s.budget.charge(more, s.size)
 }
 
 // spill moves the n oldest objects of l, and their charges, to the depot.
 func (s *store) spill(l *list, n int) {
-	items := l.items[:l.n.own()]
+	items := l.items[:l.len()]
 	s.setDepot(append(s.depot, items[:n]...))
-	l.n.set(uint64(len(slices.Delete(items, 0, n))))
-	l.limit -= uint64(n)
+	clear(items[copy(items, items[n:]):])
+	l.n.Add(int64(-n))
+	l.limit -= n
 }

@@ -39,7 +39,7 @@ func (s *store) sweep(quiet uint64) {
 		s.unneeded = len(s.depot)
 		inUse := false
 		for id, l := range s.table() {
-			if use := l.reuses.load() + l.puts.load() + l.allocs.load(); use != l.lastUse {
+			if use := l.reuses.Load() + l.puts.Load() + l.allocs.Load(); use != l.lastUse {
 				l.lastUse, inUse = use, true
 			} else {
 				s.retire(id)
@@ -107,7 +107,7 @@ func (s *store) takeRetired(quiet uint64) (objects []unsafe.Pointer) {
 		objects = append(objects, l.items[:counts.Idle]...)
 		counts.Idle = 0
 		s.settled.add(counts)
-		s.budget.refund(int(l.limit), s.size)
+		s.budget.refund(l.limit, s.size)
 		return true
 	})
 	return objects

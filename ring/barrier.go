@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/publish"
 )
 
 var (
@@ -83,7 +84,7 @@ func (b *Barrier[T]) TryPush(seq uint64, v T) error {
 		if seq >= limit {
 			return ErrAhead
 		}
-		publish(&b.limit, limit)
+		publish.Uint64(&b.limit, limit)
 	}
 	s := b.slot(seq)
 	if !s.stamp.CompareAndSwap(stampOf(seq, awaited), stampOf(seq, filling)) {
@@ -96,7 +97,7 @@ func (b *Barrier[T]) TryPush(seq uint64, v T) error {
 		return ErrClosed
 	}
 	s.item = v
-	publish(&s.stamp, stampOf(seq, filled))
+	publish.Uint64(&s.stamp, stampOf(seq, filled))
 	b.consumer.notify()
 	return nil
 }
@@ -135,7 +136,7 @@ func (b *Barrier[T]) TryPopBatch(buf []T) int {
 			break
 		}
 		buf[n], s.item = s.item, zero
-		publish(&s.stamp, stampOf(seq+uint64(len(b.slots)), awaited))
+		publish.Uint64(&s.stamp, stampOf(seq+uint64(len(b.slots)), awaited))
 		seq++
 	}
 	if n > 0 {

@@ -13,6 +13,8 @@ import (
 	"weak"
 
 	"pgregory.net/rapid"
+
+	"github.com/hotline-go/hotline/internal/proctest"
 )
 
 func TestBarrierAgreesWithMap(t *testing.T) {
@@ -49,7 +51,7 @@ func TestBarrierAgreesWithMap(t *testing.T) {
 }
 
 func TestBarrierOrdersConcurrentPushes(t *testing.T) {
-	churnProcs(t)
+	proctest.Vary(t)
 	for _, window := range []int{1, 3, 64} {
 		const count = 10000
 		b, ctx := NewBarrier[*uint64](window), patient(t)

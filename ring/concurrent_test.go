@@ -12,20 +12,8 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
+	"github.com/hotline-go/hotline/internal/proctest"
 )
-
-// churnProcs keeps changing GOMAXPROCS until the test ends.
-func churnProcs(t *testing.T) {
-	before := runtime.GOMAXPROCS(4)
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		for i := 0; t.Context().Err() == nil; i++ {
-			time.Sleep(2 * time.Millisecond)
-			runtime.GOMAXPROCS([]int{2, 8, 1, 3}[i%4])
-		}
-	})
-	t.Cleanup(func() { wg.Wait(); runtime.GOMAXPROCS(before) })
-}
 
 // patient returns a context that ends only if a wake-up was lost.
 func patient(t *testing.T) context.Context {
@@ -74,7 +62,7 @@ func tryMove(q queue[int], push bool, rng *rand.Rand, serial int) []int {
 }
 
 func TestLinearizable(t *testing.T) {
-	churnProcs(t)
+	proctest.Vary(t)
 	eachKind(t, func(t *testing.T, k kind[int]) {
 		for seed := range uint64(60) {
 			capacity := 1 + int(seed%5)
@@ -157,7 +145,7 @@ func consume(ctx context.Context, t *testing.T, q queue[parcel], seen func(parce
 }
 
 func TestEveryItemArrivesOnceInOrder(t *testing.T) {
-	churnProcs(t)
+	proctest.Vary(t)
 	eachKind(t, func(t *testing.T, k kind[parcel]) {
 		for _, capacity := range []int{1, 3, 64} {
 			const count = 5000
@@ -187,7 +175,7 @@ func TestEveryItemArrivesOnceInOrder(t *testing.T) {
 }
 
 func TestCloseDuringPushesLosesNothing(t *testing.T) {
-	churnProcs(t)
+	proctest.Vary(t)
 	eachKind(t, func(t *testing.T, k kind[parcel]) {
 		for round := range int64(100) {
 			q, ctx := k.new(4), patient(t)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/inline"
+	"github.com/hotline-go/hotline/internal/publish"
 )
 
 // An MPMC is a bounded queue for any number of producers and consumers. Make one
@@ -66,7 +67,7 @@ func (q *MPMC[T]) TryPush(v T) bool {
 				return false
 			} else if stamp == lap && q.tail.CompareAndSwap(pos, q.after(pos)) {
 				s.item = v
-				publish(&s.stamp, lap+full)
+				publish.Uint64(&s.stamp, lap+full)
 				q.ends.consumers.notify()
 				return true
 			}
@@ -89,7 +90,7 @@ func (q *MPMC[T]) TryPop() (T, bool) {
 			} else if stamp == lap+full && q.head.CompareAndSwap(pos, q.after(pos)) {
 				v := s.item
 				s.item = zero
-				publish(&s.stamp, q.nextLap(pos)+empty)
+				publish.Uint64(&s.stamp, q.nextLap(pos)+empty)
 				q.ends.producers.notify()
 				return v, true
 			}
@@ -137,7 +138,7 @@ func (q *MPMC[T]) TryPushBatch(items []T) (n int) {
 	for _, run := range runs {
 		for i := range run {
 			run[i].item = items[n+i]
-			publish(&run[i].stamp, lap+full)
+			publish.Uint64(&run[i].stamp, lap+full)
 		}
 		n, lap = n+len(run), q.nextLap(lap)
 	}
@@ -156,7 +157,7 @@ func (q *MPMC[T]) TryPopBatch(buf []T) (n int) {
 		lap = q.nextLap(lap)
 		for i := range run {
 			buf[n+i], run[i].item = run[i].item, zero
-			publish(&run[i].stamp, lap+empty)
+			publish.Uint64(&run[i].stamp, lap+empty)
 		}
 		n += len(run)
 	}

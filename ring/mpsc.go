@@ -7,6 +7,7 @@ import (
 
 	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/inline"
+	"github.com/hotline-go/hotline/internal/publish"
 )
 
 // An MPSC is a bounded queue for any number of producers and one consumer. Make
@@ -57,7 +58,7 @@ func (q *MPSC[T]) TryPush(v T) bool {
 		}
 		s := q.slot(pos)
 		s.item = v
-		publish(&s.stamp, pos+1)
+		publish.Uint64(&s.stamp, pos+1)
 		q.ends.consumers.notify()
 		return true
 	})
@@ -81,7 +82,7 @@ func (q *MPSC[T]) claim(want int, lost bool) (pos uint64, n int) {
 			// A slow producer may put back an older limit, which only costs
 			// another look at the head.
 			limit = fresh
-			publish(&q.limit, limit)
+			publish.Uint64(&q.limit, limit)
 		}
 		n = int(min(uint64(want), limit-pos))
 		if q.tail.CompareAndSwap(pos, pos+uint64(n)) {
@@ -105,7 +106,7 @@ func (q *MPSC[T]) TryPop() (T, bool) {
 			s.item = zero
 		}
 		q.next = pos + 1
-		publish(&q.head, pos+1)
+		publish.Uint64(&q.head, pos+1)
 		q.ends.producers.notify()
 		return v, true
 	})
@@ -126,7 +127,7 @@ func (q *MPSC[T]) TryPushBatch(items []T) int {
 	for i := n - 1; i >= 0; i-- {
 		s := q.slot(pos + uint64(i))
 		s.item = items[i]
-		publish(&s.stamp, pos+uint64(i)+1)
+		publish.Uint64(&s.stamp, pos+uint64(i)+1)
 	}
 	q.ends.consumers.notify()
 	return n
@@ -150,7 +151,7 @@ func (q *MPSC[T]) TryPopBatch(buf []T) int {
 	}
 	if n > 0 {
 		q.next = pos
-		publish(&q.head, pos)
+		publish.Uint64(&q.head, pos)
 		q.ends.producers.notify()
 	}
 	return n

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/inline"
+	"github.com/hotline-go/hotline/internal/publish"
 )
 
 // An SPSC is a bounded queue for one producer and one consumer. Make one with
@@ -72,7 +73,7 @@ func (q *SPSC[T]) TryPush(v T) bool {
 		}
 		q.items[count-p.lap] = v
 		p.count = count + 1
-		publish(&q.tail, count+1)
+		publish.Uint64(&q.tail, count+1)
 		q.ends.consumers.notify()
 		return true
 	})
@@ -93,7 +94,7 @@ func (q *SPSC[T]) TryPop() (T, bool) {
 			*item = zero
 		}
 		c.count = count + 1
-		publish(&q.head, count+1)
+		publish.Uint64(&q.head, count+1)
 		q.ends.producers.notify()
 		return v, true
 	})
@@ -111,7 +112,7 @@ func (q *SPSC[T]) TryPushBatch(items []T) int {
 		n += moved
 	}
 	if n > 0 {
-		publish(&q.tail, p.count)
+		publish.Uint64(&q.tail, p.count)
 		q.ends.consumers.notify()
 	}
 	return n
@@ -131,7 +132,7 @@ func (q *SPSC[T]) TryPopBatch(buf []T) int {
 		n += moved
 	}
 	if n > 0 {
-		publish(&q.head, c.count)
+		publish.Uint64(&q.head, c.count)
 		q.ends.producers.notify()
 	}
 	return n

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/hotline-go/hotline/internal/publish"
 )
 
 const (
@@ -160,13 +162,13 @@ func (w *waitList) leave() {
 // arm asks the other end for a wake-up. The caller must then look at the queue
 // once more.
 //
-// Where publish is unfenced, the other end may just have seen calm while its
+// Where items are published without a fence, the other end may just have seen calm while its
 // item is still in its store buffer, invisible to that last look. Then arm
 // reports true, and a few more polls close the gap in practice. So that nobody
 // can sleep for ever, a timer also looks again once the buffer has drained.
 // A queue that sleeps often is never calm, and pays for neither.
 func (w *waitList) arm() (unsure bool) {
-	unsure = w.alert.Swap(armed) == calm && unfenced
+	unsure = w.alert.Swap(armed) == calm && !publish.Fenced
 	if unsure && w.watch.Swap(watchStale) == watchIdle {
 		w.scheduleRecheck()
 	}

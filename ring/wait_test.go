@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/hotline-go/hotline/internal/publish"
 )
 
 // Time passes in a bubble only while every goroutine sleeps, so these tests
@@ -75,7 +77,7 @@ func TestEverySleeperIsWoken(t *testing.T) {
 }
 
 func TestRecheckFindsLateStoreThenStops(t *testing.T) {
-	if !unfenced {
+	if publish.Fenced {
 		t.Skip("stores are fenced in this build")
 	}
 	synctest.Test(t, func(t *testing.T) {

@@ -22,5 +22,6 @@ func commands() []*command {
 		doctorCommand(),
 
 		// The library.
+		genCommand(),
 	}
 }

@@ -9,6 +9,9 @@ import (
 
 // amd64 lets no earlier load or store pass a store, and nor does the compiler.
 
+// Fenced reports whether a store here does hold back later loads after all.
+const Fenced = false
+
 // Uint32 stores v in p.
 func Uint32(p *atomic.Uint32, v uint32) { *(*uint32)(unsafe.Pointer(p)) = v }
 
