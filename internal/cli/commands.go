@@ -4,6 +4,7 @@ package cli
 func commands() []*command {
 	return []*command{
 		// The program.
+		demoCommand(),
 		testCommand(),
 		runCommand(),
 		attachCommand(),

@@ -27,7 +27,7 @@ type Builder struct {
 }
 
 // Builder returns a Builder that honours the flags.
-func (f *Flags) Builder() Builder { return Builder{Dir: f.Dir, Flags: f.Build} }
+func (f *Flags) Builder() Builder { return Builder{Dir: f.Dir, Flags: f.Build, Env: f.Env} }
 
 // A Package is a package that the go command found.
 type Package struct {

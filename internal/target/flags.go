@@ -11,6 +11,7 @@ import (
 // Flags holds the go command's flags that a user passed through hotline.
 type Flags struct {
 	Dir   string   // -C: where the go command runs
+	Env   []string // added to the go command's environment
 	Build []string // for the go command, each as one word: "-tags=x"
 	Test  []string // for the test binary, each as one word: "-test.short=true"
 	Args  []string // the test's own, from after -args

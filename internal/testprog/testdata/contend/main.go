@@ -1,0 +1,68 @@
+// Contend runs a scenario on two goroutines.
+//
+//	contend SCENARIO DURATION   run for that long
+//	contend SCENARIO            run until stdin ends; each line of it is answered
+//	                            with the number of steps so far
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+// A scenario returns what worker w does n times.
+type scenario func() func(w, n int)
+
+var scenarios = map[string]scenario{}
+
+const batch = 1000
+
+var steps [2]struct {
+	_ [128]byte
+	n atomic.Int64
+	_ [128]byte
+}
+
+func main() {
+	work := scenarios[os.Args[1]]()
+	for w := range steps {
+		go func() {
+			for {
+				work(w, batch)
+				steps[w].n.Add(batch)
+			}
+		}()
+	}
+	if len(os.Args) > 2 {
+		d, _ := time.ParseDuration(os.Args[2])
+		time.Sleep(d)
+		return
+	}
+	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
+		fmt.Println(steps[0].n.Load() + steps[1].n.Load())
+	}
+}
+
+// think is work that touches no memory.
+//
+//go:noinline
+func think(x uint64, rounds int) uint64 {
+	for range rounds {
+		x = (x ^ x>>29) * 0xbf58476d1ce4e5b9
+	}
+	return x
+}
+
+// escape puts an object in the heap, and hides from the compiler what it is.
+//
+//go:noinline
+func escape[T any](p *T) *T {
+	sink = p
+	sink = nil
+	return p
+}
+
+var sink any
