@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hotline-go/hotline/internal/evidence"
@@ -50,7 +51,7 @@ var activityOf = newFunctionTable(map[activity]string{
 	marking: "gcBgMarkWorker* gcDrainMarkWorkerDedicated gcDrainMarkWorkerFractional gcWriteBarrier* wbBufFlush* " +
 		"bulkBarrierPreWrite* wbMove wbZero (*gcControllerState).findRunnableGCWorker",
 	idleMarking: "gcDrainMarkWorkerIdle",
-	stopping:    "gcStart* gcMarkDone* gcMarkTermination* gcstopm runSafePointFn preemptPark (*mcache).prepareForSweep",
+	stopping:    "gcStart* gcMarkDone* gcMarkTermination* gcstopm stopTheWorld* startTheWorld* ReadMemStats* runSafePointFn preemptPark (*mcache).prepareForSweep",
 
 	channeling: "chansend* chanrecv* selectgo* selectnbsend selectnbrecv chanparkcommit selparkcommit",
 	spawning:   "newproc* goexit0 goexit1 gdestroy",
@@ -142,4 +143,16 @@ func (a *analysis) userSite(stack evidence.StackID) (evidence.Frame, bool) {
 		return dependency, true
 	}
 	return a.run.Site(stack)
+}
+
+// isRuntimesOwn reports whether a stack uses the runtime's own data: one of its
+// locks, the allocator's or the scheduler's. No user can pad those.
+func (a *analysis) isRuntimesOwn(stack evidence.StackID) bool {
+	if lock, _, _ := lockIn(a.run, stack); lock != programsLock {
+		return true
+	}
+	if leaf, _ := a.run.Find(stack, func(evidence.Frame) bool { return true }); leaf.Function == "runtime.GOMAXPROCS" {
+		return true
+	}
+	return !slices.Contains([]activity{working, channeling, mutexWaiting, otherWaiting}, classify(a.run, stack))
 }

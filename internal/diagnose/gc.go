@@ -23,7 +23,7 @@ func (u *runtimeUse) detectGC() {
 		harmless = ratio(t.GC.Workers, u.cpu)
 		w.share = harmless + ratio(t.GC.Assists+t.GC.Sweeping, u.cpu)
 	}
-	sites, forced := u.allocationSites()
+	sites := u.allocationSites()
 	if !u.failsToScale(w, harmless) {
 		u.noteSlowAllocation(w, sites)
 		return
@@ -33,32 +33,58 @@ func (u *runtimeUse) detectGC() {
 	f.Summary = "Allocation starts one collection after another. Each stops every CPU twice, and goroutines that allocate meanwhile are made to mark and sweep."
 	f.Advice = fmt.Sprintf("Allocate less in %s: reuse buffers (sync.Pool, or one for each worker), size them to their contents, and keep short-lived values from escaping.", f.Subject)
 	details := []string{u.gcParts(w), u.gcCycles(), u.gcHeap()}
-	if forced {
+	switch firstVerb(sites) {
+	case verbCollect:
 		f.Summary = "The program forces collections. Each stops every CPU twice, and its caller waits for the whole cycle."
 		f.Advice = fmt.Sprintf("Remove the call to runtime.GC or debug.FreeOSMemory from %s, and set GOMEMLIMIT if memory must stay low.", f.Subject)
-	} else {
+	case verbStop:
+		f.Summary = "The program stops the world, as runtime.ReadMemStats and a dump of all goroutines do, and every CPU waits each time."
+		f.Advice = fmt.Sprintf("Make that call in %s far less often, or read runtime/metrics, which stops nothing.", f.Subject)
+		details = details[:1]
+	default:
 		details = append(details, u.gcTuning(w))
 	}
 	f.Details = nonEmpty(append(details, f.Details...))
 	u.add(f)
 }
 
-// allocationSites ranks the places that allocate, and reports whether the first
-// of them calls runtime.GC instead. Bytes start collections and calls take CPU
-// time, so a site's weight is its part of the one plus its part of the other.
-func (u *runtimeUse) allocationSites() (sites []callSite, forced bool) {
-	verb := func(stack evidence.StackID) string {
-		if _, ok := u.run.Find(stack, func(f evidence.Frame) bool { return f.Function == "runtime.GC" }); ok {
-			return "collect"
-		}
-		return "allocate"
+// What a call site does to the collector.
+const (
+	verbAllocate = "allocate"
+	verbCollect  = "collect"
+	verbStop     = "stop the world"
+)
+
+func firstVerb(sites []callSite) string {
+	if len(sites) == 0 {
+		return ""
 	}
+	return sites[0].verb
+}
+
+func (u *runtimeUse) gcVerb(stack evidence.StackID) string {
+	verb := verbAllocate
+	for f := range u.run.Stack(stack) {
+		switch f.Function {
+		case "runtime.GC":
+			return verbCollect
+		case "runtime.ReadMemStats", "runtime.stopTheWorld", "runtime.startTheWorld":
+			verb = verbStop
+		}
+	}
+	return verb
+}
+
+// allocationSites ranks the places that allocate, collect or stop the world.
+// Bytes start collections and calls take CPU time, so a site's weight is its part
+// of the one plus its part of the other.
+func (u *runtimeUse) allocationSites() []callSite {
 	set := u.newSiteSet()
-	set.addSamples(verb, gcActivities...)
+	set.addSamples(u.gcVerb, gcActivities...)
 	scale := max(sumShares(&u.share, gcActivities...)/2, 0.01)
 	if al := u.run.Allocations; al != nil {
 		for _, s := range al.Sites {
-			set.add(s.Stack, "allocate", scale*ratio(s.Bytes, allocatedBytes(al)), 0)
+			set.add(s.Stack, verbAllocate, scale*ratio(s.Bytes, allocatedBytes(al)), 0)
 		}
 	}
 	if t := u.run.Trace; t != nil {
@@ -67,16 +93,15 @@ func (u *runtimeUse) allocationSites() (sites []callSite, forced bool) {
 			count += p.Count
 		}
 		for _, p := range t.GC.Payers {
-			set.add(p.Stack, verb(p.Stack), scale*ratio(p.Count, count), 0)
+			set.add(p.Stack, u.gcVerb(p.Stack), scale*ratio(p.Count, count), 0)
 		}
 		for _, p := range t.Parks {
-			if verb(p.Stack) == "collect" && p.Reason == evidence.ReasonGC {
-				set.add(p.Stack, "collect", 4*scale*min(1, ratio(p.Count, t.GC.Cycles)), 0)
+			if u.gcVerb(p.Stack) == verbCollect && p.Reason == evidence.ReasonGC {
+				set.add(p.Stack, verbCollect, 4*scale*min(1, ratio(p.Count, t.GC.Cycles)), 0)
 			}
 		}
 	}
-	sites = set.ranked()
-	return sites, len(sites) > 0 && sites[0].verb == "collect"
+	return set.ranked()
 }
 
 func allocatedBytes(al *evidence.Allocations) (total int64) {
@@ -97,7 +122,7 @@ func (u *runtimeUse) gcParts(w waste) string {
 		{"assisting the collector", share[assisting]},
 		{"marking", sumShares(&share, marking, idleMarking)},
 		{"sweeping", share[sweeping]},
-		{"starting and ending cycles", share[stopping]},
+		{"stopping and starting the world", share[stopping]},
 		{"in the kernel and the scheduler", w.share - sumShares(&share, gcActivities...)},
 	})
 	if u.baseShares != nil {
@@ -200,7 +225,7 @@ func (u *runtimeUse) noteAllocations() {
 		return
 	}
 	u.blindSpots = append(u.blindSpots, "an allocation profile does not say what allocation costs: give a CPU profile or an execution trace with it")
-	if sites, _ := u.allocationSites(); len(sites) > 0 {
+	if sites := u.allocationSites(); len(sites) > 0 {
 		u.notes = append(u.notes, fmt.Sprintf("Of %s allocated, the most comes from %s at %s.",
 			megabytes(float64(allocatedBytes(u.run.Allocations))), u.run.ShortName(sites[0].frame.Function), sites[0].frame.Position()))
 	}

@@ -200,10 +200,13 @@ func (a *analysis) adviseLock(f *Finding, lock *evidence.Lock, waits bool) {
 		name = shortName(f.Subject, f.Path)
 	}
 	readOnly := !waits && slices.ContainsFunc(f.Parties, func(p Party) bool { return p.Access == "read-lock" })
-	guardsMap := slices.ContainsFunc(lock.Held, func(s evidence.Sample) bool {
-		_, ok := a.run.Find(s.Stack, func(f evidence.Frame) bool { return strings.HasPrefix(f.Function, "runtime.map") })
-		return ok
-	})
+	var inMap time.Duration
+	for _, s := range lock.Held {
+		if _, ok := a.run.Find(s.Stack, func(f evidence.Frame) bool { return strings.HasPrefix(f.Function, "runtime.map") }); ok {
+			inMap += s.Time
+		}
+	}
+	guardsMap := ratio(inMap, totalTime(lock.Held)) >= 0.1
 	switch {
 	case lock.Channel:
 		f.Summary = "Every operation on a channel takes the channel's own lock, even a receive from a closed one, and goroutines on different cores contend for this one's."

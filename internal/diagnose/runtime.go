@@ -108,10 +108,11 @@ func (u *runtimeUse) wasteOf(c culprit, acts ...activity) waste {
 		}
 	}
 	w.share, w.baseShare = weigh(u.shares, w.stacks), weigh(u.baseShares, w.stacks)
-	w.baseShare += min(u.slack.baseKernel*u.slack.part[c], w.baseShare)
 	// Kernel time has no stacks, and may as well be the program's own I/O. No
 	// cause gets more of it than the waste that was seen to be its own.
-	w.share += min(u.slack.kernel*u.slack.part[c], w.share+ratio(w.idle, u.busy))
+	kernel := min(u.slack.kernel*u.slack.part[c], w.share+ratio(w.idle, u.busy))
+	w.share += kernel
+	w.baseShare += min(kernel, u.slack.baseKernel*ratio(kernel, u.slack.kernel))
 	return w
 }
 

@@ -8,6 +8,9 @@ import (
 	"github.com/hotline-go/hotline/internal/evidence"
 )
 
+// shortLife is the running time below which a goroutine is hardly worth starting.
+const shortLife = 10 * time.Microsecond
+
 // A schedulerFault is one way of making the scheduler the bottleneck.
 type schedulerFault struct {
 	culprit  culprit
@@ -54,6 +57,10 @@ func (u *runtimeUse) detectScheduler() {
 		}
 		f := u.finding(Scheduler, w, sites)
 		f.Summary, f.Advice = fault.summary, fmt.Sprintf(fault.advice, f.Subject)
+		if starts := u.parksOf(bySpawn); fault.culprit == bySpawn && starts.Ran > time.Duration(starts.Count)*shortLife && u.share[spawning] < minSlow/2 {
+			f.Summary = "Parallel work comes in short bursts: much of each is over before a sleeping CPU has woken and taken its part."
+			f.Advice = fmt.Sprintf("Make each parallel step of %s last a millisecond or more, or run it serially and parallelise the loop around it.", f.Subject)
+		}
 		f.Details = nonEmpty(append([]string{u.schedulerParts(fault, w), u.parkRate(fault), u.queueing(), u.switchRate()}, f.Details...))
 		u.add(f)
 	}
@@ -139,23 +146,27 @@ func (u *runtimeUse) schedulerParts(fault schedulerFault, w waste) string {
 	return text + "."
 }
 
-// parkRate says how often a fault's goroutines leave their Ps, and for how little work.
-func (u *runtimeUse) parkRate(fault schedulerFault) string {
-	t := u.run.Trace
-	if t == nil {
-		return ""
+// parksOf sums a culprit's parks in the trace, if there is one.
+func (u *runtimeUse) parksOf(c culprit) (sum evidence.Park) {
+	if u.run.Trace == nil {
+		return sum
 	}
-	var sum evidence.Park
-	for _, p := range t.Parks {
-		if c, _ := u.blame(p); c == fault.culprit {
+	for _, p := range u.run.Trace.Parks {
+		if who, _ := u.blame(p); who == c {
 			sum.Count, sum.Ran = sum.Count+p.Count, sum.Ran+p.Ran
 		}
 	}
+	return sum
+}
+
+// parkRate says how often a fault's goroutines leave their Ps, and for how little work.
+func (u *runtimeUse) parkRate(fault schedulerFault) string {
+	sum := u.parksOf(fault.culprit)
 	if sum.Count == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%s at %s while traced, and then run for %s on average.",
-		fault.event, perSecond(sum.Count, t.Wall), roughly(sum.Ran/time.Duration(sum.Count)))
+		fault.event, perSecond(sum.Count, u.run.Trace.Wall), roughly(sum.Ran/time.Duration(sum.Count)))
 }
 
 func (u *runtimeUse) queueing() string {

@@ -35,6 +35,9 @@ func detectSharing(a *analysis) {
 	for i := range a.run.Lines {
 		claims := judge(&a.run.Lines[i])
 		for _, c := range claims {
+			if a.isRuntimesOwn(c.culprit().Stack) {
+				continue // detectRuntime names the lock, or what makes the runtime so busy
+			}
 			if lock, ok := a.lockBehind(c); ok {
 				a.lockClaims[lock] = append(a.lockClaims[lock], c)
 			} else if site, ok := a.run.Site(c.culprit().Stack); ok && site.ImportPath() != "testing" {

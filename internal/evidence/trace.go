@@ -39,6 +39,7 @@ var waitFunctions = map[string]string{
 	"runtime.chanrecv1":      ReasonReceive,
 	"runtime.chanrecv2":      ReasonReceive,
 	"runtime.selectgo":       ReasonSelect,
+	"runtime.stopTheWorld":   ReasonGC,
 	"runtime.gcStart":        ReasonGC,
 	"runtime.gcMarkDone":     ReasonGC,
 	"runtime.gcAssistAlloc":  ReasonGC,
@@ -115,8 +116,8 @@ type Latency struct {
 type Collector struct {
 	Cycles  int64         `json:"cycles"`
 	Marking time.Duration `json:"marking_ns"` // the part of Wall in mark phases
-	// Stops are its stops of the world, and Stopping the part of each that was
-	// spent waiting for goroutines to be preempted.
+	// Stops are the stops of the world, the program's own included, and Stopping
+	// the part of each that was spent waiting for goroutines to be preempted.
 	Stops    Latency `json:"stops,omitzero"`
 	Stopping Latency `json:"stopping,omitzero"`
 
@@ -134,6 +135,6 @@ type Collector struct {
 	Live int64 `json:"live_bytes,omitempty"`
 	Goal int64 `json:"goal_bytes,omitempty"`
 	// Payers are the stacks that were made to assist, sweep or start a cycle.
-	// Each of them was allocating, or called runtime.GC.
+	// Each of them was allocating, called runtime.GC, or stopped the world.
 	Payers []Sample `json:"payers,omitempty"`
 }

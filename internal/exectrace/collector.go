@@ -11,14 +11,14 @@ import (
 type collector struct {
 	marking  bool
 	stop     *stop         // the stop of the world under way
-	lastStop time.Duration // when the collector's latest stop ended
+	lastStop time.Duration // when the latest stop ended
 	heap     int64
 	marked   bool // a cycle has ended and its goal has yet to come
 }
 
 type stop struct {
 	since     time.Duration
-	byGC      bool
+	counts    bool // it is the collector's or the program's, not the tracer's or a benchmark timer's
 	endsCycle bool
 	stopped   bool // every other goroutine has been preempted
 }
@@ -70,7 +70,12 @@ func (s *state) beginRange(ev *trace.Event) {
 	case strings.HasPrefix(r.Name, stopRange):
 		kind := r.Name[len(stopRange):]
 		s.followTimer(st)
-		s.collector.stop = &stop{since: s.now, byGC: strings.HasPrefix(kind, "GC "), endsCycle: strings.HasPrefix(kind, "GC mark term")}
+		s.collector.stop = &stop{
+			since: s.now, counts: st.timer == 0 && !strings.Contains(kind, "trace"), endsCycle: strings.HasPrefix(kind, "GC mark term"),
+		}
+		if s.collector.stop.counts && !strings.HasPrefix(kind, "GC ") {
+			s.pay(st, 0)
+		}
 		s.noteStopped()
 	}
 }
@@ -95,7 +100,7 @@ func (s *state) endRange(ev *trace.Event) {
 			p.sweep = nil
 		}
 	case strings.HasPrefix(r.Name, stopRange) && c.stop != nil:
-		if c.stop.byGC && !s.paused {
+		if c.stop.counts && !s.paused {
 			s.gc.stops.add(s.now - c.stop.since)
 			c.lastStop = s.now
 		}
@@ -110,7 +115,7 @@ func (s *state) noteStopped() {
 		return
 	}
 	stop.stopped = true
-	if stop.byGC && !s.paused {
+	if stop.counts && !s.paused {
 		s.gc.stopping.add(s.now - stop.since)
 	}
 }

@@ -128,7 +128,7 @@ func (s *state) advance(t trace.Time) {
 
 	idle := max(0, s.procs-s.inSyscall-s.running[program]-s.running[marker]-s.running[system])
 	if s.collector.stop != nil {
-		if s.collector.stop.byGC {
+		if s.collector.stop.counts {
 			s.gc.idle += dt * time.Duration(idle)
 		}
 		return

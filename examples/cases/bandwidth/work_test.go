@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-const blocks = 64 // far more than the caches hold
+const blocks = 32 // far more than the caches hold
 
 var table, backup = bytes.Repeat([]byte{1}, blocks*BlockSize), bytes.Repeat([]byte{2}, blocks*BlockSize)
 

@@ -1,18 +1,17 @@
 // Package thumbs blurs greyscale images.
 package thumbs
 
-import (
-	"runtime"
-	"slices"
-	"sync"
-)
+import "sync"
 
-// Blur smooths each row of an image in place, in parallel.
-func Blur(rows [][]byte) {
+// An Image is rows of pixels.
+type Image [][]byte
+
+// Blur smooths the images in place, in parallel.
+func Blur(album []Image) {
 	var wg sync.WaitGroup
-	for band := range slices.Chunk(rows, len(rows)/runtime.GOMAXPROCS(0)+1) {
+	for _, image := range album {
 		wg.Go(func() {
-			for _, row := range band {
+			for _, row := range image {
 				blurRow(row)
 			}
 		})

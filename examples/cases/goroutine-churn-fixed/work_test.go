@@ -3,12 +3,13 @@ package thumbs
 import "testing"
 
 func BenchmarkWork(b *testing.B) {
-	rows := make([][]byte, 1024)
-	for y := range rows {
-		rows[y] = make([]byte, 128)
-		rows[y][0] = byte(y)
+	album := make([]Image, 48)
+	for i := range album {
+		for y := range 512 {
+			album[i] = append(album[i], append(make([]byte, 127, 128), byte(y)))
+		}
 	}
 	for b.Loop() {
-		Blur(rows)
+		Blur(album)
 	}
 }

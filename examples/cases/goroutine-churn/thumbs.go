@@ -3,13 +3,18 @@ package thumbs
 
 import "sync"
 
-// Blur smooths each row of an image in place, in parallel.
-func Blur(rows [][]byte) {
+// An Image is rows of pixels.
+type Image [][]byte
+
+// Blur smooths the images in place, in parallel.
+func Blur(album []Image) {
 	var wg sync.WaitGroup
-	for _, row := range rows {
-		wg.Go(func() { blurRow(row) })
+	for _, image := range album {
+		for _, row := range image {
+			wg.Go(func() { blurRow(row) })
+		}
+		wg.Wait()
 	}
-	wg.Wait()
 }
 
 func blurRow(row []byte) {
