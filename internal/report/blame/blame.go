@@ -148,9 +148,17 @@ func (r Run) onLock(s evidence.Sample, name string) Part {
 }
 
 // Transfers returns, as counts, the times that each access to a finding's
-// costliest line had to fetch it from another core.
+// costliest line had to fetch it from another core, and that each use of a
+// modelled lock had to do that or to wait.
 func (r Run) Transfers() []Part {
 	var parts []Part
+	if r.Model != nil {
+		for _, lock := range r.Model.Locks {
+			for _, use := range lock.Uses {
+				parts = append(parts, r.onLock(evidence.Sample{Stack: use.Stack, Count: use.Count}, r.Name(lock.Path)))
+			}
+		}
+	}
 	seen := map[*evidence.Line]bool{}
 	for _, f := range r.Findings {
 		if f.Line == nil || seen[f.Line] {

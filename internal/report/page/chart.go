@@ -125,7 +125,7 @@ func roundStep(x float64) float64 {
 type frame struct{ left, right, top float64 }
 
 func (f frame) x(v float64) float64 {
-	const inset = 36 // room for the outer ticks' labels
+	const inset = 14 // room for the outer ticks' labels
 	if f.right == f.left {
 		return (plotLeft + plotRight) / 2
 	}

@@ -71,7 +71,10 @@ func TestTimeIsDividedAmongFindings(t *testing.T) {
 func TestModel(t *testing.T) {
 	report := reporttest.Limited()
 	report.Engine, report.Recording.Runs[0].Profile = evidence.EngineModel, evidence.Profile{}
-	if sampleType, got := totals(t, report); sampleType != "transfers" || got["false-sharing pricing.Exchange.rate"][valueTransfers] != 70 {
+	run := report.Recording.Runs[0]
+	run.Model = &evidence.Model{Locks: []evidence.ModelLock{{Path: run.Locks[0].Path, Uses: []evidence.LockUse{{Count: 9}}}}}
+	sampleType, got := totals(t, report)
+	if sampleType != "transfers" || got["lock pricing.Exchange.mu"][valueTransfers] != 9 || got["false-sharing pricing.Exchange.rate"][valueTransfers] != 70 {
 		t.Errorf("default %s, sums %v", sampleType, got)
 	}
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/diagnose"
@@ -116,8 +117,9 @@ func histogram(buckets []diagnose.Bucket) []bar {
 // curve draws the timed speed-up beside the ideal.
 func curve(s *diagnose.Scaling) *page.Chart {
 	first, last := s.Points[0], s.Points[len(s.Points)-1]
-	c := &page.Chart{XLabel: "CPUs, and operations a second", YLabel: "speed-up", YTick: func(y float64) string { return fmt.Sprintf("%.3gx", y) }}
-	measured := page.Line{Name: "measured", Color: "accent", Stroke: "solid", Dots: true}
+	c := &page.Chart{XLabel: "CPUs", YLabel: "speed-up", YTick: func(y float64) string { return fmt.Sprintf("%.3gx", y) }}
+	name := fmt.Sprintf("measured: %s on %s, %s on %d", report.Rate(first.NsPerOp), cpus(first.CPUs), report.Rate(last.NsPerOp), last.CPUs)
+	measured := page.Line{Name: name, Color: "accent", Stroke: "solid", Dots: true}
 	for _, p := range s.Points {
 		if p.NsPerOp <= 0 {
 			return nil
@@ -127,7 +129,7 @@ func curve(s *diagnose.Scaling) *page.Chart {
 			point.Y, point.Low, point.High = s.Speedup, s.Low, s.High
 		}
 		measured.Points = append(measured.Points, point)
-		c.XTicks = append(c.XTicks, page.Tick{At: point.X, Label: fmt.Sprintf("%d: %s", p.CPUs, report.Rate(p.NsPerOp))})
+		c.XTicks = append(c.XTicks, page.Tick{At: point.X, Label: strconv.Itoa(p.CPUs)})
 	}
 	// The ideal stops rising where the busy goroutines run out.
 	ideal := []page.Point{{X: 1, Y: 1}, {X: s.Ideal, Y: s.Ideal}, {X: float64(last.CPUs), Y: s.Ideal}}

@@ -42,7 +42,7 @@ func graphs(run blame.Run, cpu []blame.Part, engine evidence.Engine, size int) [
 		views = append(views, alone)
 	}
 	if engine == evidence.EngineModel {
-		views = append(views, graphView{Name: "Line transfers", Meaning: "Modelled transfers of each finding's busiest line.", parts: run.Transfers(), unit: "transfers"})
+		views = append(views, graphView{Name: "Line transfers", Meaning: "Modelled transfers of each finding's costliest line, and transfers and waits at locks.", parts: run.Transfers(), unit: "transfers"})
 	}
 	views = slices.DeleteFunc(views, func(v graphView) bool { return len(v.parts) == 0 })
 	l := newLabeller(run)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -57,10 +58,17 @@ type findingView struct {
 	Color   string
 	Figures []figure
 	Drawing *lineDrawing
+	Rows    []*partyRow
 	Sources []excerpt
 	Bars    []bar
 
 	Cure, Command string // the advice, and the command that it ends in, if any
+}
+
+// A partyRow is the parties that differ only in their offsets.
+type partyRow struct {
+	diagnose.Party
+	Offsets []int
 }
 
 // A figure is a number with its meaning.
@@ -108,7 +116,7 @@ func newRunView(r *diagnose.Report, i int) *runView {
 		v.Findings = append(v.Findings, &findingView{
 			Cure: cure, Command: command,
 			Finding: f, ID: fmt.Sprintf("finding-%d", number), Number: number, Color: findingColor(j), Figures: figures(f),
-			Drawing: drawLine(run.Run, f), Sources: excerpts(r.Recording, run.Run, f), Bars: histogram(f.Waits),
+			Drawing: drawLine(run.Run, f), Rows: partyRows(f.Parties), Sources: excerpts(r.Recording, run.Run, f), Bars: histogram(f.Waits),
 		})
 	}
 	if s := result.Scaling; s != nil {
@@ -122,6 +130,25 @@ func newRunView(r *diagnose.Report, i int) *runView {
 // findingColor returns the colour of a run's i'th finding. Blue and green are
 // left to the user's code and to useful work.
 func findingColor(i int) string { return page.SeriesColor([]int{0, 3, 4, 5}[i%4]) }
+
+func partyRows(parties []diagnose.Party) []*partyRow {
+	var rows []*partyRow
+	for _, p := range parties {
+		i := slices.IndexFunc(rows, func(r *partyRow) bool {
+			return r.Name == p.Name && r.Access == p.Access && r.Function == p.Function && r.Position == p.Position &&
+				reflect.DeepEqual(r.Caller, p.Caller) && (r.Bytes != nil && r.Bytes.NilCheck) == (p.Bytes != nil && p.Bytes.NilCheck)
+		})
+		if i < 0 {
+			i, rows = len(rows), append(rows, &partyRow{Party: p})
+		} else {
+			rows[i].Share += p.Share
+		}
+		if p.Bytes != nil {
+			rows[i].Offsets = slices.Compact(slices.Sorted(slices.Values(append(rows[i].Offsets, p.Bytes.Offset))))
+		}
+	}
+	return rows
+}
 
 func figures(f *diagnose.Finding) []figure {
 	var all []figure

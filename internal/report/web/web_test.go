@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -157,6 +158,16 @@ func TestAnArrayIsOneUse(t *testing.T) {
 	}
 	if got := newRunView(report, 0).Findings[0].Drawing.Writers; len(got) != 1 || got[0].Offset != 24 || got[0].Size != 24 {
 		t.Errorf("got %d uses, the first %+v; want one of bytes 24 to 47", len(got), got[0])
+	}
+}
+
+func TestPartiesAtSeveralOffsetsShareARow(t *testing.T) {
+	write := reporttest.Limited().Findings[0].Parties[0]
+	write.Share = 0.25
+	again, elsewhere := write, write
+	again.Bytes, elsewhere.Position = &diagnose.Bytes{Offset: 8}, "other.go:1"
+	if rows := partyRows([]diagnose.Party{write, elsewhere, again}); len(rows) != 2 || rows[0].Share != 0.5 || !slices.Equal(rows[0].Offsets, []int{8, 24}) {
+		t.Errorf("got %d rows, the first %+v", len(rows), rows[0])
 	}
 }
 
