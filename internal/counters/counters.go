@@ -69,14 +69,14 @@ func (o *observer) Stop(run *evidence.Run) {
 			counts[i] = c.read()
 		}
 	}
-	const unseen = "Instructions per cycle, cache misses and remote-node loads were not counted"
+	const unseen = "instructions per cycle, cache misses and remote-node loads were not counted"
 	switch {
 	case errors.Is(o.err, fs.ErrPermission):
-		run.AddBlindSpot(unseen + ": perf events are denied ('hotline doctor' has the cure).")
+		run.AddBlindSpot(unseen + ": perf events are denied ('hotline doctor' has the cure)")
 	case o.err != nil:
-		run.AddBlindSpot(fmt.Sprintf("%s: %v.", unseen, o.err))
+		run.AddBlindSpot(fmt.Sprintf("%s: %v", unseen, o.err))
 	case counts[cycles] == nil || counts[instructions] == nil:
-		run.AddBlindSpot(unseen + ": the hardware counters never ran.")
+		run.AddBlindSpot(unseen + ": the hardware counters never ran")
 	default:
 		run.Counters = &evidence.Counters{
 			Cycles: *counts[cycles], Instructions: *counts[instructions],

@@ -3,15 +3,16 @@ package evidence
 import "time"
 
 // Placement compares where the sampled accesses ran with where their memory lay.
+// A machine with one NUMA node has none.
 type Placement struct {
-	// Nodes is the number of NUMA nodes. With one, nothing else is filled in.
 	Nodes int `json:"nodes"`
 	// Cache is the size of one last-level cache in bytes, or zero if unknown.
 	Cache int64  `json:"cache_bytes,omitempty"`
 	Data  []Data `json:"data,omitempty"`
 }
 
-// Data is the memory that one instruction was seen to use.
+// Data is the memory that one instruction was seen to use, and one stack's time
+// in waiting for it.
 type Data struct {
 	Path   Path    `json:"path,omitempty"` // empty if it could not be named
 	Stack  StackID `json:"stack"`

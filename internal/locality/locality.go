@@ -18,139 +18,137 @@ import (
 
 const (
 	// maxTracked bounds the instructions that are followed, and so the memory.
-	maxTracked = 8192
-	// maxData is how many of them become evidence.
-	maxData = 64
+	maxTracked = 4096
 	// unknownDistance is the kernel's own default for a remote node.
 	unknownDistance = 20
 )
 
-// A Tally sums the sampled accesses of one process by instruction. D is what
-// its user needs to describe an instruction later. It is not safe for
-// concurrent use.
-type Tally[D any] struct {
+// A Tally counts the accesses of one process, for each instruction, by the node
+// that made them and the node that served them. It is not safe for concurrent use.
+type Tally struct {
 	machine   *topology.Topology
 	pageNodes func(addrs []uintptr) ([]int, error)
 	err       error
+	worked    bool // pageNodes has answered
 
-	sites   map[uint64]*site[D] // by PC
-	pending []access[D]
-	located int // accesses whose page has been found
+	sites   map[uint64]*site // by PC
+	pending []access
 }
 
-type site[D any] struct {
-	pc      uint64
-	example D
-	time    time.Duration
-	routes  map[[2]int]*evidence.Route
+type site struct {
 	spread  spread
+	routes  map[route]int64
+	located int64
+	lastHit map[int]uint64 // a page, by CPU
 }
 
-type access[D any] struct {
-	site *site[D]
+type route struct{ from, to int }
+
+type access struct {
+	site *site
 	addr uintptr
 	from int
-	time time.Duration
 }
 
 // New returns an empty tally for a process on this machine.
-func New[D any](pid int) *Tally[D] {
-	machine, err := topology.Discover()
-	return &Tally[D]{
-		machine: machine, err: err, sites: map[uint64]*site[D]{},
+func New(machine *topology.Topology, pid int) *Tally {
+	return &Tally{
+		machine: machine, sites: map[uint64]*site{},
 		pageNodes: func(addrs []uintptr) ([]int, error) { return numa.PageNodes(pid, addrs) },
 	}
 }
 
-// Add counts a sample that stands for some time, in which the instruction at pc
-// used addr from a CPU. It calls example the first time that it sees pc.
-func (t *Tally[D]) Add(pc, addr uint64, cpu int, weight time.Duration, example func() D) {
-	if t.err != nil || len(t.machine.Nodes) < 2 {
-		return
+// Add counts a sample in which the instruction at pc used addr from a CPU.
+func (t *Tally) Add(pc, addr uint64, cpu int) {
+	if s, from := t.site(pc), t.machine.NodeOf(cpu); s != nil && from >= 0 {
+		t.pending = append(t.pending, access{s, uintptr(addr), from})
 	}
-	s := t.sites[pc]
-	if s == nil {
-		if len(t.sites) == maxTracked {
-			return
-		}
-		s = &site[D]{pc: pc, example: example(), routes: map[[2]int]*evidence.Route{}}
-		t.sites[pc] = s
+}
+
+// AddHit is like Add for a breakpoint's hit. Those come in unbroken runs, so a
+// run on one page counts once.
+func (t *Tally) AddHit(pc, addr uint64, cpu int) {
+	if s := t.site(pc); s != nil && s.lastHit[cpu] != addr/pageSize {
+		s.lastHit[cpu] = addr / pageSize
+		t.Add(pc, addr, cpu)
 	}
-	s.spread.add(addr)
-	t.pending = append(t.pending, access[D]{s, uintptr(addr), t.machine.NodeOf(cpu), weight})
+}
+
+func (t *Tally) site(pc uint64) *site {
+	if t.sites[pc] == nil && len(t.sites) < maxTracked {
+		t.sites[pc] = &site{routes: map[route]int64{}, lastHit: map[int]uint64{}}
+	}
+	return t.sites[pc]
 }
 
 // Locate finds the pages of the accesses added since it was last called. Call it
-// often: pages move, and go when the process does.
-func (t *Tally[D]) Locate() {
-	pending := t.pending
-	if t.pending = t.pending[:0]; len(pending) == 0 {
+// often: pages move, and go when the process does. A nil Tally does nothing.
+func (t *Tally) Locate() {
+	if t == nil || len(t.pending) == 0 {
 		return
 	}
+	pending := t.pending
+	t.pending = t.pending[:0]
 	addrs := make([]uintptr, len(pending))
 	for i, a := range pending {
 		addrs[i] = a.addr
 	}
 	nodes, err := t.pageNodes(addrs)
 	if err != nil {
-		t.err = err
+		t.err = cmp.Or(t.err, err)
 		return
 	}
+	t.worked = true
 	for i, a := range pending {
-		if nodes[i] == numa.Absent || a.from < 0 {
-			continue
+		if nodes[i] != numa.Absent {
+			a.site.routes[route{a.from, nodes[i]}]++
+			a.site.located++
+			a.site.spread.add(uint64(a.addr))
 		}
-		route := a.site.routes[[2]int{a.from, nodes[i]}]
-		if route == nil {
-			from, _ := t.machine.Node(a.from)
-			route = &evidence.Route{From: a.from, To: nodes[i], Distance: cmp.Or(from.Distances[nodes[i]], unknownDistance)}
-			a.site.routes[[2]int{a.from, nodes[i]}] = route
-		}
-		route.Count++
-		route.Time += a.time
-		a.site.time += a.time
-		t.located++
 	}
 }
 
-// Report adds the placement to run, or a blind spot. For each of the costliest
-// instructions it calls describe, which fills in Path, Stack and Access.
-func (t *Tally[D]) Report(run *evidence.Run, describe func(D) evidence.Data) {
-	t.Locate()
-	// An error after some success is the process's exit.
-	if t.err != nil && t.located == 0 {
+// Placement describes the machine, and leaves Data to the caller. It fails if no
+// page could ever be located; a later failure is only the process's exit.
+func (t *Tally) Placement() (*evidence.Placement, error) {
+	if t.err != nil && !t.worked {
 		cure := ""
 		if errors.Is(t.err, fs.ErrPermission) {
-			cure = " (in a container, move_pages needs --cap-add SYS_NICE or a seccomp profile that allows it)"
+			cure = ": that takes the right to trace the process and, in a container, a seccomp profile that allows move_pages"
 		}
-		run.AddBlindSpot(fmt.Sprintf("The NUMA nodes of its memory could not be read: %v%s.", t.err, cure))
-		return
+		return nil, fmt.Errorf("the NUMA nodes of its memory could not be read (%w)%s", t.err, cure)
 	}
 	p := &evidence.Placement{Nodes: len(t.machine.Nodes)}
-	if p.Nodes > 1 {
-		p.Cache = lastLevelCache(t.machine)
+	for _, c := range t.machine.Caches {
+		p.Cache = max(p.Cache, c.Size)
 	}
-	sites := slices.SortedFunc(maps.Values(t.sites), func(a, b *site[D]) int {
-		return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.pc, b.pc))
-	})
-	for _, s := range sites[:min(len(sites), maxData)] {
-		if s.time == 0 {
-			break
-		}
-		d := describe(s.example)
-		d.Footprint = s.spread.bytes()
-		for _, key := range slices.SortedFunc(maps.Keys(s.routes), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
-			d.Routes = append(d.Routes, *s.routes[key])
-		}
-		p.Data = append(p.Data, d)
-	}
-	run.Placement = p
+	return p, nil
 }
 
-// lastLevelCache returns the size of the largest cache, or zero.
-func lastLevelCache(machine *topology.Topology) (size int64) {
-	for _, c := range machine.Caches {
-		size = max(size, c.Size)
+// Footprint estimates how many bytes an instruction ranges over. It is zero for
+// one that was located less than twice.
+func (t *Tally) Footprint(pc uint64) int64 {
+	if s := t.sites[pc]; s != nil {
+		return s.spread.bytes()
 	}
-	return size
+	return 0
+}
+
+// Routes shares out some samples and their time as an instruction's accesses were.
+func (t *Tally) Routes(pc uint64, count int64, total time.Duration) (routes []evidence.Route) {
+	s := t.sites[pc]
+	if s == nil {
+		return nil
+	}
+	for _, r := range slices.SortedFunc(maps.Keys(s.routes), func(a, b route) int {
+		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to))
+	}) {
+		from, _ := t.machine.Node(r.from)
+		part := float64(s.routes[r]) / float64(s.located)
+		routes = append(routes, evidence.Route{
+			From: r.from, To: r.to, Distance: cmp.Or(from.Distances[r.to], unknownDistance),
+			Count: int64(part * float64(count)), Time: time.Duration(part * float64(total)),
+		})
+	}
+	return routes
 }

@@ -3,7 +3,7 @@ package locality
 import (
 	"io/fs"
 	"math/rand/v2"
-	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,55 +35,53 @@ func TestSpread(t *testing.T) {
 	}
 }
 
-// twoNodes has CPU n on node n. Address n is on node n too, and others on none.
-func twoNodes(err *error) *Tally[evidence.Access] {
-	return &Tally[evidence.Access]{
-		machine: &topology.Topology{
-			CPUs:   []topology.CPU{{ID: 0, Node: 0}, {ID: 1, Node: 1}},
-			Nodes:  []topology.Node{{ID: 0, Distances: map[int]int{0: 10, 1: 32}}, {ID: 1}},
-			Caches: []topology.Cache{{Size: 1 << 15}, {Size: 1 << 25}},
-		},
-		sites: map[uint64]*site[evidence.Access]{},
-		pageNodes: func(addrs []uintptr) (nodes []int, _ error) {
-			for _, addr := range addrs {
-				nodes = append(nodes, []int{0, 1, numa.Absent}[addr])
-			}
-			return nodes, *err
-		},
+// twoNodes has CPU n on node n. Page n is on node n too, and page 2 on none.
+func twoNodes(err *error) *Tally {
+	t := New(&topology.Topology{
+		CPUs:   []topology.CPU{{ID: 0, Node: 0}, {ID: 1, Node: 1}},
+		Nodes:  []topology.Node{{ID: 0, Distances: map[int]int{0: 10, 1: 32}}, {ID: 1}},
+		Caches: []topology.Cache{{Size: 1 << 15}, {Size: 1 << 25}},
+	}, 0)
+	t.pageNodes = func(addrs []uintptr) (nodes []int, _ error) {
+		for _, addr := range addrs {
+			nodes = append(nodes, []int{0, 1, numa.Absent}[addr/pageSize])
+		}
+		return nodes, *err
 	}
-}
-
-func read() evidence.Access { return evidence.Read }
-
-func report(tally *Tally[evidence.Access]) (run evidence.Run) {
-	tally.Report(&run, func(a evidence.Access) evidence.Data { return evidence.Data{Access: a} })
-	return run
+	return t
 }
 
 func TestTally(t *testing.T) {
+	const pc = 100
 	var err error
 	tally := twoNodes(&err)
-	tally.Add(100, 1, 0, 5, read)
-	tally.Add(100, 1, 0, 5, read)
-	tally.Add(100, 0, 0, 7, read)
-	tally.Add(200, 2, 0, 99, read)
+	tally.Add(pc, 0, 0)
+	tally.Add(pc, pageSize, 0)
+	tally.Add(pc, pageSize, 0)
+	tally.Add(pc, 2*pageSize, 0)
+	for i := range uint64(9) {
+		tally.AddHit(pc, pageSize+i, 0)
+	}
 	tally.Locate()
 	err = fs.ErrNotExist // the process exits
-	tally.Add(100, 1, 1, 5, read)
+	tally.Add(pc, pageSize, 1)
+	tally.Locate()
 
-	want := &evidence.Placement{Nodes: 2, Cache: 1 << 25, Data: []evidence.Data{{Access: evidence.Read, Footprint: 64, Routes: []evidence.Route{
-		{From: 0, To: 0, Distance: 10, Count: 1, Time: 7}, {From: 0, To: 1, Distance: 32, Count: 2, Time: 10},
-	}}}}
-	if run := report(tally); !reflect.DeepEqual(run.Placement, want) || run.BlindSpots != nil {
-		t.Errorf("got %+v and %q\nwant %+v", run.Placement, run.BlindSpots, want)
+	want := []evidence.Route{{From: 0, To: 0, Distance: 10, Count: 10, Time: 100}, {From: 0, To: 1, Distance: 32, Count: 30, Time: 300}}
+	if got := tally.Routes(pc, 40, 400); !slices.Equal(got, want) {
+		t.Errorf("got %+v\nwant %+v", got, want)
+	}
+	if p, err := tally.Placement(); err != nil || p.Nodes != 2 || p.Cache != 1<<25 {
+		t.Errorf("got %+v, %v", p, err)
 	}
 }
 
-func TestDeniedIsABlindSpot(t *testing.T) {
+func TestDenied(t *testing.T) {
 	err := fs.ErrPermission
 	tally := twoNodes(&err)
-	tally.Add(100, 1, 0, 5, read)
-	if run := report(tally); run.Placement != nil || !strings.Contains(strings.Join(run.BlindSpots, ""), "SYS_NICE") {
-		t.Errorf("got %+v and %q", run.Placement, run.BlindSpots)
+	tally.Add(100, 1, 0)
+	tally.Locate()
+	if _, err := tally.Placement(); err == nil || !strings.Contains(err.Error(), "move_pages") {
+		t.Errorf("got %v", err)
 	}
 }

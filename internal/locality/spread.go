@@ -12,26 +12,32 @@ const (
 // A spread estimates how much memory some addresses were drawn from. By the
 // birthday argument, two draws from n places meet with a chance of 1/n. Where
 // some places are hot the estimate leans towards those, as a cache does.
-type spread struct{ addrs []uint64 }
+type spread struct {
+	addrs []uint64
+	size  int64 // the estimate, or zero if it is out of date
+}
 
 // add keeps the first addresses only.
 func (s *spread) add(addr uint64) {
 	if len(s.addrs) < maxAddresses {
-		s.addrs = append(s.addrs, addr)
+		s.addrs, s.size = append(s.addrs, addr), 0
 	}
 }
 
 func (s *spread) bytes() int64 {
+	if s.size > 0 {
+		return s.size
+	}
 	slices.Sort(s.addrs)
 	n := int64(len(s.addrs))
 	pairs := n * (n - 1) / 2
-	size := pairs * pageSize / max(1, s.meetings(pageSize))
+	s.size = pairs * pageSize / max(1, s.meetings(pageSize))
 	// Small objects on many pages fill less of a cache than their pages would.
 	// A meeting or two on a line is chance, and says nothing of the size.
 	if meetings := s.meetings(lineSize); meetings > 2 {
-		size = min(size, pairs*lineSize/meetings)
+		s.size = min(s.size, pairs*lineSize/meetings)
 	}
-	return size
+	return s.size
 }
 
 // meetings counts the pairs of addresses that lie in one unit.

@@ -143,7 +143,7 @@ func (o *observer) Stop(run *evidence.Run) {
 		defer o.tracer.Close()
 	}
 	if o.first == nil {
-		run.AddBlindSpot(fmt.Sprintf("Waiting for a CPU could not be measured: %v.", o.err))
+		run.AddBlindSpot(fmt.Sprintf("waiting for a CPU could not be measured: %v", o.err))
 		return
 	}
 	machine := o.last.machine.Since(o.first.machine)

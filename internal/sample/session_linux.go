@@ -66,6 +66,7 @@ func (s *Session) Run(ctx context.Context) (exited bool) {
 			s.usedCPU = used
 		}
 		s.collector.Add(s.timer.Drain(), now.Sub(last), s.usedCPU-before)
+		s.collector.Locality.Locate()
 		s.allowance = min(s.allowance+time.Duration(s.pace.burstShare*float64(now.Sub(last))), burstLength)
 		if s.watcher != nil && !exited && s.allowance > 0 {
 			s.burst()
@@ -90,6 +91,11 @@ func (s *Session) running() bool {
 }
 
 func (s *Session) burst() {
+	if s.collector.SawExclusive() {
+		s.watcher = nil
+		s.blindSpots = append(s.blindSpots, "the program's atomics are LL/SC loops, which a watchpoint would stall")
+		return
+	}
 	plan := s.collector.Plan(s.program.code.Arch.Watchpoints)
 	if plan == nil {
 		return

@@ -1,12 +1,15 @@
 package sample
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/locality"
+	"github.com/hotline-go/hotline/internal/sample/arm64"
 	"github.com/hotline-go/hotline/internal/sample/collect"
 	"github.com/hotline-go/hotline/internal/sample/goruntime"
 	"github.com/hotline-go/hotline/internal/sample/perf"
@@ -95,7 +98,13 @@ func (p *Program) attach(pid int, opts Options, pace pace) (*Session, error) {
 // open prepares to read a process, which may already have exited.
 func (s *Session) open(pid int) {
 	s.pid = pid
-	target := collect.Target{Program: s.program.code, Info: s.program.info, LineSize: lineSize()}
+	machine, _ := topology.Discover() // nil if /sys is masked
+	target := collect.Target{Program: s.program.code, Info: s.program.info, LineSize: lineSize(machine)}
+	if machine != nil && len(machine.Nodes) > 1 {
+		target.Locality = locality.New(machine, pid)
+	} else if machine == nil {
+		s.blindSpots = append(s.blindSpots, "the machine's NUMA nodes and line size cannot be read from /sys")
+	}
 	entry, alive := entryPoint(pid)
 	if alive {
 		target.Bias = entry - s.program.code.File.ELF.Entry
@@ -124,10 +133,10 @@ func (s *Session) usePtrace() error {
 	return nil
 }
 
-func lineSize() int {
+func lineSize(machine *topology.Topology) int {
 	const usual = 64
-	if t, err := topology.Discover(); err == nil && t.LineSize() > 0 {
-		return t.LineSize()
+	if machine != nil && machine.LineSize() > 0 {
+		return machine.LineSize()
 	}
-	return usual
+	return cmp.Or(arm64.LineSize(), usual)
 }

@@ -59,10 +59,10 @@ func (o *observer) Stop(run *evidence.Run) {
 	o.stop()
 	switch {
 	case o.first == nil && o.err != nil:
-		run.AddBlindSpot(fmt.Sprintf("CPU quotas could not be read: %v.", o.err))
+		run.AddBlindSpot(fmt.Sprintf("CPU quotas could not be read: %v", o.err))
 		return
 	case o.first == nil:
-		run.AddBlindSpot("CPU quotas could not be read: the process's cgroup is not mounted under /sys/fs/cgroup here.")
+		run.AddBlindSpot("CPU quotas could not be read: the process's cgroup is not mounted under /sys/fs/cgroup here")
 		return
 	}
 	o.refreshQuotas()

@@ -5,7 +5,11 @@
 // its operands' values private; the tests use it as a second opinion.
 package arm64
 
-import "github.com/hotline-go/hotline/internal/sample/isa"
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/hotline-go/hotline/internal/sample/isa"
+)
 
 // General registers are numbered as they are encoded, which is DWARF's order.
 const (
@@ -32,6 +36,18 @@ var Arch = &isa.Arch{
 	PerfRegs:   first(32),
 	PtraceRegs: first(32),
 	PtracePC:   32,
+
+	Watchpoints: watchpoints(),
+	Early:       true,
+}
+
+// watchpoints is zero on a processor without LSE. There every atomic operation
+// is an LL/SC loop, which cannot end while each turn is trapped.
+func watchpoints() int {
+	if !cpu.ARM64.HasATOMICS {
+		return 0
+	}
+	return 4
 }
 
 func first(n int) []isa.Reg {

@@ -71,6 +71,9 @@ func (c *Collector) watched(l *line, h *isa.Snapshot) (use, bool) {
 		return use{}, false
 	}
 	a := c.previous(fn, fn.Index(thread.PC))
+	if c.Program.Arch.Early {
+		a = c.accessAt(fn, thread.PC)
+	}
 	if a == nil {
 		return use{}, false
 	}
@@ -198,6 +201,9 @@ func (c *Collector) addProbes(plan *Plan, hits []isa.Snapshot) {
 			}
 			addr, ok := c.Program.Address(&thread, c.Program.Func(thread.PC), p.access.index)
 			u := use{addr: addr, access: p.access, stack: c.stack(thread.PC, h, &thread), goroutine: h.Regs[c.Program.Arch.G], thread: h.Thread, at: h.Time}
+			if ok && c.Locality != nil {
+				c.Locality.AddHit(thread.PC, addr, h.CPU)
+			}
 			if ok && u.stack.examine && c.enter(&u) {
 				uses = append(uses, u)
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hotline-go/hotline/internal/debuginfo"
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/locality"
 	"github.com/hotline-go/hotline/internal/sample/code"
 	"github.com/hotline-go/hotline/internal/sample/goruntime"
 	"github.com/hotline-go/hotline/internal/sample/isa"
@@ -24,6 +25,7 @@ type Target struct {
 	Memory   *goruntime.Memory // nil if unreadable
 	Bias     uint64            // how far it runs from where it was linked
 	LineSize int
+	Locality *locality.Tally // nil on a machine with one NUMA node
 }
 
 // A Collector gathers one process's evidence. It is not safe for concurrent use.
@@ -43,6 +45,9 @@ type Collector struct {
 	holders map[uint64]*holder // by heap object
 	procs   int                // the latest GOMAXPROCS
 	pcs     []uint64           // scratch
+
+	near      map[uint64][]nearAccess // by a site's blamed instruction
+	exclusive bool                    // an LL/SC loop has been seen to run
 }
 
 // onCPU is the last of the program's goroutines that was seen on a CPU.
@@ -59,6 +64,7 @@ func New(t Target, keepTimeline bool) *Collector {
 		stacks: stackTable{program: t.Program, byKey: map[string]*stack{}},
 		sites:  map[uint64]*site{}, lines: newLineTable(), timeline: newTimeline(keepTimeline), planner: newPlanner(),
 		running: map[int]*onCPU{}, threads: map[int]float64{}, holders: map[uint64]*holder{},
+		near: map[uint64][]nearAccess{},
 	}
 }
 
@@ -67,6 +73,10 @@ func (c *Collector) ReadsRuntime() bool { return c.runtime != nil }
 
 // GOMAXPROCS returns the target's setting when it was last seen, or zero.
 func (c *Collector) GOMAXPROCS() int { return c.procs }
+
+// SawExclusive reports whether the target has run an LL/SC loop, which a
+// breakpoint would keep from ending.
+func (c *Collector) SawExclusive() bool { return c.exclusive }
 
 // Add takes a batch of timer snapshots in order of time, with the wall time and
 // the CPU time that they cover.
@@ -99,6 +109,9 @@ func (c *Collector) sample(s *isa.Snapshot) {
 		return
 	}
 
+	if c.Locality != nil {
+		c.locate(site, thread, s.CPU)
+	}
 	for _, a := range site.accesses {
 		addr, ok := c.Program.Address(&thread, site.fn, a.index)
 		if !ok {

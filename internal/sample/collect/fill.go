@@ -48,6 +48,7 @@ func (c *Collector) Fill(run *evidence.Run, last time.Duration) {
 	run.Census = f.census()
 	f.fillLines()
 	f.fillLocks()
+	f.fillPlacement()
 	f.fillPackages()
 }
 

@@ -51,6 +51,9 @@ func (c *Collector) site(pc uint64) *site {
 	if previous := c.previous(s.fn, at); previous != nil && s.fn.FallsInto(at) {
 		s.blamed, s.accesses = previous.pc, []*access{previous}
 	}
+	if c.Program.Arch.Early {
+		c.addInterrupted(s, pc)
+	}
 	note := func(i int) {
 		if a := c.access(s.fn, i); a != nil && a.kind.Writes() && a.pc != s.blamed {
 			s.accesses = append(s.accesses, a)
@@ -66,6 +69,18 @@ func (c *Collector) site(pc uint64) *site {
 	return s
 }
 
+// addInterrupted adds the access at pc itself, which a processor may abandon to
+// take an interrupt. It gets the blame unless the one before is as likely to stall.
+func (c *Collector) addInterrupted(s *site, pc uint64) {
+	switch a := c.accessAt(s.fn, pc); {
+	case a == nil:
+	case len(s.accesses) == 0, a.kind == evidence.Atomic && s.accesses[0].kind != evidence.Atomic:
+		s.blamed, s.accesses = pc, append(s.accesses, a)
+	case !a.kind.Writes(): // stores are found anyway
+		s.accesses = append(s.accesses, a)
+	}
+}
+
 var transfers = []isa.Op{isa.Call, isa.Jump, isa.Branch, isa.Return}
 
 // previous returns the access of the instruction before instruction i, or nil.
@@ -73,8 +88,12 @@ func (c *Collector) previous(fn *code.Func, i int) *access {
 	if i == 0 {
 		return nil
 	}
-	if j, ok := fn.AccessAt(fn.Insts()[i-1].PC); ok {
-		return c.access(fn, j)
+	return c.accessAt(fn, fn.Insts()[i-1].PC)
+}
+
+func (c *Collector) accessAt(fn *code.Func, pc uint64) *access {
+	if i, ok := fn.AccessAt(pc); ok {
+		return c.access(fn, i)
 	}
 	return nil
 }
@@ -86,5 +105,6 @@ func (c *Collector) access(fn *code.Func, i int) *access {
 	if in.Access == "" || in.Mem.Base == arch.SP || in.Mem.Base == arch.G || constant {
 		return nil
 	}
+	c.exclusive = c.exclusive || in.Exclusive
 	return &access{i, in.PC, int(in.Size), in.Access}
 }

@@ -104,6 +104,9 @@ type Arch struct {
 	PtracePC             int
 
 	// Watchpoints is how many words can be watched at once without harm to the
-	// target. A hit must be reported after its instruction, as a timer's is.
+	// target.
 	Watchpoints int
+	// Early says that a watchpoint reports an access before it has happened, and
+	// that a timer may. Otherwise both report the instruction after it.
+	Early bool
 }
