@@ -24,12 +24,12 @@ func (s State) String() string { return "ISEM"[s : s+1] }
 
 // A Line is the state of one line in all caches. The zero Line is in none.
 type Line struct {
-	holders [MaxCores / 64]uint64
+	holders Cores
 	count   uint16 // of holders
 	state   State  // of every holder
 	written bool
 	writer  uint8 // the core that wrote last
-	last    uint8 // the core that got a copy last
+	last    uint8 // the core that got a copy to read last
 }
 
 // A Change is what one access did.
@@ -45,7 +45,7 @@ type Change struct {
 }
 
 // Invalidations returns the number of copies that the access destroyed.
-func (c Change) Invalidations() int {
+func (c *Change) Invalidations() int {
 	if c.OthersTo != Invalid {
 		return 0
 	}
@@ -60,34 +60,36 @@ func (l *Line) State(core uint8) State {
 	return l.state
 }
 
-// Access applies a core's read or write.
-func (l *Line) Access(core uint8, write bool) Change {
-	c := Change{From: l.State(core), OthersFrom: l.state}
-	others := l.count
-	if c.From != Invalid {
+// Access applies a core's read or write, and describes it in c.
+func (l *Line) Access(core uint8, write bool, c *Change) {
+	from, others := l.State(core), l.count
+	*c = Change{}
+	c.From, c.OthersFrom = from, l.state
+	if from != Invalid {
 		others--
-	} else if others > 0 && (write || l.written) {
+	} else if l.written {
+		c.Transfer, c.Source = true, l.writer
+	} else if write && others > 0 {
 		c.Transfer, c.Source = true, l.last
-		if l.written {
-			c.Source = l.writer
-		}
 	}
+	bit := uint64(1) << (core % 64)
 	switch {
 	case write:
 		c.Others = others
-		*l = Line{count: 1, state: Modified, written: true, writer: core, last: core}
-	case c.From != Invalid:
-	case others == 0:
-		l.count, l.state, l.last = 1, Exclusive, core
-	default:
-		if l.state != Shared {
+		l.holders = Cores{}
+		l.holders[core/64] = bit
+		l.count, l.state, l.written, l.writer = 1, Modified, true, core
+	case from == Invalid:
+		if others > 0 && l.state != Shared {
 			c.Others, c.OthersTo = 1, Shared
 		}
-		l.count, l.state, l.last = l.count+1, Shared, core
+		if l.state = Shared; others == 0 {
+			l.state = Exclusive
+		}
+		l.holders[core/64] |= bit
+		l.count, l.last = l.count+1, core
 	}
-	l.holders[core/64] |= 1 << (core % 64)
 	c.To = l.state
-	return c
 }
 
 // Bytes tracks, for each byte of a line, the cores that hold its latest value.

@@ -21,6 +21,8 @@ func (l *library) editAll() {
 	l.editMutexes()
 	l.editTesting()
 
+	l.prepend("runtime/panic.go", "fatalpanic", "if hlIsCurrent() { systemstack(hlClose) }")
+
 	// The target's children must run as ordinary programs.
 	l.files["syscall/exec_unix.go"] = l.read("syscall/exec_unix.go") +
 		fmt.Sprintf("\nfunc init() { if _, on := Getenv(%q); on { CloseOnExec(%d) } }\n", wire.EnvSettings, PipeFD)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // wrapperArg, as a program's first argument, makes it the -toolexec wrapper.
@@ -30,7 +31,7 @@ func init() {
 		fmt.Fprintln(os.Stderr, "hotline:", err)
 		os.Exit(1)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // Under the race detector, os.Exit(0) lingers for a second.
 }
 
 // BuildFlag returns the go command's flag that builds with the files that

@@ -129,7 +129,8 @@ func (c *cache) access(a *access) *line {
 func (c *cache) accessLine(a *access) *line {
 	l := c.line(c.key(a.addr, a.home))
 	l.used, l.core, l.offset = a.seq, a.core, uint8(a.addr-c.start(a.addr))
-	change := l.state.Access(a.core, a.writes())
+	var change mesi.Change
+	l.state.Access(a.core, a.writes(), &change)
 	if change.Transfer {
 		if born := c.m.heap.find(a.addr).born; born > l.born {
 			l.born, l.moves = born, 0
@@ -142,7 +143,7 @@ func (c *cache) accessLine(a *access) *line {
 		}
 	}
 	if l.detail != nil {
-		c.follow(l.detail, a, change)
+		c.follow(l.detail, a, &change)
 	}
 	return l
 }

@@ -95,8 +95,12 @@ type charge struct {
 }
 
 // follow accounts for an access to a contended line.
-func (c *cache) follow(d *detail, a *access, change mesi.Change) {
-	fetched, invalidated := d.bytes.Access(a.core, int(a.addr-c.start(a.addr)), int(a.size), a.writes())
+func (c *cache) follow(d *detail, a *access, change *mesi.Change) {
+	size := int(a.size)
+	if !a.plain() {
+		size = 1 // Like a plain scalar, an atomic word is known by its first byte.
+	}
+	fetched, invalidated := d.bytes.Access(a.core, int(a.addr-c.start(a.addr)), size, a.writes())
 	if d.epoch != c.epoch {
 		d.epoch, d.record, d.lock, d.transfers = c.epoch, nil, nil, 0
 		clear(d.doubtful)
@@ -112,9 +116,9 @@ func (c *cache) follow(d *detail, a *access, change mesi.Change) {
 	switch {
 	case c.m.round.paused:
 	case change.Transfer:
-		c.charge(d, a, &change, fetched)
+		c.charge(d, a, change, fetched)
 	case change.Invalidations() > 0:
-		c.charge(d, a, &change, invalidated)
+		c.charge(d, a, change, invalidated)
 	}
 	d.remember(a)
 }

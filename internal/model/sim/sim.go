@@ -84,9 +84,10 @@ func Run(stream io.Reader, c Config) (Result, error) {
 
 	var e wire.Event
 	for {
-		if err := r.Next(&e); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		if err := r.Next(&e); err != nil {
+			if errors.Is(err, io.EOF) {
+				break
+			}
 			return m.result, err
 		}
 		m.seq++

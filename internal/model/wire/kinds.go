@@ -33,7 +33,6 @@ const (
 	EvMark     // head with the mark as size and b.N as address; name
 	EvStart    // head with the address of runtime.firstmoduledata; 0
 	EvPinned   // head; 0: a goroutine locked to its thread took turns
-	EvExit     // head; 0
 )
 
 // Marks, by which package testing tells what a benchmark is doing.

@@ -79,28 +79,32 @@ func NewReader(in io.Reader) *Reader {
 // Next reads the next event into e. It returns io.EOF when the stream ends,
 // even within a record, as that of a killed program does.
 func (r *Reader) Next(e *Event) error {
+	// Nearly all records are accesses, locks and turns: two words, already read.
+	if len(r.unread) >= 16 && r.unread[0] <= EvRun && r.err == nil {
+		head, second := binary.LittleEndian.Uint64(r.unread), binary.LittleEndian.Uint64(r.unread[8:])
+		r.unread = r.unread[16:]
+		e.Kind, e.Size, e.Addr = uint8(head), uint8(head>>8), head>>16
+		r.finishPair(e, second)
+		return r.err
+	}
+	return r.nextSlow(e)
+}
+
+func (r *Reader) nextSlow(e *Event) error {
 	for r.err == nil {
 		head := r.word()
 		e.Kind, e.Size, e.Addr = uint8(head), uint8(head>>8), head>>16
 		switch e.Kind {
-		case EvRead, EvLoad, EvWrite, EvStore, EvSend, EvRecv:
-			r.stamp(e)
-			if e.Size == 0 || e.Addr%Unit+uint64(e.Size) > Unit {
-				r.fail("an access of %d bytes at %#x", e.Size, e.Addr)
-			}
-		case EvWait, EvLock, EvRLock, EvUnlock:
-			r.stamp(e)
+		case EvRead, EvLoad, EvWrite, EvStore, EvSend, EvRecv, EvWait, EvLock, EvRLock, EvUnlock, EvRun:
+			r.finishPair(e, r.word())
 		case EvAlloc:
-			r.stamp(e)
+			r.finishPair(e, r.word())
 			e.A, e.B = r.word(), r.word()
-		case EvRun:
-			r.clock = r.word()
-			e.Clock = r.clock
 		case EvProgress:
 			e.Clock, e.A, e.B = r.word(), r.word(), r.word()
 		case EvMark:
 			e.Name = r.string()
-		case EvWake, EvHolder, EvStart, EvPinned, EvExit:
+		case EvWake, EvHolder, EvStart, EvPinned:
 			e.A = r.word()
 		default:
 			r.define(e)
@@ -111,12 +115,19 @@ func (r *Reader) Next(e *Event) error {
 	return r.err
 }
 
-func (r *Reader) stamp(e *Event) {
-	w := r.word()
+// finishPair decodes the word after the head: a clock or a stamp.
+func (r *Reader) finishPair(e *Event, w uint64) {
+	if e.Kind == EvRun {
+		r.clock, e.Clock = w, w
+		return
+	}
 	r.clock += uint64(uint32(w>>32) - uint32(r.clock))
 	e.Stack, e.Home, e.Clock = uint32(w&(1<<24-1)), uint8(w>>24), r.clock
 	if int(e.Stack) >= len(r.Stacks) {
 		r.fail("stack %d is not defined", e.Stack)
+	}
+	if e.Kind <= EvRecv && (e.Size == 0 || e.Addr%Unit+uint64(e.Size) > Unit) {
+		r.fail("an access of %d bytes at %#x", e.Size, e.Addr)
 	}
 }
 

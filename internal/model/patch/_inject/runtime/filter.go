@@ -12,7 +12,9 @@ type hlUnit struct {
 	key   uintptr
 	stamp uint32 // changes whenever the cores' hlSeen become void
 	owner uint16 // 1 + the core that wrote last, if no other has come near since
-	heat  uint16 // accesses left for which the Unit counts as fought over
+	heat  uint8  // accesses left for which the Unit counts as fought over
+	// conflicts counts, as far as it can, those since an object was last allocated here.
+	conflicts uint8
 }
 
 // An hlSeen holds the bytes of a Unit that one core has reported.
@@ -25,12 +27,15 @@ type hlSeen struct {
 const (
 	hlArenaShift = 26
 	hlMaxSmall   = 32 << 10
-	hlMaxHeat    = 255
+	hlSeenUnits  = 1 << 11
+	// hlPassingOn is how many conflicts it can take just to pass an object on.
+	hlPassingOn = 8
 )
 
 var (
-	hlUnits  [1 << 18]hlUnit
-	hlSeenBy [MaxCores][1 << 11]hlSeen
+	hlUnits [1 << 18]hlUnit
+	// The spare entries keep the cores' rows out of each other's real cache sets.
+	hlSeenBy [MaxCores][hlSeenUnits + 6]hlSeen
 	hlStamp  uint32
 
 	// hlArenas holds each heap word's home: the core that allocated it. Real
@@ -38,12 +43,8 @@ var (
 	// homes would not be neighbours.
 	hlArenas [1 << 14]struct{ id, homes uintptr }
 
-	// hlRecent holds addresses accessed lately. One of them is likely to hold
-	// the pointer through which the current access is made.
-	hlRecent [32]uintptr
-
 	// hlArg carries arguments to the system stack without a closure.
-	hlArg struct{ addr, size, kind, typ, fp uintptr }
+	hlArg struct{ addr, size, kind, key, typ, fp uintptr }
 )
 
 //go:nosplit
@@ -65,7 +66,7 @@ func hlKey(addr uintptr) uintptr {
 
 //go:nosplit
 func hlLookup(key uintptr) (*hlUnit, *hlSeen) {
-	return &hlUnits[key%uintptr(len(hlUnits))], &hlSeenBy[hl.core][key%uintptr(len(hlSeenBy[0]))]
+	return &hlUnits[key%uintptr(len(hlUnits))], &hlSeenBy[hl.core][key%hlSeenUnits]
 }
 
 // hlBytes is the mask of 1 to 64 bytes within a Unit.
@@ -129,19 +130,30 @@ func hlAccessSlow(addr, size, kind uintptr) {
 		return
 	}
 	gp.hl.unpublished = kind == EvRead || kind == EvWrite || kind == EvLoad && gp.hl.unpublished
-	hlArg.addr, hlArg.size, hlArg.kind, hlArg.fp = addr, size, kind, getfp()
+	hlArg.addr, hlArg.size, hlArg.kind, hlArg.key, hlArg.fp = addr, size, kind, key, getfp()
 	systemstack(hlReport)
 }
 
 func hlReport() {
 	hlPutAccess()
-	if hlRemember(hlKey(hlArg.addr), hlBytes(hlArg.addr, hlArg.size), hlArg.kind >= EvWrite, uint16(hlSet[SetHeat])) {
-		hlSampleHolders(hlArg.addr)
+	if u, conflict := hlRemember(hlArg.key, hlBytes(hlArg.addr, hlArg.size), hlArg.kind >= EvWrite); conflict {
+		u.warm()
+		hlSampleHolders(hlArg.addr, u.conflicts)
+	}
+}
+
+// warm notes a conflict.
+func (u *hlUnit) warm() {
+	if u.conflicts < 255 {
+		u.conflicts++
+	}
+	if u.conflicts > hlPassingOn {
+		u.heat = uint8(min(uint64(u.heat)+hlSet[SetHeat], 255))
 	}
 }
 
 // hlRemember notes an access, and reports whether it disturbed another core.
-func hlRemember(key uintptr, bytes uint64, write bool, heat uint16) (conflict bool) {
+func hlRemember(key uintptr, bytes uint64, write bool) (u *hlUnit, conflict bool) {
 	me := uint16(hl.core) + 1
 	u, s := hlLookup(key)
 	if u.key != key {
@@ -155,25 +167,24 @@ func hlRemember(key uintptr, bytes uint64, write bool, heat uint16) (conflict bo
 			continue
 		}
 		if near.owner != 0 {
-			near.owner, near.heat, conflict = 0, min(near.heat+heat, hlMaxHeat), true
+			if near.owner, conflict = 0, true; near != u && u.conflicts > hlPassingOn {
+				near.warm()
+			}
 		}
 		if write {
 			hlStamp++
 			near.stamp = hlStamp
 		}
 	}
-	if conflict {
-		u.heat = min(u.heat+heat, hlMaxHeat)
-	}
 	if s.key != key || s.stamp != u.stamp {
-		*s = hlSeen{key: key, stamp: u.stamp}
+		s.key, s.stamp, s.bytes = key, u.stamp, [2]uint64{}
 	}
 	s.bytes[0] |= bytes
 	if write {
 		s.bytes[1] |= bytes
 		u.owner = me
 	}
-	return conflict
+	return u, conflict
 }
 
 // hlAllocated reports a new object. A small one counts as written by its
@@ -187,7 +198,8 @@ func hlAllocated() {
 		hlSetHome(addr, size, hl.core)
 		for at, end := addr, addr+size; at < end; {
 			n := min(end-at, Unit-at%Unit)
-			hlRemember(hlKey(at), hlBytes(at, n), true, 0)
+			u, _ := hlRemember(hlKey(at), hlBytes(at, n), true)
+			u.heat, u.conflicts = 0, 0
 			at += n
 		}
 	} else {
@@ -218,40 +230,5 @@ func hlSetHome(addr, size uintptr, home uint8) {
 			}
 		}
 		addr = stop
-	}
-}
-
-// hlSampleHolders now and then reports pointers to the object at addr. They
-// give a name to what has none of its own, such as a channel or a slice's array.
-func hlSampleHolders(addr uintptr) {
-	r := hlRandom(hlForSampling)
-	if r%32 != 0 {
-		return
-	}
-	span := spanOfHeap(addr)
-	if span == nil {
-		return
-	}
-	size := span.elemsize
-	base := addr - (addr-span.base())%size
-	for _, at := range &hlRecent {
-		// An interface's pointer is its second word.
-		if at%8 == 0 && at-base >= size && spanOfHeap(at) != nil && spanOfHeap(at+8) != nil {
-			hlPutHolders(at, at+16, base, size)
-		}
-	}
-	// The odds keep the cost of searching the globals to a few words a conflict.
-	m := &firstmoduledata
-	if r>>8%uint64((m.edata-m.data+m.ebss-m.bss)/1024+1) == 0 {
-		hlPutHolders(m.data, m.edata, base, size)
-		hlPutHolders(m.bss, m.ebss, base, size)
-	}
-}
-
-func hlPutHolders(from, to, base, size uintptr) {
-	for at := alignUp(from, 8); at+8 <= to; at += 8 {
-		if p := *(*uintptr)(unsafe.Pointer(at)); p-base < size {
-			hlPut2(hlHead(EvHolder, 0, p), uint64(at))
-		}
 	}
 }

@@ -51,13 +51,12 @@ func init() {
 	})
 }
 
-func hlExit() {
-	systemstack(func() {
-		hlProgress()
-		hlPut2(EvExit, 0)
-		hlFlush()
-		hlOut.closed = true
-	})
+func hlExit() { systemstack(hlClose) }
+
+func hlClose() {
+	hlProgress()
+	hlFlush()
+	hlOut.closed = true
 }
 
 //go:nosplit

@@ -74,14 +74,14 @@ func hlProgress() {
 
 // hlAnnounce says who is running, before the first record of a turn.
 func hlAnnounce() {
-	if !hl.announced {
-		hl.announced = true
-		hlPut2(hlHead(EvRun, uintptr(hl.core), uintptr(hl.cur.ptr().hl.id)), hl.clock)
-	}
+	hl.announced = true
+	hlPut2(hlHead(EvRun, uintptr(hl.core), uintptr(hl.cur.ptr().hl.id)), hl.clock)
 }
 
 func hlPutAccess() {
-	hlAnnounce()
+	if !hl.announced {
+		hlAnnounce()
+	}
 	stack := hlStack(hlArg.fp)
 	hlPut2(hlHead(hlArg.kind, hlArg.size, hlArg.addr), uint64(stack)|uint64(hlHome(hlArg.addr))<<24|hl.clock<<32)
 }
@@ -106,10 +106,10 @@ func hlStack(fp uintptr) uint32 {
 	for ; depth < limit && fp >= bounds.lo && fp+16 <= bounds.hi; depth++ {
 		pc := *(*uintptr)(unsafe.Pointer(fp + 8))
 		hlPCs[depth] = pc
-		hash = (hash<<7 | hash>>57 ^ uint64(pc)) * 0x9e3779b97f4a7c15
+		hash = (hash<<23 | hash>>41) + uint64(pc)
 		fp = *(*uintptr)(unsafe.Pointer(fp))
 	}
-	for i := hash >> 40; ; i++ {
+	for i := hash * 0x9e3779b97f4a7c15 >> 40; ; i++ {
 		e := &hlStacks[i%uint64(len(hlStacks))]
 		if e.hash == hash {
 			return e.id

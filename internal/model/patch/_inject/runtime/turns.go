@@ -268,7 +268,9 @@ func hlWake(gp *g) {
 	if gp.waitreason.isMutexWait() {
 		mutex = 1
 	}
-	hlAnnounce()
+	if !hl.announced {
+		hlAnnounce()
+	}
 	hlPut2(hlHead(EvWake, 0, uintptr(gp.hl.id)), mutex)
 }
 
