@@ -17,6 +17,7 @@ import (
 type measureFlags struct {
 	outputFlags
 	goFlags target.Flags
+	engine  engineFlags
 	method  evidence.Method
 	watch   bool
 
@@ -33,6 +34,12 @@ func (m *measureFlags) declare(fs *flag.FlagSet) {
 		}
 		return nil
 	})
+}
+
+// declareModel adds the flags of the commands that can build from source.
+func (m *measureFlags) declareModel(fs *flag.FlagSet) {
+	m.engine.declare(fs)
+	m.baseline.declare(fs)
 }
 
 // declareService adds the flags for a program that may serve net/http/pprof.
@@ -57,5 +64,8 @@ func (m *measureFlags) options(std stdio) (measure.Options, error) {
 	case m.debugTrace != 0:
 		return o, usagef("-debug-trace needs -debug-url")
 	}
-	return o, m.verify()
+	if err := m.verify(); err != nil {
+		return o, err
+	}
+	return o, m.baseline.fit(&m.engine)
 }

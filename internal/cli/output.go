@@ -14,6 +14,7 @@ import (
 	"github.com/hotline-go/hotline/internal/report"
 	"github.com/hotline-go/hotline/internal/report/pprof"
 	"github.com/hotline-go/hotline/internal/report/web"
+	"github.com/hotline-go/hotline/internal/sarif"
 	"github.com/hotline-go/hotline/internal/terminal"
 )
 
@@ -21,6 +22,7 @@ import (
 type outputFlags struct {
 	json, check bool
 	files       []*fileOutput
+	baseline    baselineFlags // declared by the commands that can model
 }
 
 // A fileOutput is a flag that writes the diagnosis to a file in some format.
@@ -36,11 +38,20 @@ func (o *outputFlags) declare(fs *flag.FlagSet) {
 	o.files = []*fileOutput{
 		{flag: "html", usage: "write the report as one self-contained web page to `file`", write: web.Write},
 		{flag: "pprof", usage: "write a profile with field and cause as labels to `file`", write: pprof.Write},
+		{flag: "sarif", usage: "write the findings as SARIF, for code scanning, to `file`", write: writeSARIF},
 		{flag: "save", usage: "save the recording in `file`, for 'hotline report'", write: func(w io.Writer, r *diagnose.Report) error { return r.Recording.Encode(w) }},
 	}
 	for _, f := range o.files {
 		fs.StringVar(&f.name, f.flag, "", f.usage)
 	}
+}
+
+func writeSARIF(w io.Writer, r *diagnose.Report) error {
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	return report.SARIF(w, r, sarif.Root(dir))
 }
 
 // verify catches a mistyped path before a measurement has been spent on it.
@@ -49,12 +60,19 @@ func (o *outputFlags) verify() error {
 		if f.name == "" {
 			continue
 		}
-		if info, err := os.Stat(filepath.Dir(f.name)); err != nil || !info.IsDir() {
-			return fmt.Errorf("-%s %s: there is no directory %s", f.flag, f.name, filepath.Dir(f.name))
+		if err := verifyOutput(f.flag, f.name); err != nil {
+			return err
 		}
-		if info, err := os.Stat(f.name); err == nil && info.IsDir() {
-			return fmt.Errorf("-%s %s: that is a directory; name a file", f.flag, f.name)
-		}
+	}
+	return o.baseline.load()
+}
+
+func verifyOutput(flag, name string) error {
+	if info, err := os.Stat(filepath.Dir(name)); err != nil || !info.IsDir() {
+		return fmt.Errorf("-%s %s: there is no directory %s", flag, name, filepath.Dir(name))
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return fmt.Errorf("-%s %s: that is a directory; name a file", flag, name)
 	}
 	return nil
 }
@@ -80,7 +98,7 @@ func (o *outputFlags) writeFiles(r *diagnose.Report) error {
 // write prints a report and writes the files that were asked for. One that
 // fails does not cost the user the others.
 func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
-	errs := []error{o.writeFiles(r)}
+	errs := []error{o.baseline.apply(std, r), o.writeFiles(r)}
 	if o.json {
 		return errors.Join(append(errs, report.JSON(std.out, r))...)
 	}
@@ -112,10 +130,14 @@ func failure(r *diagnose.Report) error {
 
 // checked returns the outcome that -check gives a report.
 func (o *outputFlags) checked(r *diagnose.Report) error {
+	verdict := r.Verdict
+	if r.Baseline != nil {
+		verdict = r.Baseline.Verdict
+	}
 	switch {
-	case o.check && r.Verdict == diagnose.Limited:
+	case o.check && verdict == diagnose.Limited:
 		return exitStatus(exitCheckFailed)
-	case o.check && r.Verdict == diagnose.Inconclusive:
+	case o.check && verdict == diagnose.Inconclusive:
 		return exitStatus(exitInconclusive)
 	}
 	return nil

@@ -22,9 +22,11 @@ also diagnoses the pprof profiles and execution trace of one run of a program.
 
 	hotline report -html report.html run.hotline
 	hotline report cpu.pprof trace.out`,
+		parse: withBaselineFile(parseAnywhere),
 		setup: func(fs *flag.FlagSet) runFunc {
 			var o outputFlags
 			o.declare(fs)
+			o.baseline.declare(fs)
 			return func(ctx context.Context, std stdio, files []string) error {
 				if len(files) == 0 {
 					return usagef("name a recording, a profile or a trace")

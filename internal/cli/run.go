@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"flag"
-
-	"github.com/hotline-go/hotline/internal/measure"
 )
 
 func runCommand() *command {
@@ -20,9 +18,10 @@ server with Ctrl-C as usual.
 	hotline run ./cmd/indexer -workers 16
 
 Build flags such as -tags come before the program, and its own flags after it.`,
-		parse: m.goFlags.ParseRun,
+		parse: withBaselineFile(m.goFlags.ParseRun),
 		setup: func(fs *flag.FlagSet) runFunc {
 			m.declare(fs)
+			m.declareModel(fs)
 			m.declareService(fs)
 			return func(ctx context.Context, std stdio, args []string) error {
 				if len(args) == 0 {
@@ -32,7 +31,7 @@ Build flags such as -tags come before the program, and its own flags after it.`,
 				if err != nil {
 					return err
 				}
-				rec, err := measure.Run(ctx, args, opts)
+				rec, err := m.engine.run(ctx, args, opts)
 				if err != nil {
 					return err
 				}

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"flag"
-
-	"github.com/hotline-go/hotline/internal/measure"
 )
 
 func testCommand() *command {
@@ -19,16 +17,23 @@ them from using more cores. Each benchmark is also timed on 1 CPU and on all.
 	hotline test -bench Export ./pricing
 
 It takes the flags of 'go test' too, such as -bench, -run, -benchtime, -cpu and
--tags. -bench leaves out the tests, unless -run is given as well.`,
-		parse: m.goFlags.ParseTest,
+-tags. -bench leaves out the tests, unless -run is given as well.
+
+-engine model counts what the caches of a larger machine would do, on any OS.
+Its counts repeat, so they can gate CI:
+
+	hotline test -engine model -cores 64 -bench . ./...
+	hotline test -check -baseline hotline.baseline -bench . ./...`,
+		parse: withBaselineFile(m.goFlags.ParseTest),
 		setup: func(fs *flag.FlagSet) runFunc {
 			m.declare(fs)
+			m.declareModel(fs)
 			return func(ctx context.Context, std stdio, packages []string) error {
 				opts, err := m.options(std)
 				if err != nil {
 					return err
 				}
-				rec, err := measure.Test(ctx, packages, opts)
+				rec, err := m.engine.test(ctx, packages, opts)
 				if err != nil {
 					return err
 				}

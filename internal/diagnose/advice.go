@@ -99,7 +99,7 @@ func (a *analysis) fixCommand() string {
 	}
 	words := []string{"hotline", "fix", "-bench", pattern, where}
 	if a.engine != evidence.EngineSample {
-		words = slices.Insert(words, 2, "-engine", string(a.engine))
+		words = slices.Insert(words, 2, a.modelFlags()...)
 	}
 	for i, word := range words {
 		if !plainWord.MatchString(word) {

@@ -44,8 +44,7 @@ func (a *analysis) price() {
 
 func (a *analysis) priceOne(f *Finding) {
 	if f.TransfersPerOp > 0 {
-		f.cost = f.TransfersPerOp
-		return
+		return // the model's detectors price their own
 	}
 	if f.Share == 0 {
 		f.Share = weigh(a.shares, f.Stacks)

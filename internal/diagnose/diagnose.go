@@ -20,10 +20,12 @@ var detectors = []func(*analysis){
 	detectCPUWait,
 
 	detectSharing,
-	detectLocks,   // after sharing, which finds the locks' own lines
+	detectLocks, // after sharing, which finds the locks' own lines
+	detectModelLocks,
 	detectRuntime, // after the locks, whose share of the idle Ps it adds to them
 	detectNUMA,
 	noteCounters,
+	noteModelLimits,
 }
 
 // Diagnose reports on a recording.
@@ -39,6 +41,7 @@ func Diagnose(rec *evidence.Recording) *Report {
 			f.Run = i
 			report.Findings = append(report.Findings, f)
 		}
+		report.Predictions = append(report.Predictions, a.predict(i)...)
 		report.Runs = append(report.Runs, a.conclude())
 	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(b.cost, a.cost) })

@@ -54,6 +54,9 @@ type Report struct {
 	Reason   string          `json:"reason,omitempty"`
 	Runs     []Run           `json:"runs"`     // in the order of Recording.Runs
 	Findings []Finding       `json:"findings"` // costliest first
+	// Predictions are the model's, and have no part in any verdict.
+	Predictions []Prediction `json:"predictions,omitempty"`
+	Baseline    *Comparison  `json:"baseline,omitempty"`
 
 	Recording *evidence.Recording `json:"-"`
 }
@@ -70,6 +73,7 @@ type Run struct {
 	Reason     string          `json:"reason,omitempty"`
 	Failure    string          `json:"failure,omitempty"`
 	Scaling    *Scaling        `json:"scaling,omitempty"`
+	Model      *ModelRun       `json:"model,omitempty"`
 	Checked    []Cause         `json:"checked"`
 	RuledOut   []Cause         `json:"ruled_out"` // checked, and not found
 	BlindSpots []string        `json:"blind_spots"`
@@ -99,7 +103,9 @@ type Finding struct {
 	// Loss is the part of the timed loss, from 0 to 1, that it explains.
 	Loss float64 `json:"loss,omitempty"`
 	// TransfersPerOp stands in for Share and Gain under the model engine.
-	TransfersPerOp float64 `json:"transfers_per_op,omitempty"`
+	TransfersPerOp float64      `json:"transfers_per_op,omitempty"`
+	Model          *ModelCounts `json:"model,omitempty"`
+	Baseline       *Standing    `json:"baseline,omitempty"`
 
 	Parties []Party  `json:"parties"`           // the most important first
 	Summary string   `json:"summary,omitempty"` // what happens, in a sentence

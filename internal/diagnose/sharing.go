@@ -105,6 +105,9 @@ func (a *analysis) nameOf(path evidence.Path, stack evidence.StackID) string {
 
 // weight returns what a claim costs, for comparison with others in the run.
 func (a *analysis) weight(c claim) float64 {
+	if a.run.Model != nil {
+		return float64(trafficOf(c).Transfers)
+	}
 	return ratio(totalTime(c.self().Samples), a.cpu)
 }
 
@@ -183,6 +186,9 @@ func (a *analysis) addSharing(g *group) {
 	site, _ := a.run.Site(f.Parties[0].Stack)
 	f.ImportPath = cmp.Or(f.Path.ImportPath(), site.ImportPath())
 	f.Details = []string{describeProof(g.claims)}
+	if a.run.Model != nil && !a.countSharing(&f, g.claims) {
+		return
+	}
 	if g.cause == FalseSharing {
 		a.adviseFalseSharing(&f)
 	} else {

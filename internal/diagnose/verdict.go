@@ -24,7 +24,7 @@ func (a *analysis) conclude() Run {
 	r := Run{
 		Package: a.run.Package, Benchmark: a.run.Benchmark, Program: a.run.Program,
 		Method: a.run.Method, CPUs: a.run.CPUs, Samples: a.samples, Failure: a.run.Failure,
-		Scaling: a.account(), Notes: a.notes,
+		Scaling: a.account(), Model: a.describeModel(), Notes: a.notes,
 		Checked: append([]Cause{}, a.checked...), RuledOut: []Cause{}, BlindSpots: append([]string{}, a.blindSpots...),
 	}
 	unseen := a.unseen()
@@ -69,6 +69,8 @@ func (a *analysis) unseen() string {
 	switch {
 	case run.Failure != "":
 		return run.Failure
+	case run.Model != nil:
+		return unseenInModel(run)
 	case run.CPUs == 1:
 		return "only one CPU was usable, so nothing ran in parallel: allow two or more (affinity, cpuset, GOMAXPROCS), or use -engine model"
 	case a.engine != evidence.EngineSample || run.Mode == evidence.ModeFile:

@@ -1,8 +1,15 @@
 package evidence
 
+// The machine that is modelled unless another is asked for.
+const (
+	ModelCores    = 64
+	ModelLineSize = 64
+)
+
 // Model holds what the model engine counted in a run, beside [Run.Lines].
 // Its unit of time is the tick: one memory access or call.
 type Model struct {
+	Cores int    `json:"cores"`           // of the machine; the program may have set [Run.CPUs] lower
 	Nodes int    `json:"nodes,omitempty"` // NUMA nodes, if transfers were split by them
 	Seed  uint64 `json:"seed"`
 	// Ops is the benchmark's b.N. It is zero for tests and programs.
@@ -64,16 +71,18 @@ type ModelLock struct {
 	Own     Traffic `json:"own"`
 	Guarded Traffic `json:"guarded"`
 	// Waits counts the times that a goroutine found it taken.
-	Waits     int64     `json:"waits,omitempty"`
-	WaitTicks int64     `json:"wait_ticks,omitempty"`
-	Uses      []LockUse `json:"uses,omitempty"` // the busiest first
+	Waits     int64 `json:"waits,omitempty"`
+	WaitTicks int64 `json:"wait_ticks,omitempty"`
+	// Uses holds the stacks that lock and unlock, and Held those that miss under
+	// the lock. The busiest come first.
+	Uses []LockUse `json:"uses,omitempty"`
+	Held []LockUse `json:"held,omitempty"`
 }
 
-// A LockUse is a stack that takes or releases a lock.
+// A LockUse counts the transfers and waits of one stack.
 type LockUse struct {
 	Stack StackID `json:"stack"`
-	Verb  string  `json:"verb"`  // "lock", "read-lock", "unlock", "send" or "receive"
-	Count int64   `json:"count"` // of transfers and waits
+	Count int64   `json:"count"`
 }
 
 // A Prediction holds the false sharing that another layout of memory would add.

@@ -76,6 +76,13 @@ func notableStacks(run *evidence.Run) []evidence.StackID {
 	for _, lock := range run.Locks {
 		addHottest(slices.Concat(lock.Fast, lock.Slow, lock.Blocked))
 	}
+	if run.Model != nil {
+		for _, lock := range run.Model.Locks {
+			for _, use := range lock.Uses {
+				stacks = append(stacks, use.Stack)
+			}
+		}
+	}
 	for _, line := range run.Lines {
 		for _, p := range line.Parties {
 			stacks = append(stacks, p.Stack)

@@ -19,6 +19,7 @@ type engine struct {
 	env     goEnv
 	builder target.Builder // makes instrumented programs
 	dir     string         // temporary
+	relay   *target.Relay  // if set, the program gets hotline's signals
 }
 
 type goEnv struct {

@@ -21,16 +21,13 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/measure"
 	"github.com/hotline-go/hotline/internal/model/wire"
 	"github.com/hotline-go/hotline/internal/target"
 	"github.com/hotline-go/hotline/internal/terminal"
 )
 
-// The machine that is modelled unless another is asked for.
-const (
-	DefaultCores    = 64
-	DefaultLineSize = 64
-)
+const building = "building %s for the model (the first build takes longest)"
 
 // Options describe the modelled machine, and connect the program. The zero
 // value is the default machine, with the program's output discarded.
@@ -60,7 +57,7 @@ func (o Options) Check() error {
 }
 
 func (o Options) withDefaults() Options {
-	o.Cores, o.LineSize = cmp.Or(o.Cores, DefaultCores), cmp.Or(o.LineSize, DefaultLineSize)
+	o.Cores, o.LineSize = cmp.Or(o.Cores, evidence.ModelCores), cmp.Or(o.LineSize, evidence.ModelLineSize)
 	return o
 }
 
@@ -103,7 +100,7 @@ func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*
 }
 
 func (e *engine) test(ctx context.Context, f *target.Flags, p *target.Package) ([]*evidence.Run, error) {
-	e.Progress.Set("building %s for the model (the first build takes longest)", p.ImportPath)
+	e.Progress.Set(building, p.ImportPath)
 	binary, err := e.builder.BuildTest(ctx, p, e.dir)
 	if err != nil {
 		return nil, err
@@ -121,35 +118,32 @@ func (e *engine) test(ctx context.Context, f *target.Flags, p *target.Package) (
 	return runs, err
 }
 
-// Run models one run of a program: a main package or its files, and then its arguments.
-func Run(ctx context.Context, f *target.Flags, program []string, o Options) (*evidence.Recording, error) {
-	files := 1
-	for files < len(program) && strings.HasSuffix(program[0], ".go") && strings.HasSuffix(program[files], ".go") {
-		files++
-	}
-	if info, err := os.Stat(program[0]); err == nil && info.Mode().IsRegular() && !strings.HasSuffix(program[0], ".go") {
-		return nil, fmt.Errorf("the model engine builds from source, and %s is a file: name its main package", program[0])
+// Run models one run of a program: a main package or its files, followed by its
+// arguments. Signals that hotline gets go on to the program, which decides when to exit.
+func Run(ctx context.Context, f *target.Flags, args []string, o Options) (*evidence.Recording, error) {
+	program, args := target.SplitProgram(args)
+	if _, built := f.Builder().Executable(program[0]); built {
+		return nil, fmt.Errorf("%s is already built, and the model engine has to build from source: name its main package", program[0])
 	}
 	e, err := newEngine(ctx, f.Builder(), o)
 	if err != nil {
 		return nil, err
 	}
 	defer e.close()
-	packages, err := f.Builder().List(ctx, program[:files])
+	p, err := f.Builder().MainPackage(ctx, program)
 	if err != nil {
 		return nil, err
 	}
-	if len(packages) > 1 {
-		return nil, fmt.Errorf("%s matches %d packages: name one main package", program[0], len(packages))
-	}
-	e.Progress.Set("building %s for the model (the first build takes longest)", packages[0].ImportPath)
-	binary, err := e.builder.BuildProgram(ctx, packages[0], e.dir)
+	e.Progress.Set(building, p.ImportPath)
+	binary, err := e.builder.BuildProgram(ctx, p, e.dir)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, binary.Path, program[files:]...)
+	cmd := exec.Command(binary.Path, args...)
 	cmd.Dir = f.Dir
-	runs, err := e.observe(ctx, binary, cmd, false)
+	e.relay = target.NewRelay()
+	defer e.relay.Stop()
+	runs, err := e.observe(context.WithoutCancel(ctx), binary, cmd, false)
 	if err != nil {
 		return nil, err
 	}
@@ -160,8 +154,10 @@ func Run(ctx context.Context, f *target.Flags, program []string, o Options) (*ev
 }
 
 func recording(runs []*evidence.Run) *evidence.Recording {
-	return &evidence.Recording{
-		Engine: evidence.EngineModel, Time: time.Now(), Runs: runs,
+	rec := &evidence.Recording{
+		Engine: evidence.EngineModel, Time: time.Now().UTC().Truncate(time.Second), Runs: runs,
 		Machine: evidence.Machine{OS: runtime.GOOS, Arch: runtime.GOARCH},
 	}
+	measure.AddSources(rec)
+	return rec
 }

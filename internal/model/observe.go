@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -28,10 +29,10 @@ func (e *engine) settings(pipe uintptr) string {
 		wire.SetCores:    uint64(e.Cores),
 		wire.SetReach:    uint64(e.LineSize / wire.Unit),
 		wire.SetSeed:     e.Seed,
-		wire.SetQuantum:  256,
-		wire.SetSlack:    8,
+		wire.SetQuantum:  512,
+		wire.SetSlack:    4,
 		wire.SetHeat:     64,
-		wire.SetWake:     100,
+		wire.SetWake:     1000,
 		wire.SetSlice:    20_000,
 		wire.SetTickTime: 100, // A second of -benchtime is ten million ticks.
 	}
@@ -54,7 +55,9 @@ func (e *engine) observe(ctx context.Context, binary *target.Binary, cmd *exec.C
 		Namer: &names.Namer{Binary: binary.Path, SourceFile: e.sourceFile(binary.Package)},
 	})
 	stream.Close() // After an error, the program goes on without the model.
-	exit := cmd.Wait()
+	if waitErr := cmd.Wait(); cmd.ProcessState == nil {
+		return nil, waitErr
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -65,7 +68,7 @@ func (e *engine) observe(ctx context.Context, binary *target.Binary, cmd *exec.C
 	}
 
 	runs := result.Runs
-	if failure := describeExit(ctx, exit); failure != "" {
+	if failure := e.describeExit(ctx, cmd); failure != "" {
 		if result.Unfinished || len(runs) == 0 {
 			runs = append(runs, &evidence.Run{CPUs: e.Cores, LineSize: e.LineSize, Model: new(evidence.Model)})
 		}
@@ -74,7 +77,7 @@ func (e *engine) observe(ctx context.Context, binary *target.Binary, cmd *exec.C
 	for _, run := range runs {
 		run.Package, run.Module = binary.Package.ImportPath, binary.Package.Module.Path
 		run.GoVersion, _, _ = strings.Cut(e.env.GOVERSION, " ")
-		run.Model.Nodes, run.Model.Seed = e.Nodes, e.Seed
+		run.Model.Cores, run.Model.Nodes, run.Model.Seed = e.Cores, e.Nodes, e.Seed
 	}
 	return runs, nil
 }
@@ -88,30 +91,28 @@ func (e *engine) start(cmd *exec.Cmd) (stream *os.File, err error) {
 	defer w.Close()
 	cmd.Env = append(cmd.Environ(), wire.EnvSettings+"="+e.settings(pass(cmd, w)))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.Stdin, e.Stdout, e.Stderr
-	cmd.WaitDelay = 5 * time.Second
-	cmd.Cancel = func() error {
-		// Ctrl-C at a terminal has reached the program already, and many
-		// programs take a second signal as an order not to finish.
-		time.AfterFunc(time.Second, func() {
-			if cmd.Process.Signal(os.Interrupt) != nil {
-				_ = cmd.Process.Kill() // It has ended, or this is Windows.
-			}
-		})
-		return nil
-	}
+	cmd.WaitDelay = time.Second // for children that keep its output open
 	if err := cmd.Start(); err != nil {
 		stream.Close()
 		return nil, err
 	}
+	if e.relay != nil {
+		e.relay.To(cmd.Process)
+	}
 	return stream, nil
 }
 
-func describeExit(ctx context.Context, err error) string {
+// describeExit says how a program failed, if it did.
+func (e *engine) describeExit(ctx context.Context, cmd *exec.Cmd) string {
 	switch {
 	case ctx.Err() != nil:
 		return interrupted
-	case err != nil && err != exec.ErrWaitDelay: //nolint:errorlint // Wait returns this error itself.
-		return "the program failed: " + err.Error()
+	case cmd.ProcessState.Success():
+		return ""
+	case e.relay == nil:
+		return fmt.Sprintf("the tests failed (%v)", cmd.ProcessState)
+	case e.relay.Ended(): // Ctrl-C is the ordinary way to end a server.
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("%s failed (%v)", filepath.Base(cmd.Path), cmd.ProcessState)
 }

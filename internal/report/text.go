@@ -28,6 +28,7 @@ func Text(w io.Writer, r *diagnose.Report, colors terminal.Colors) error {
 		}
 		t.run(r, i)
 	}
+	t.comparison(r)
 	_, err := io.WriteString(w, t.String())
 	return err
 }
@@ -47,6 +48,7 @@ func (t *textWriter) run(r *diagnose.Report, index int) {
 			t.finding(n, f)
 		}
 	}
+	t.predictions(r, index)
 
 	t.WriteString("\n")
 	if run.Failure != "" && run.Failure != run.Reason {
@@ -74,6 +76,9 @@ func (t *textWriter) run(r *diagnose.Report, index int) {
 // headline sums up what was measured.
 func headline(r *diagnose.Report, index int) string {
 	run, profile := &r.Runs[index], &r.Recording.Runs[index].Profile
+	if run.Model != nil {
+		return modelHeadline(run)
+	}
 	if s := run.Scaling; s != nil {
 		one, all := s.Points[0], s.Points[len(s.Points)-1]
 		return fmt.Sprintf("1 CPU %s -> %d CPUs %s: %.1fx of an ideal %.1fx", Rate(one.NsPerOp), all.CPUs, Rate(all.NsPerOp), s.Speedup, s.Ideal)
@@ -154,7 +159,7 @@ func (t *textWriter) finding(n int, f *diagnose.Finding) {
 
 func costOf(f *diagnose.Finding) string {
 	if f.TransfersPerOp > 0 {
-		return fmt.Sprintf("%.2g line transfers an operation, modelled", f.TransfersPerOp)
+		return fmt.Sprintf("%s line transfers an operation, modelled", diagnose.Count(f.TransfersPerOp))
 	}
 	var parts []string
 	if f.Share >= 0.005 {

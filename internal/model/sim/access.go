@@ -52,7 +52,7 @@ func (m *machine) access(e *wire.Event) {
 	if !a.plain() {
 		if a.onChannel() {
 			a.holds[1] = hold(a.addr)
-		} else if s.verb != "" {
+		} else if s.locks {
 			a.holds[1] = hold(s.lockAddr(a.addr, g.held))
 		}
 		g.synchronize(a.kind, a.addr, m.seq)
@@ -64,31 +64,31 @@ func (m *machine) access(e *wire.Event) {
 type site struct {
 	known   bool
 	harness bool   // package testing's own, such as the counter behind PB.Next
-	verb    string // if it operates a mutex
+	locks   bool   // if it operates a mutex
 	offset  uint64 // of the word that it uses, in the mutex
 }
 
 // The methods that operate mutexes. An RWMutex's words are its writers' Mutex,
 // two semaphores, the count of readers, and that of readers being waited for.
 var lockMethods = map[string]site{
-	"internal/sync.(*Mutex).Lock":       {verb: "lock"},
-	"internal/sync.(*Mutex).TryLock":    {verb: "lock"},
-	"internal/sync.(*Mutex).lockSlow":   {verb: "lock"},
-	"internal/sync.(*Mutex).Unlock":     {verb: "unlock"},
-	"internal/sync.(*Mutex).unlockSlow": {verb: "unlock"},
-	"sync.(*RWMutex).Lock":              {verb: "lock", offset: 16},
-	"sync.(*RWMutex).TryLock":           {verb: "lock", offset: 16},
-	"sync.(*RWMutex).Unlock":            {verb: "unlock", offset: 16},
-	"sync.(*RWMutex).RLock":             {verb: "read-lock", offset: 16},
-	"sync.(*RWMutex).TryRLock":          {verb: "read-lock", offset: 16},
-	"sync.(*RWMutex).RUnlock":           {verb: "unlock", offset: 16},
-	"sync.(*RWMutex).rUnlockSlow":       {verb: "unlock", offset: 20},
+	"internal/sync.(*Mutex).Lock":       {locks: true},
+	"internal/sync.(*Mutex).TryLock":    {locks: true},
+	"internal/sync.(*Mutex).lockSlow":   {locks: true},
+	"internal/sync.(*Mutex).Unlock":     {locks: true},
+	"internal/sync.(*Mutex).unlockSlow": {locks: true},
+	"sync.(*RWMutex).Lock":              {locks: true, offset: 16},
+	"sync.(*RWMutex).TryLock":           {locks: true, offset: 16},
+	"sync.(*RWMutex).Unlock":            {locks: true, offset: 16},
+	"sync.(*RWMutex).RLock":             {locks: true, offset: 16},
+	"sync.(*RWMutex).TryRLock":          {locks: true, offset: 16},
+	"sync.(*RWMutex).RUnlock":           {locks: true, offset: 16},
+	"sync.(*RWMutex).rUnlockSlow":       {locks: true, offset: 20},
 }
 
 // lockAddr returns the address of the mutex whose word at addr the site uses.
 func (s *site) lockAddr(addr uint64, held []hold) uint64 {
 	// RWMutex.Lock uses both counts, having taken the writers' Mutex.
-	if n := len(held); n > 0 && s.verb == "lock" && s.offset > 0 && addr-held[n-1].lock() == 20 {
+	if n := len(held); n > 0 && s.offset == 16 && addr-held[n-1].lock() == 20 {
 		return addr - 20
 	}
 	return addr - s.offset
@@ -115,7 +115,7 @@ func (m *machine) classify(s *site, stack uint32) {
 			*s, first = lockMethods[f.Function], false
 		}
 		if importPath := f.ImportPath(); importPath != "sync" && importPath != "internal/sync" {
-			s.harness = importPath == "testing" && s.verb == ""
+			s.harness = importPath == "testing" && !s.locks
 			break
 		}
 	}

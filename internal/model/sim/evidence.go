@@ -159,18 +159,24 @@ func (m *machine) lockEvidence(run *evidence.Run, r *lockRecord) evidence.ModelL
 	for i := range l.Path {
 		l.Path[i].Start, l.Path[i].Placed = 0, false // A lock is not tied to a line.
 	}
-	uses := slices.SortedStableFunc(slices.Values(r.uses), func(a, b lockUse) int { return cmp.Compare(b.count, a.count) })
+	l.Uses, l.Held = m.usesEvidence(run, r.uses), m.usesEvidence(run, r.held)
+	return l
+}
+
+// usesEvidence makes one use of all the stacks that reach one line of source.
+func (m *machine) usesEvidence(run *evidence.Run, all uses) []evidence.LockUse {
+	var merged []evidence.LockUse
 	index := map[evidence.Frame]int{}
-	for _, u := range uses {
+	for _, u := range slices.SortedStableFunc(slices.Values(all), func(a, b use) int { return cmp.Compare(b.count, a.count) }) {
 		stack := run.Intern(m.Namer.Frames(u.stack))
 		site, _ := run.Site(stack)
 		if i, ok := index[site]; ok {
-			l.Uses[i].Count += u.count
-		} else if len(l.Uses) < reportedUses {
-			index[site] = len(l.Uses)
-			l.Uses = append(l.Uses, evidence.LockUse{Stack: stack, Verb: u.verb, Count: u.count})
+			merged[i].Count += u.count
+		} else if len(merged) < reportedUses {
+			index[site] = len(merged)
+			merged = append(merged, evidence.LockUse{Stack: stack, Count: u.count})
 		}
 	}
-	slices.SortStableFunc(l.Uses, func(a, b evidence.LockUse) int { return cmp.Compare(b.Count, a.Count) })
-	return l
+	slices.SortStableFunc(merged, func(a, b evidence.LockUse) int { return cmp.Compare(b.Count, a.Count) })
+	return merged
 }

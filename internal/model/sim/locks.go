@@ -17,27 +17,28 @@ type lockRecord struct {
 	spread           spread
 	own, guarded     traffic
 	waits, waitTicks int64
-	uses             []lockUse
+	uses, held       uses
 }
 
-type lockUse struct {
+// uses counts by stack, for the first few that are seen.
+type uses []use
+
+type use struct {
 	stack uint32
-	verb  string
 	count int64
 }
 
-// maxUses bounds the stacks that are remembered for a lock.
 const maxUses = 64
 
-func (r *lockRecord) use(stack uint32, verb string) {
-	for i := range r.uses {
-		if r.uses[i].stack == stack {
-			r.uses[i].count++
+func (u *uses) add(stack uint32) {
+	for i := range *u {
+		if (*u)[i].stack == stack {
+			(*u)[i].count++
 			return
 		}
 	}
-	if len(r.uses) < maxUses {
-		r.uses = append(r.uses, lockUse{stack, verb, 1})
+	if len(*u) < maxUses {
+		*u = append(*u, use{stack, 1})
 	}
 }
 
@@ -83,19 +84,13 @@ func (m *machine) chargeLock(d *detail, addr uint64, earlier, a *access, change 
 		d.lock = m.lockAt(addr)
 	}
 	r := m.recordOf(d.lock, a.stack)
-	verb := m.sites[a.stack].verb
-	switch a.kind {
-	case wire.EvSend:
-		verb = "send"
-	case wire.EvRecv:
-		verb = "receive"
-	}
-	if verb != "" && a.holds[1].lock() == addr {
+	if (a.onChannel() || m.sites[a.stack].locks) && a.holds[1].lock() == addr {
 		r.channel = a.onChannel()
 		r.own.add(change, 1, true, crossNode)
-		r.use(a.stack, verb)
+		r.uses.add(a.stack)
 	} else {
 		r.guarded.add(change, 1, true, crossNode)
+		r.held.add(a.stack)
 	}
 	if change.Transfer {
 		r.spread.add(&d.lock.count, 1, earlier.core, a.core)
@@ -103,9 +98,9 @@ func (m *machine) chargeLock(d *detail, addr uint64, earlier, a *access, change 
 }
 
 func (m *machine) acquire(e *wire.Event) {
-	g, h, verb := m.g, hold(e.Addr), "lock"
+	g, h := m.g, hold(e.Addr)
 	if e.Kind == wire.EvRLock {
-		h, verb = h|readHold, "read-lock"
+		h |= readHold
 	}
 	g.lock(h)
 	g.acquired = m.seq
@@ -124,6 +119,6 @@ func (m *machine) acquire(e *wire.Event) {
 	r := m.recordOf(l, w.stack)
 	r.waits++
 	r.waitTicks += max(0, int64(e.Clock-max(w.since, m.round.since.elapsed)))
-	r.use(w.stack, verb)
+	r.uses.add(w.stack)
 	r.spread.add(&l.count, 1, m.core, m.core)
 }
