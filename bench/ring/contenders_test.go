@@ -1,8 +1,6 @@
 package ring
 
 import (
-	"runtime"
-
 	"github.com/hotline-go/hotline/ring"
 	"github.com/puzpuzpuz/xsync/v4"
 )
@@ -26,14 +24,14 @@ var xsyncSPSC = contender{"xsync-spsc", func() (func(int), func(int) int) {
 	return func(n int) {
 			for i := range n {
 				for !q.TryEnqueue(i) {
-					runtime.Gosched()
+					retry()
 				}
 			}
 		}, func(n int) (sum int) {
 			for range n {
 				v, ok := q.TryDequeue()
 				for ; !ok; v, ok = q.TryDequeue() {
-					runtime.Gosched()
+					retry()
 				}
 				sum += v
 			}
@@ -46,14 +44,14 @@ var xsyncMPMC = contender{"xsync-mpmc", func() (func(int), func(int) int) {
 	return func(n int) {
 			for i := range n {
 				for !q.TryEnqueue(i) {
-					runtime.Gosched()
+					retry()
 				}
 			}
 		}, func(n int) (sum int) {
 			for range n {
 				v, ok := q.TryDequeue()
 				for ; !ok; v, ok = q.TryDequeue() {
-					runtime.Gosched()
+					retry()
 				}
 				sum += v
 			}
@@ -80,14 +78,14 @@ var spsc = contender{"ring", func() (func(int), func(int) int) {
 	return func(n int) {
 			for i := range n {
 				for !q.TryPush(i) {
-					runtime.Gosched()
+					retry()
 				}
 			}
 		}, func(n int) (sum int) {
 			for range n {
 				v, ok := q.TryPop()
 				for ; !ok; v, ok = q.TryPop() {
-					runtime.Gosched()
+					retry()
 				}
 				sum += v
 			}
@@ -115,14 +113,14 @@ var mpsc = contender{"ring", func() (func(int), func(int) int) {
 	return func(n int) {
 			for i := range n {
 				for !q.TryPush(i) {
-					runtime.Gosched()
+					retry()
 				}
 			}
 		}, func(n int) (sum int) {
 			for range n {
 				v, ok := q.TryPop()
 				for ; !ok; v, ok = q.TryPop() {
-					runtime.Gosched()
+					retry()
 				}
 				sum += v
 			}
@@ -150,14 +148,14 @@ var mpmc = contender{"ring", func() (func(int), func(int) int) {
 	return func(n int) {
 			for i := range n {
 				for !q.TryPush(i) {
-					runtime.Gosched()
+					retry()
 				}
 			}
 		}, func(n int) (sum int) {
 			for range n {
 				v, ok := q.TryPop()
 				for ; !ok; v, ok = q.TryPop() {
-					runtime.Gosched()
+					retry()
 				}
 				sum += v
 			}

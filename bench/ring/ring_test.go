@@ -4,6 +4,7 @@ package ring
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,11 +16,13 @@ const capacity = 1024
 
 // A contender makes a queue and returns two loops: one pushes 0 to n-1, and the
 // other pops n items and returns their sum. The loops are spelled out for each
-// queue so that every call is direct. All of them yield when a try fails.
+// queue so that every call is direct. All of them call retry when a try fails.
 type contender struct {
 	name string
 	make func() (produce func(n int), consume func(n int) int)
 }
+
+var retry = runtime.Gosched
 
 type shape struct{ producers, consumers int }
 
@@ -33,6 +36,17 @@ func BenchmarkMPSC(b *testing.B) {
 
 func BenchmarkMPMC(b *testing.B) {
 	compare(b, []shape{{1, 1}, {2, 2}, {8, 8}}, channel, xsyncMPMC, mpmc, mpmcBlocking)
+}
+
+// BenchmarkSpin retries at once instead of yielding, with a CPU for each end.
+func BenchmarkSpin(b *testing.B) {
+	if runtime.GOMAXPROCS(0) < 2 {
+		b.Skip("needs two CPUs")
+	}
+	retry = func() {}
+	defer func() { retry = runtime.Gosched }()
+	compare(b, []shape{{1, 1}}, xsyncSPSC, xsyncMPMC,
+		contender{"ring-spsc", spsc.make}, contender{"ring-mpsc", mpsc.make}, contender{"ring-mpmc", mpmc.make})
 }
 
 func compare(b *testing.B, shapes []shape, contenders ...contender) {
@@ -134,24 +148,6 @@ func BenchmarkBatch(b *testing.B) {
 	run("spsc", func() batcher { return ring.NewSPSC[int](capacity) })
 	run("mpsc", func() batcher { return ring.NewMPSC[int](capacity) })
 	run("mpmc", func() batcher { return ring.NewMPMC[int](capacity) })
-}
-
-// BenchmarkBarrier has four producers push every fourth number each.
-func BenchmarkBarrier(b *testing.B) {
-	const producers = 4
-	q := ring.NewBarrier[int](capacity)
-	for p := range producers {
-		go func() {
-			for i := p; i < b.N; i += producers {
-				_ = q.Push(ctx, uint64(i), i)
-			}
-		}()
-	}
-	for i := range b.N {
-		if v, err := q.Pop(ctx); v != i || err != nil {
-			b.Fatalf("Pop = %d, %v; want %d", v, err, i)
-		}
-	}
 }
 
 var ctx = context.Background()
