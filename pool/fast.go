@@ -17,10 +17,12 @@ func (s *store) fastGet() unsafe.Pointer {
 		places := s.lists.Load()
 		id := procpin.Pin()
 		if places != nil && uint(id) < uint(len(*places)) {
-			if l := (*places)[id].Load(); l != nil && l.len() > 0 {
-				x := l.pop()
-				procpin.Unpin(id)
-				return x
+			if l := (*places)[id].Load(); l != nil {
+				if n := l.len(); n != 0 {
+					x := l.pop(n)
+					procpin.Unpin(id)
+					return x
+				}
 			}
 		}
 		procpin.Unpin(id)
@@ -34,10 +36,12 @@ func (s *store) fastPut(x unsafe.Pointer) {
 		places := s.lists.Load()
 		id := procpin.Pin()
 		if places != nil && uint(id) < uint(len(*places)) {
-			if l := (*places)[id].Load(); l != nil && l.hasRoom() && poolable(x) {
-				l.push(x)
-				procpin.Unpin(id)
-				return
+			if l := (*places)[id].Load(); l != nil {
+				if n := l.len(); n < l.limit && poolable(x) {
+					l.push(n, x)
+					procpin.Unpin(id)
+					return
+				}
 			}
 		}
 		procpin.Unpin(id)

@@ -10,46 +10,60 @@ import (
 // listSize is the most objects that one processor keeps.
 const listSize = 64
 
+// lenBits is how many bits of list.state hold the length.
+const lenBits = 8
+
 // A list is one processor's stack of idle objects. Only a goroutine pinned to
 // that processor changes it, until it is retired.
 type list struct {
-	n     procpin.Tally // objects held
-	limit int           // n may rise to this: so many are charged to the budget
+	// state is the length plus the number of pops shifted left by lenBits. The
+	// number of pushes follows from those, so a call updates this word alone.
+	state procpin.Tally
+	limit int // the length may rise to this: so many are charged to the budget
 	items [listSize]unsafe.Pointer
 
-	reuses, allocs, puts, frees procpin.Tally
+	allocs, refused procpin.Tally
 
-	lastUse int64 // calls counted at the last sweep; guarded by store.mu
+	// Guarded by store.mu.
+	refilled int64  // objects taken from the depot, less those given to it
+	lastUse  uint64 // calls counted at the last sweep
 }
 
-func (l *list) len() int { return int(l.n.Load()) }
+func (l *list) len() int { return int(uint8(l.state.Load())) }
 
-// pop removes the newest object, of which there must be one.
-func (l *list) pop() unsafe.Pointer {
-	n := uint(l.len() - 1)
-	x := l.items[n%listSize]
-	l.items[n%listSize] = nil
-	l.reuses.Add(1)
-	l.n.Add(-1)
+// pop removes the newest of the n objects, of which there must be one.
+func (l *list) pop(n int) unsafe.Pointer {
+	item := &l.items[(n-1)&(listSize-1)]
+	x := *item
+	*item = nil
+	l.state.Add(1<<lenBits - 1)
 	return x
 }
 
-func (l *list) hasRoom() bool { return l.len() < l.limit }
+// push adds x after the n objects, which must be fewer than the limit.
+func (l *list) push(n int, x unsafe.Pointer) {
+	l.items[n&(listSize-1)] = x
+	l.state.Add(1)
+}
 
-// push adds x, for which there must be room.
-func (l *list) push(x unsafe.Pointer) {
-	n := uint(l.len())
-	l.items[n%listSize] = x
-	l.puts.Add(1)
-	l.n.Add(1)
+// moved accounts for n objects that came from the depot, with their charges, or
+// went there if n is negative.
+func (l *list) moved(n int) {
+	l.state.Add(int64(n))
+	l.limit += n
+	l.refilled += int64(n)
 }
 
 // poolable reports whether x starts a cache line. Two such objects cannot share one.
 func poolable(x unsafe.Pointer) bool { return x != nil && uintptr(x)%cacheline.Size == 0 }
 
+// stats returns the list's counts. The caller holds store.mu.
 func (l *list) stats() Stats {
+	state, refused := uint64(l.state.Load()), uint64(l.refused.Load())
+	pops, n := state>>lenBits, int(uint8(state))
 	return Stats{
-		Reuses: uint64(l.reuses.Load()), Allocs: uint64(l.allocs.Load()), Puts: uint64(l.puts.Load()), Frees: uint64(l.frees.Load()),
-		Idle: l.len(),
+		Reuses: pops, Allocs: uint64(l.allocs.Load()),
+		Puts: pops + uint64(int64(n)-l.refilled) + refused, Frees: refused,
+		Idle: n,
 	}
 }

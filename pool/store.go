@@ -123,7 +123,7 @@ func (s *store) get() unsafe.Pointer {
 	}
 	var x unsafe.Pointer
 	if l.len() > 0 {
-		x = l.pop()
+		x = l.pop(l.len())
 	} else {
 		l.allocs.Add(1)
 	}
@@ -155,8 +155,7 @@ func (s *store) refill(l *list) {
 	rest := max(len(s.depot)-s.batch(), 0)
 	n := copy(l.items[:], s.depot[rest:])
 	prefetch(l.items[:n]) // they were put long ago, or by another core
-	l.n.Add(int64(n))
-	l.limit += n
+	l.moved(n)
 	s.setDepot(slices.Delete(s.depot, rest, len(s.depot)))
 }
 
@@ -190,10 +189,7 @@ func (s *store) put(x unsafe.Pointer) {
 }
 
 // refuse counts a Put that dropped its object.
-func refuse(l *list) {
-	l.puts.Add(1)
-	l.frees.Add(1)
-}
+func refuse(l *list) { l.refused.Add(1) }
 
 // keep finds room for x, and reports whether there was any.
 func (s *store) keep(x unsafe.Pointer) bool {
@@ -205,14 +201,14 @@ func (s *store) keep(x unsafe.Pointer) bool {
 	s.depot = slices.Grow(s.depot, s.batch()) // so as not to allocate while pinned
 	id, l := s.pin()
 	defer procpin.Unpin(id)
-	if poolable(x) && !l.hasRoom() {
+	if poolable(x) && l.len() == l.limit {
 		s.makeRoom(l)
 	}
-	if !poolable(x) || !l.hasRoom() {
+	if !poolable(x) || l.len() == l.limit {
 		refuse(l)
 		return false
 	}
-	l.push(x)
+	l.push(l.len(), x)
 	if s.maxLimit == 0 {
 		s.spill(l, 1)
 	}
@@ -235,6 +231,5 @@ func (s *store) spill(l *list, n int) {
 	items := l.items[:l.len()]
 	s.setDepot(append(s.depot, items[:n]...))
 	clear(items[copy(items, items[n:]):])
-	l.n.Add(int64(-n))
-	l.limit -= n
+	l.moved(-n)
 }

@@ -39,7 +39,8 @@ func (s *store) sweep(quiet uint64) {
 		s.unneeded = len(s.depot)
 		inUse := false
 		for id, l := range s.table() {
-			if use := l.reuses.Load() + l.puts.Load() + l.allocs.Load(); use != l.lastUse {
+			counts := l.stats()
+			if use := counts.Reuses + counts.Allocs + counts.Puts; use != l.lastUse {
 				l.lastUse, inUse = use, true
 			} else {
 				s.retire(id)
