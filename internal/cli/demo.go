@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/hotline-go/hotline/internal/demo"
+	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/internal/measure"
 	"github.com/hotline-go/hotline/internal/target"
 )
 
@@ -24,6 +24,7 @@ Demo builds a small program that gains little from a second core, measures it as
 		setup: func(fs *flag.FlagSet) runFunc {
 			var m measureFlags
 			m.declare(fs)
+			m.engine.declare(fs)
 			keep := fs.String("dir", "", "write the program to this new `directory`, to try other commands on it")
 			return func(ctx context.Context, std stdio, args []string) error {
 				if len(args) > 0 {
@@ -57,7 +58,7 @@ func runDemo(ctx context.Context, std stdio, m *measureFlags, dir string) error 
 	out := m.targetOutput(std)
 	fmt.Fprintf(out, "One goroutine converts prices while another settles payments. They share no variable.\n"+
 		"Measuring that (%s), and the same with one line added (%s).\n\n", demo.Before, demo.After)
-	rec, err := measure.Test(ctx, []string{demo.Before, demo.After}, opts)
+	rec, err := m.engine.test(ctx, []string{demo.Before, demo.After}, opts)
 	if err != nil {
 		return err
 	}
@@ -69,6 +70,11 @@ func concludeDemo(w io.Writer, rec *evidence.Recording) {
 	fmt.Fprintf(w, "\nThe added line, in front of settled:\n\n    %s\n", demo.Cure)
 	if len(rec.Runs) < 2 {
 		return
+	}
+	if rec.Engine == evidence.EngineModel {
+		runs := diagnose.Diagnose(rec).Runs
+		fmt.Fprintf(w, "\nWith it, the model counts %s line transfers an operation in place of %s. Nothing was timed.\n",
+			diagnose.Count(runs[1].Model.TransfersPerOp), diagnose.Count(runs[0].Model.TransfersPerOp))
 	}
 	before, after := rec.Runs[0].Scaling, rec.Runs[1].Scaling
 	if before != nil && after != nil && before.Spoiled == "" && after.Spoiled == "" {

@@ -111,11 +111,27 @@ func (a *analysis) count(f *Finding, c modelCost) bool {
 	if a.run.Model.Nodes > 1 {
 		f.Model.Nodes = &NodeSplit{a.perOp(c.Transfers - c.CrossNode), a.perOp(c.CrossNode)}
 	}
-	for i := range f.Parties {
-		f.Parties[i].Share = 0 // It held their transfers, to put them in order.
-	}
+	f.Parties = mainParties(f.Parties)
 	f.Details = describeCounts(f, c)
 	return true
+}
+
+// mainParties leaves out the lesser places of each name and access: the model
+// catches them all. Share comes in holding transfers, and is cleared.
+func mainParties(parties []Party) []Party {
+	const minPart = 0.04
+	var total float64
+	for _, p := range parties {
+		total += p.Share
+	}
+	var kept []Party
+	for _, p := range parties {
+		if p.Share >= minPart*total || !slices.ContainsFunc(kept, func(q Party) bool { return q.Name == p.Name && q.Access == p.Access }) {
+			p.Share = 0
+			kept = append(kept, p)
+		}
+	}
+	return kept
 }
 
 func describeCounts(f *Finding, c modelCost) []string {

@@ -56,7 +56,7 @@ type detail struct {
 	size      int // charged to the budget
 	epoch     uint32
 	record    *record
-	transfers int64
+	transfers tally
 	lock      *lockInstance // the last one charged
 }
 

@@ -22,11 +22,20 @@ type spread struct {
 	cores          mesi.Cores
 }
 
-// add counts n more for the instance whose own count is at instance.
-func (s *spread) add(instance *int64, n int64, a, b uint8) {
-	*instance += n
+// A tally is one instance's part of a spread.
+type tally struct {
+	count   int64
+	counted bool
+}
+
+func (s *spread) add(t *tally, n int64, a, b uint8) {
+	if !t.counted {
+		t.counted = true
+		s.instances++
+	}
+	t.count += n
 	s.total += n
-	s.hottest = max(s.hottest, *instance)
+	s.hottest = max(s.hottest, t.count)
 	s.cores.Add(a)
 	s.cores.Add(b)
 }
@@ -102,7 +111,7 @@ func (c *cache) follow(d *detail, a *access, change *mesi.Change) {
 	}
 	fetched, invalidated := d.bytes.Access(a.core, int(a.addr-c.start(a.addr)), size, a.writes())
 	if d.epoch != c.epoch {
-		d.epoch, d.record, d.lock, d.transfers = c.epoch, nil, nil, 0
+		d.epoch, d.record, d.lock, d.transfers = c.epoch, nil, nil, tally{}
 		clear(d.doubtful)
 	}
 	if int(a.core) < len(d.doubtful) && (fetched || change.Transfer) {
@@ -126,7 +135,7 @@ func (c *cache) follow(d *detail, a *access, change *mesi.Change) {
 // recharge counts a transfer as true after all, and puts it down to a.
 func (c *cache) recharge(d *detail, a *access, doubt *charge) {
 	doubt.to.add(&doubt.change, -doubt.weight, false, c.m.crossesNodes(a.core, doubt.change.Source))
-	d.transfers -= doubt.weight
+	d.transfers.count -= doubt.weight
 	d.record.spread.total -= doubt.weight
 	c.charge(d, a, &doubt.change, true)
 }
@@ -247,7 +256,6 @@ func (c *cache) recordFor(s shape) *record {
 		r = &record{conflicts: map[[2]uint64]*conflict{}}
 		c.records[s] = r
 	}
-	r.spread.instances++
 	return r
 }
 

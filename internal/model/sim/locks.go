@@ -45,7 +45,7 @@ func (u *uses) add(stack uint32) {
 type lockInstance struct {
 	addr, born uint64
 	waits      int
-	count      int64
+	count      tally
 	record     *lockRecord // nil until something counts
 }
 
@@ -72,7 +72,6 @@ func (m *machine) recordOf(l *lockInstance, stack uint32) *lockRecord {
 				m.round.locks[s] = l.record
 			}
 		}
-		l.record.spread.instances++
 	}
 	return l.record
 }
