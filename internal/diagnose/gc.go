@@ -24,7 +24,17 @@ func (u *runtimeUse) detectGC() {
 		w.share = harmless + ratio(t.GC.Assists+t.GC.Sweeping, u.cpu)
 	}
 	sites := u.allocationSites()
-	if !u.failsToScale(w, harmless) {
+	// Beside a run on one CPU, allocating counts as work. In a program that does
+	// little else, it would hide any growth in the rest.
+	rest := w
+	if u.baseShares != nil {
+		rest.share, rest.baseShare = w.share-u.share[allocating], w.baseShare-u.baseShare[allocating]
+	}
+	if s := u.run.Scaling; s != nil && s.Spoiled != "" {
+		// Whatever spoiled the timing also held up the threads that each stop waits for.
+		rest.idle /= 2
+	}
+	if !u.failsToScale(rest, harmless) {
 		u.noteSlowAllocation(w, sites)
 		return
 	}

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +13,9 @@ const (
 	// minRuntimeLoss is the least part of its throughput that a benchmark must
 	// lose to the collector or the scheduler, beyond what it loses on one CPU.
 	minRuntimeLoss = 0.15
+	// surelyLimited is the part of the ideal speed-up that a timing's whole
+	// interval must lie below for less evidence to do.
+	surelyLimited = 0.8
 	// minUntimedLoss is the same without a run on one CPU to compare with.
 	minUntimedLoss = 0.2
 	// minBusy is the fewest CPUs that a program must keep busy for the runtime
@@ -35,6 +37,7 @@ type runtimeUse struct {
 	// share and baseShare are each activity's free share of CPU time, on all
 	// CPUs and on one.
 	share, baseShare [activities]float64
+	allShare         [activities]float64 // on all CPUs, claimed or not
 	slack            slack
 }
 
@@ -65,6 +68,7 @@ func newRuntimeUse(a *analysis) *runtimeUse {
 		act, free := classify(a.run, stack), a.unclaimed(stack)
 		u.activity, u.free = append(u.activity, act), append(u.free, free)
 		u.share[act] += a.shares[stack] * free
+		u.allShare[act] += a.shares[stack]
 		u.baseShare[act] += a.baseShares[stack] * free
 	}
 	u.slack = u.newSlack()
@@ -116,6 +120,15 @@ func (u *runtimeUse) wasteOf(c culprit, acts ...activity) waste {
 	return w
 }
 
+// plus returns the sum of two wastes.
+func (w waste) plus(v waste) waste {
+	sum := waste{maps.Clone(w.stacks), w.share + v.share, w.baseShare + v.baseShare, w.idle + v.idle}
+	for stack, part := range v.stacks {
+		sum.stacks[stack] += part
+	}
+	return sum
+}
+
 // lost returns the part of the program's capacity that w takes. A benchmark
 // could use all its CPUs; any other program, only those that it was seen to want.
 func (u *runtimeUse) lost(w waste) float64 {
@@ -141,20 +154,29 @@ func (u *runtimeUse) failsToScale(w waste, harmless float64) bool {
 	switch {
 	case !u.parallel(), timed && speedup >= scales*u.ideal:
 		return false
-	case u.baseShares != nil:
-		return 1-u.lost(w) <= (1-minRuntimeLoss)*(1-w.baseShare)
+	case u.baseShares == nil:
+		w.share -= harmless
+		return u.busy >= minBusy && u.lost(w) >= minUntimedLoss
 	}
-	w.share -= harmless
-	return u.busy >= minBusy && u.lost(w) >= minUntimedLoss
+	kept := 1 - minRuntimeLoss
+	if timed && u.run.Scaling.High < surelyLimited*u.ideal {
+		kept = 1 - minRuntimeLoss/2 // the loss is certain, and only its cause in question
+	}
+	return 1-u.lost(w) <= kept*(1-w.baseShare)
+}
+
+// gain returns the speed-up from removing w, what it costs on one CPU included.
+func (u *runtimeUse) gain(w waste) float64 {
+	most := 100.0
+	if u.baseShares == nil {
+		most = maxUntimedGain
+	}
+	return 1 / max(1-u.lost(w), 1/most)
 }
 
 // finding starts a finding that costs w and is about the first of its sites.
 func (u *runtimeUse) finding(cause Cause, w waste, sites []callSite) Finding {
-	// The cure also removes what the cause costs on one CPU.
-	f := Finding{Cause: cause, Stacks: w.stacks, Share: min(1, w.share), Idle: w.idle, Gain: 1 / max(1-u.lost(w), 0.01)}
-	if _, timed := u.timed(); !timed {
-		f.Gain = min(f.Gain, maxUntimedGain)
-	}
+	f := Finding{Cause: cause, Stacks: w.stacks, Share: min(1, w.share), Idle: w.idle, Gain: u.gain(w)}
 	for _, s := range sites[:min(len(sites), maxSiteParties)] {
 		if s.weight < sites[0].weight/20 {
 			break
@@ -172,67 +194,6 @@ func (u *runtimeUse) finding(cause Cause, w waste, sites []callSite) Finding {
 		f.Details = append(f.Details, "There was no run on one CPU to compare with, so some of this may be plain slowness: 'hotline test -bench' tells the two apart.")
 	}
 	return f
-}
-
-// A callSite is a line of the user's code that calls into the runtime.
-type callSite struct {
-	frame  evidence.Frame
-	verb   string
-	stack  evidence.StackID // its heaviest
-	weight float64
-	share  float64 // of CPU time
-	most   float64 // the weight of stack
-}
-
-// A siteSet gathers stacks by their call sites.
-type siteSet struct {
-	u     *runtimeUse
-	sites map[evidence.Frame]*callSite
-}
-
-func (u *runtimeUse) newSiteSet() siteSet { return siteSet{u, map[evidence.Frame]*callSite{}} }
-
-func (set siteSet) add(stack evidence.StackID, verb string, weight, share float64) {
-	frame, ok := set.u.userSite(stack)
-	if !ok || weight+share <= 0 || frame.ImportPath() == "testing" || isForcedGC(set.u.run, stack) {
-		return
-	}
-	frame.Inlined = false
-	s := set.sites[frame]
-	if s == nil {
-		s = &callSite{frame: frame, verb: verb, stack: stack}
-		set.sites[frame] = s
-	}
-	s.weight += weight
-	s.share += share
-	if weight > s.most {
-		s.stack, s.verb, s.most = stack, verb, weight
-	}
-}
-
-// addSamples adds the CPU time of the given activities.
-func (set siteSet) addSamples(verb func(evidence.StackID) string, acts ...activity) {
-	for i, act := range set.u.activity {
-		if stack := evidence.StackID(i); slices.Contains(acts, act) && set.u.shares[stack] > 0 {
-			set.add(stack, verb(stack), set.u.shares[stack], set.u.shares[stack])
-		}
-	}
-}
-
-func always(verb string) func(evidence.StackID) string {
-	return func(evidence.StackID) string { return verb }
-}
-
-// ranked returns the sites, the heaviest first.
-func (set siteSet) ranked() []callSite {
-	var sites []callSite
-	for s := range maps.Values(set.sites) {
-		sites = append(sites, *s)
-	}
-	slices.SortFunc(sites, func(a, b callSite) int {
-		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.stack, b.stack))
-	})
-	return sites
 }
 
 // perSecond writes how often something happened: "310,000 a second".

@@ -75,7 +75,7 @@ func (use cpuUse) benchmark(onOne cpuUse, speedup float64) *evidence.Run {
 	run := use.service()
 	baseline := onOne.profile(run, 1)
 	run.Mode, run.Baseline = evidence.ModeTest, &baseline
-	run.Scaling = &evidence.Scaling{Speedup: speedup, Points: []evidence.ScalingPoint{{CPUs: 1}, {CPUs: 8}}}
+	run.Scaling = &evidence.Scaling{Speedup: speedup, Low: speedup * 0.95, High: speedup * 1.05, Points: []evidence.ScalingPoint{{CPUs: 1}, {CPUs: 8}}}
 	return run
 }
 

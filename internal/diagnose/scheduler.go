@@ -1,14 +1,16 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/evidence"
 )
 
-// shortLife is the running time below which a goroutine is hardly worth starting.
+// shortLife is the running time below which work is hardly worth a goroutine or a hand-off.
 const shortLife = 10 * time.Microsecond
 
 // A schedulerFault is one way of making the scheduler the bottleneck.
@@ -40,29 +42,50 @@ var schedulerFaults = []schedulerFault{{
 	"Pass work to and from %s in batches, or call runtime.LockOSThread only around the calls that need it.",
 }}
 
-// detectScheduler finds goroutines that start, stop or hand over so often that
-// the scheduler keeps the program from scaling.
-func (u *runtimeUse) detectScheduler() {
+// A suspect is a fault that a run shows some sign of.
+type suspect struct {
+	schedulerFault
+	waste
+	harmless float64
+	sites    []callSite
+}
+
+// suspects returns the faults that have a place in the program, the costliest first.
+func (u *runtimeUse) suspects() []suspect {
+	var all []suspect
 	for _, fault := range schedulerFaults {
-		w, sites := u.wasteOf(fault.culprit, fault.activity), u.schedulerSites(fault)
-		if len(sites) == 0 || fault.culprit == byChannel && u.slack.threaded {
+		s := suspect{schedulerFault: fault, waste: u.wasteOf(fault.culprit, fault.activity), sites: u.schedulerSites(fault)}
+		if len(s.sites) == 0 || fault.culprit == byChannel && u.slack.threaded {
 			continue
 		}
 		if fault.culprit == byThread && u.slack.threaded {
-			w = u.wasteOf(byThread, threading, channeling)
+			s.waste = u.wasteOf(byThread, threading, channeling)
 		}
-		if !u.failsToScale(w, u.harmlessScheduling(fault, w)) {
-			u.noteSlowScheduling(fault, w, sites[0])
-			continue
+		s.harmless = u.harmlessScheduling(fault, s.waste)
+		all = append(all, s)
+	}
+	slices.SortStableFunc(all, func(a, b suspect) int { return cmp.Compare(u.lost(b.waste), u.lost(a.waste)) })
+
+	// Goroutines that are started to send one result each are one thing to fix.
+	spawn := slices.IndexFunc(all, func(s suspect) bool { return s.culprit == bySpawn })
+	channel := slices.IndexFunc(all, func(s suspect) bool { return s.culprit == byChannel })
+	if spawn >= 0 && channel >= 0 && u.share[spawning] >= u.share[channeling]/2 && 2*u.parksOf(bySpawn).Count >= u.parksOf(byChannel).Count {
+		s, c := &all[spawn], all[channel]
+		s.waste, s.harmless, s.sites = s.plus(c.waste), s.harmless+c.harmless, append(s.sites[:min(2, len(s.sites))], c.sites...)
+		all = slices.Delete(all, channel, channel+1)
+	}
+	return all
+}
+
+// detectScheduler finds goroutines that start, stop or hand over so often that
+// the scheduler keeps the program from scaling.
+func (u *runtimeUse) detectScheduler() {
+	for _, s := range u.suspects() {
+		if u.failsToScale(s.waste, s.harmless) {
+			u.addScheduler(s)
+		} else {
+			u.noteSlowScheduling(s.schedulerFault, s.waste, s.sites[0])
 		}
-		f := u.finding(Scheduler, w, sites)
-		f.Summary, f.Advice = fault.summary, fmt.Sprintf(fault.advice, f.Subject)
-		if starts := u.parksOf(bySpawn); fault.culprit == bySpawn && starts.Ran > time.Duration(starts.Count)*shortLife && u.share[spawning] < minSlow/2 {
-			f.Summary = "Parallel work comes in short bursts: much of each is over before a sleeping CPU has woken and taken its part."
-			f.Advice = fmt.Sprintf("Make each parallel step of %s last a millisecond or more, or run it serially and parallelise the loop around it.", f.Subject)
-		}
-		f.Details = nonEmpty(append([]string{u.schedulerParts(fault, w), u.parkRate(fault), u.queueing(), u.switchRate()}, f.Details...))
-		u.add(f)
 	}
 	u.noteBacklog()
 	if u.run.Trace == nil && u.run.Mode != evidence.ModeTest {
@@ -71,6 +94,21 @@ func (u *runtimeUse) detectScheduler() {
 			cure = "give one with the profile"
 		}
 		u.blindSpots = append(u.blindSpots, "run-queue latency and the collector's stops need an execution trace: "+cure)
+	}
+}
+
+func (u *runtimeUse) addScheduler(s suspect) {
+	f := u.finding(Scheduler, s.waste, s.sites)
+	f.Summary, f.Advice = s.summary, fmt.Sprintf(s.advice, f.Subject)
+	if starts := u.parksOf(bySpawn); s.culprit == bySpawn && starts.Ran > time.Duration(starts.Count)*shortLife && u.share[spawning] < minOwnShare {
+		f.Summary = "Parallel work comes in short bursts: much of each is over before a sleeping CPU has woken and taken its part."
+		f.Advice = fmt.Sprintf("Make each parallel step of %s last a millisecond or more, or run it serially and parallelise the loop around it.", f.Subject)
+	}
+	f.Details = nonEmpty(append([]string{u.schedulerParts(s.waste), u.parkRate(s.schedulerFault), u.queueing(), u.switchRate()}, f.Details...))
+	if s.culprit == byChannel {
+		u.addFunnel(f)
+	} else {
+		u.add(f)
 	}
 }
 
@@ -101,7 +139,7 @@ func (u *runtimeUse) schedulerSites(fault schedulerFault) []callSite {
 		// The hand-over has no stack of the program's, but what leads to it has.
 		set.addSamples(u.schedulerVerb, channeling, mutexWaiting, otherWaiting, yielding)
 	}
-	return set.ranked()
+	return senderFirst(set.ranked())
 }
 
 func verbOf(reason string) string {
@@ -127,82 +165,4 @@ func (u *runtimeUse) schedulerVerb(stack evidence.StackID) string {
 		return verbOf(reason)
 	}
 	return verbOf(evidence.ReasonSelect) // with a default case
-}
-
-func (u *runtimeUse) schedulerParts(fault schedulerFault, w waste) string {
-	if u.samples == 0 {
-		return ""
-	}
-	part := u.slack.part[fault.culprit]
-	text := "CPU time: " + listShares([]namedShare{
-		{fault.doing, u.share[fault.activity]},
-		{"switching goroutines", u.share[switching] * part},
-		{"in idle Ps that spin and steal", u.share[searching] * part},
-		{"in the kernel", w.share - weigh(u.shares, w.stacks)},
-	})
-	if u.baseShares != nil {
-		text += fmt.Sprintf("; on one CPU, %s in all", percent(w.baseShare))
-	}
-	return text + "."
-}
-
-// parksOf sums a culprit's parks in the trace, if there is one.
-func (u *runtimeUse) parksOf(c culprit) (sum evidence.Park) {
-	if u.run.Trace == nil {
-		return sum
-	}
-	for _, p := range u.run.Trace.Parks {
-		if who, _ := u.blame(p); who == c {
-			sum.Count, sum.Ran = sum.Count+p.Count, sum.Ran+p.Ran
-		}
-	}
-	return sum
-}
-
-// parkRate says how often a fault's goroutines leave their Ps, and for how little work.
-func (u *runtimeUse) parkRate(fault schedulerFault) string {
-	sum := u.parksOf(fault.culprit)
-	if sum.Count == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%s at %s while traced, and then run for %s on average.",
-		fault.event, perSecond(sum.Count, u.run.Trace.Wall), roughly(sum.Ran/time.Duration(sum.Count)))
-}
-
-func (u *runtimeUse) queueing() string {
-	t := u.run.Trace
-	if t == nil || t.Queued.Count == 0 {
-		return ""
-	}
-	text := fmt.Sprintf("A goroutine that is ready waits %s for a P at the median, and %s at the 99th percentile", roughly(t.Queued.Median), roughly(t.Queued.P99))
-	if p := t.Preempted; p.Count >= 10 {
-		text += fmt.Sprintf("; after preemption, %s and %s", roughly(p.Median), roughly(p.P99))
-	}
-	return text + "."
-}
-
-func (u *runtimeUse) switchRate() string {
-	s := u.run.Switches
-	if s == nil {
-		return ""
-	}
-	return fmt.Sprintf("Context switches: %s as threads go to sleep, and %s forced by the kernel.", perSecond(s.Voluntary, s.Wall), perSecond(s.Involuntary, s.Wall))
-}
-
-func (u *runtimeUse) noteSlowScheduling(fault schedulerFault, w waste, site callSite) {
-	if w.share < minSlow || u.baseShares == nil {
-		return
-	}
-	u.notes = append(u.notes, fmt.Sprintf("The scheduler takes %s of CPU time (%s), and %s on one CPU: that is slowness, not a limit on scaling. Most comes from %s at %s.",
-		percent(w.share), fault.doing, percent(w.baseShare), u.run.ShortName(site.frame.Function), site.frame.Position()))
-}
-
-// noteBacklog mentions long run queues on Ps that are all busy. They cost
-// latency, not throughput, so they are no finding.
-func (u *runtimeUse) noteBacklog() {
-	const slow = 5 * time.Millisecond
-	t := u.run.Trace
-	if t != nil && u.run.Benchmark == "" && max(t.Queued.P99, t.Preempted.P99) >= slow && ratio(t.Running+t.GC.Workers, t.Wall) >= 0.9*float64(t.Procs) {
-		u.notes = append(u.notes, "Every P is busy and goroutines queue for them, so more CPUs or fewer goroutines at once would cut latency. "+u.queueing())
-	}
 }

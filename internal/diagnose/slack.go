@@ -24,9 +24,11 @@ const (
 	// switchCost is about what it costs to park a goroutine and resume it. It
 	// only weighs frequent short parks against rare long ones.
 	switchCost = 200 * time.Nanosecond
-	// minHandoffRate is the rate of parks on a channel, a second, from which the
-	// hand-offs themselves are the trouble, and not the work at the other end.
-	minHandoffRate = 10_000
+	// minOwnShare is the share of CPU time in channel operations, or in starting
+	// goroutines, from which they are the trouble, and not the work between them.
+	minOwnShare = 0.1
+	// traceMargin allows for tracing, which keeps Ps busier than they would be.
+	traceMargin = 1.5
 )
 
 // Slack is the waste that does not show its cause in a stack: idle CPUs, the
@@ -104,19 +106,22 @@ func culpritOf(reason string) culprit {
 
 // blame returns who is behind a park, and the idle time that it explains.
 func (u *runtimeUse) blame(p evidence.Park) (culprit, time.Duration) {
-	c, wall := culpritOf(p.Reason), u.run.Trace.Wall
+	c, t := culpritOf(p.Reason), u.run.Trace
 	site, _ := u.run.Site(p.Stack)
 	switch {
 	case site.ImportPath() == "testing":
 		return byOther, 0
 	case p.Count >= 20 && p.Locked*10 >= p.Count*7:
 		return byThread, p.Idle
-	case c != byChannel, ratio(float64(p.Count), wall.Seconds()) >= minHandoffRate:
-	case p.Reason == evidence.ReasonSend && p.Blocked > wall*3/2: // senders queue up
+	case c != byChannel && c != bySpawn:
+	case t.Running <= time.Duration(p.Count)*shortLife: // little work between parks
+	case c == byChannel && u.allShare[channeling] >= minOwnShare, c == bySpawn && u.allShare[spawning] >= minOwnShare:
+	case p.Reason == evidence.ReasonSend && p.Blocked > t.Wall*3/2: // senders queue up
 	default:
-		// One goroutine that waits for another's work is a serial part, or has
-		// nothing to do. Only the time from its waking is the channel's fault.
-		return c, min(p.Idle, p.Woken)
+		// A goroutine that waits for another's long work is behind a serial part,
+		// or has nothing to do. Only its wait for a P is the scheduler's fault,
+		// and that loses no more work than it then does.
+		return c, min(p.Idle, p.Woken, p.Ran)
 	}
 	return c, p.Idle
 }
@@ -133,14 +138,12 @@ func (u *runtimeUse) blameByTrace() (weight, idle [culprits]float64) {
 		blamed[c], sum = blamed[c]+d, sum+d
 		weight[c] += float64(d + time.Duration(p.Count)*switchCost)
 	}
-	all := max(sum, time.Duration(min(u.ideal, float64(t.Procs))*float64(t.Wall))-t.Running-t.GC.Workers)
+	all := max(sum, time.Duration(min(u.ideal, float64(t.Procs))*float64(t.Wall))-t.Running-t.System-t.GC.Workers)
 	weight[byOther] += float64(all - sum)
 	for c, d := range blamed {
-		idle[c] = u.idleCPUs() * ratio(d, all)
-		if u.run.Scaling == nil {
-			// The load may have changed, so claim no more than the trace saw.
-			idle[c] = min(idle[c], ratio(d, t.Wall))
-		}
+		// The samples may have seen idle CPUs that the trace did not, because the
+		// load fell or other processes took them. Those are not the culprit's.
+		idle[c] = min(u.idleCPUs()*ratio(d, all), traceMargin*ratio(d, t.Wall))
 	}
 	return weight, idle
 }
@@ -148,10 +151,7 @@ func (u *runtimeUse) blameByTrace() (weight, idle [culprits]float64) {
 // blameBySamples splits the slack by the CPU time that goes into parking and
 // waking. It blames idle CPUs only if goroutines were seen wanting them.
 func (u *runtimeUse) blameBySamples() (weight, idle [culprits]float64) {
-	var share [activities]float64
-	for stack, act := range u.activity {
-		share[act] += u.shares[evidence.StackID(stack)]
-	}
+	share := u.allShare
 	weight = [culprits]float64{
 		byOther: share[otherWaiting] + 0.002, // keeps a stray sample from taking it all
 		byLock:  share[mutexWaiting], byGC: sumShares(&share, stopping, assisting, idleMarking),
@@ -172,7 +172,7 @@ func (u *runtimeUse) blameBySamples() (weight, idle [culprits]float64) {
 			}
 		}
 	}
-	if u.run.Scaling != nil {
+	if _, timed := u.timed(); timed {
 		wanting = u.ideal // a benchmark is never short of work
 	}
 	for c, w := range weight {

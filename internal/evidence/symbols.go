@@ -132,8 +132,11 @@ func (s *Symbols) ShortName(symbol string) string {
 	if importPath == "" {
 		return rest
 	}
-	return s.PackageName(importPath) + "." + rest
+	return s.PackageName(importPath) + "." + compilerSuffix.ReplaceAllString(rest, "")
 }
+
+// compilerSuffix marks the functions that the compiler splits off a user's own.
+var compilerSuffix = regexp.MustCompile(`(\.gowrap\d+|\.deferwrap\d+|-range\d+)+$`)
 
 var majorVersion = regexp.MustCompile(`[/.]v[0-9]+$`)
 

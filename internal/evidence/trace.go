@@ -72,6 +72,9 @@ type Trace struct {
 	// Parallel the part of Wall in which two or more of those ran.
 	Running  time.Duration `json:"running_ns"`
 	Parallel time.Duration `json:"parallel_ns,omitempty"`
+	// System is the time of Ps on the runtime's goroutines other than GC
+	// workers: the sweeper, the scavenger and the tracer itself.
+	System time.Duration `json:"system_ns,omitempty"`
 
 	Parks []Park `json:"parks,omitempty"` // the costliest
 	// Queued is the wait for a P after being woken or created, and Preempted

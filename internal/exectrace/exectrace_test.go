@@ -39,7 +39,7 @@ func read(t *testing.T, data []byte, opts Options) *evidence.Run {
 		t.Fatal(err)
 	}
 	tr := run.Trace
-	accounted := tr.Running + tr.GC.Workers + tr.GC.Idle
+	accounted := tr.Running + tr.System + tr.GC.Workers + tr.GC.Idle
 	for _, p := range tr.Parks {
 		accounted += p.Idle
 	}

@@ -34,6 +34,7 @@ type state struct {
 // A tally holds the sums that a new round of a benchmark starts afresh.
 type tally struct {
 	start             time.Duration
+	system            time.Duration
 	own, parallel     time.Duration
 	queued, preempted histogram
 	parks             map[site]*park
@@ -118,6 +119,7 @@ func (s *state) advance(t trace.Time) {
 	}
 	s.now += dt
 	s.own += dt * time.Duration(s.running[program])
+	s.system += dt * time.Duration(s.running[system])
 	if s.running[program] >= 2 {
 		s.parallel += dt
 	}

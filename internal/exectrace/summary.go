@@ -25,7 +25,7 @@ func (s *state) summary(symbols *evidence.Symbols) *evidence.Trace {
 		return symbols.Intern(slices.Collect(s.stacks.symbols.Stack(st.id)))
 	}
 	t := &evidence.Trace{
-		Wall: s.now - s.start, Procs: s.procs, Running: s.own, Parallel: s.parallel,
+		Wall: s.now - s.start, Procs: s.procs, Running: s.own, Parallel: s.parallel, System: s.system,
 		Queued: s.queued.latency(), Preempted: s.preempted.latency(), GC: s.gc.summary(export),
 	}
 	parks := slices.SortedFunc(maps.Values(s.parks), func(a, b *park) int {
