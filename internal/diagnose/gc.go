@@ -223,7 +223,7 @@ func (u *runtimeUse) noteSlowAllocation(w waste, sites []callSite) {
 	case !u.parallel() || u.baseShares == nil && u.busy < minBusy:
 		why = "which is slowness, not a limit on scaling"
 	case u.baseShares != nil:
-		why = fmt.Sprintf("and %s on one CPU: that is slowness, not a limit on scaling", percent(w.baseShare))
+		why = u.besideBaseline(w)
 	}
 	u.notes = append(u.notes, fmt.Sprintf("Allocation and collection take %s of CPU time, %s. Most comes from %s at %s.",
 		percent(w.share), why, u.run.ShortName(sites[0].frame.Function), sites[0].frame.Position()))

@@ -165,6 +165,15 @@ func (u *runtimeUse) failsToScale(w waste, harmless float64) bool {
 	return 1-u.lost(w) <= kept*(1-w.baseShare)
 }
 
+// besideBaseline sets a waste that is no finding beside its share on one CPU.
+func (u *runtimeUse) besideBaseline(w waste) string {
+	text := fmt.Sprintf("and %s on one CPU", percent(w.baseShare))
+	if speedup, timed := u.timed(); timed && speedup >= (1-largeLoss)*u.ideal {
+		return text + ": that is slowness, not a limit on scaling"
+	}
+	return text + ": that is slowness, and too little more of it to explain a loss"
+}
+
 // gain returns the speed-up from removing w, what it costs on one CPU included.
 func (u *runtimeUse) gain(w waste) float64 {
 	most := 100.0

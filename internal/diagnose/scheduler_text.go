@@ -79,8 +79,8 @@ func (u *runtimeUse) noteSlowScheduling(fault schedulerFault, w waste, site call
 	if w.share < minSlow || u.baseShares == nil {
 		return
 	}
-	u.notes = append(u.notes, fmt.Sprintf("The scheduler takes %s of CPU time (%s), and %s on one CPU: that is slowness, not a limit on scaling. Most comes from %s at %s.",
-		percent(w.share), fault.doing, percent(w.baseShare), u.run.ShortName(site.frame.Function), site.frame.Position()))
+	u.notes = append(u.notes, fmt.Sprintf("The scheduler takes %s of CPU time (%s), %s. Most comes from %s at %s.",
+		percent(w.share), fault.doing, u.besideBaseline(w), u.run.ShortName(site.frame.Function), site.frame.Position()))
 }
 
 // noteBacklog mentions long run queues on Ps that are all busy. They cost

@@ -82,6 +82,9 @@ func (a *analysis) unseen() string {
 	if run.Mode == evidence.ModeFile {
 		return unseenInFiles(run)
 	}
+	if s := run.Scaling; s != nil && s.Spoiled != "" && a.ideal > 1 && ratio(run.Profile.Parallel, a.samples) < minParallel {
+		return "the timing cannot be trusted: " + s.Spoiled
+	}
 	if ratio(run.Profile.Parallel, a.samples) < minParallel && (run.Profile.Parallel == 0 || a.samples > 0) {
 		return "two goroutines were hardly ever seen running at once, so there was nothing to scale: run the work in parallel, as b.RunParallel does"
 	}
