@@ -129,6 +129,10 @@ func (o *scaleOptions) only(what string, names ...string) error {
 }
 
 func (o *scaleOptions) run(ctx context.Context, std stdio, args []string) error {
+	files := outputFlags{files: []*fileOutput{{flag: "html", name: o.html}, {flag: "save", name: o.save}}}
+	if err := files.verify(); err != nil {
+		return err
+	}
 	o.sweep.Progress = terminal.NewProgress(std.err)
 	results, failure := o.measure(ctx, std, args)
 	if results == nil || results.Empty() {

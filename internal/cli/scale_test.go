@@ -18,7 +18,7 @@ func TestScaleCommandLine(t *testing.T) {
 		{[]string{results, "-predict", "24", "-html", page}, 0, "Interpolated to 24 CPUs"},
 		{[]string{"-json", "-bench", "Get", results}, 0, `"best": "16"`},
 		{[]string{"-bench", "Put", results}, 2, "no result matches"},
-		{[]string{results, "-html", filepath.Join(page, "below")}, 2, "Best: GOMAXPROCS=16"},
+		{[]string{results, "-html", filepath.Join(page, "below")}, 2, "there is no directory"},
 		{nil, 2, "give -bench REGEXP"},
 		{[]string{"."}, 2, "add -bench"},
 		{[]string{"missing.txt"}, 2, "no such file"},

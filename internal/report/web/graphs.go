@@ -67,18 +67,25 @@ func newLabeller(run blame.Run) *labeller {
 	for _, f := range run.Frames {
 		id, ok := byFunction[f.Function]
 		if !ok {
-			color := "series-2"
-			if importPath := f.ImportPath(); run.IsOwn(importPath) {
-				color = "series-1"
-			} else if first, _, _ := strings.Cut(importPath, "/"); !strings.Contains(first, ".") {
-				color = "muted"
-			}
-			id = l.add(flame.Label{Text: run.ShortName(f.Function), Color: color})
+			id = l.add(flame.Label{Text: run.ShortName(f.Function), Color: codeColor(run.Run, f.ImportPath())})
 			byFunction[f.Function] = id
 		}
 		l.byFrame = append(l.byFrame, id)
 	}
 	return l
+}
+
+// codeColor tells the user's code, dependencies and the standard library apart.
+// A profile from a file names no module, so there the first two are one.
+func codeColor(run *evidence.Run, importPath string) string {
+	host, _, _ := strings.Cut(importPath, "/")
+	switch standard := !strings.Contains(host, "."); {
+	case run.IsOwn(importPath), !standard && run.Module == "":
+		return "series-1"
+	case standard:
+		return "muted"
+	}
+	return "series-2"
 }
 
 func (l *labeller) add(label flame.Label) int32 {

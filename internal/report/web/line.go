@@ -125,7 +125,8 @@ func (d *lineDrawing) addHolder(run *evidence.Run, p evidence.Party, kind diagno
 		start, size, name = within[i].Start, within[i].Size, "element"
 	case p.Object.Storage == evidence.Global:
 		name = "variable"
-	case len(within) > 0 && within[0].Kind == evidence.Field && within[0].Owner != "":
+	case len(within) > 0 && within[0].Kind == evidence.Field && within[0].Owner != "" &&
+		(!within[0].Placed || within[0].Start-within[0].Offset == start): // not a struct deep inside the object
 		name = run.PackageName(within[0].Package) + "." + within[0].Owner
 	}
 	line := int64(len(d.Cells))
