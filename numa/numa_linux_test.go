@@ -218,10 +218,10 @@ func refusal[T any]() error {
 
 func TestAllocRefusesPointers(t *testing.T) {
 	type order struct {
-		id    int
-		lines [2]struct{ name string }
+		ID    int
+		Lines [2]struct{ Name string }
 	}
-	wantError(t, refusal[order](), "numa.order.lines[i].name holds a pointer")
+	wantError(t, refusal[order](), "numa.order.Lines[i].Name holds a pointer")
 	for _, err := range []error{refusal[*int](), refusal[[]int](), refusal[any](), refusal[func()](), refusal[map[int]int](),
 		refusal[chan int](), refusal[unsafe.Pointer](), refusal[time.Time](), refusal[atomic.Pointer[int]]()} {
 		wantError(t, err, "holds a pointer")

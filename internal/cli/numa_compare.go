@@ -103,6 +103,9 @@ func compareOptions(f *target.Flags, budget time.Duration) (timing.Options, erro
 func eachTestBinary(ctx context.Context, f *target.Flags, args []string, use func(pkg string, binary timing.Variant) error) error {
 	if len(args) == 1 && !strings.HasSuffix(args[0], ".go") {
 		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
+			if info.Mode()&0o111 == 0 {
+				return usagef("%s is not executable; name packages, or a binary from 'go test -c'", args[0])
+			}
 			path, err := filepath.Abs(args[0])
 			if err != nil {
 				return err

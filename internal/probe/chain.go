@@ -70,7 +70,7 @@ func (c *chain) write() {
 
 // time returns the nanoseconds that walk takes for each line, less the clock's own.
 func (c *chain) time(walk func(*chain)) float64 {
-	time.Now() // brings the clock's code and data into the cache
+	_ = time.Now() // brings the clock's code and data into the cache
 	before := time.Now()
 	start := time.Now()
 	walk(c)

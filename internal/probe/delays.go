@@ -44,7 +44,7 @@ func (p *prober) delays(ctx context.Context) error {
 
 func spinFor(d time.Duration) {
 	for start := time.Now(); time.Since(start) < d; {
-		work(100)
+		_ = work(100)
 	}
 }
 
@@ -92,7 +92,7 @@ func wakeGoroutine(ctx context.Context, d time.Duration) samples {
 		spinFor(pause)
 		sent <- time.Now()
 		for late.Load() == 0 {
-			work(10)
+			_ = work(10)
 		}
 		return time.Duration(late.Swap(0))
 	})
@@ -114,7 +114,7 @@ func besideSpinner(ctx context.Context, procs int, d time.Duration, measure func
 	defer stop.Store(true)
 	spinner.Go(func() {
 		for !stop.Load() {
-			work(100_000) // long, so that it takes a signal to stop it, and not a function call
+			_ = work(100_000) // long, so that it takes a signal to stop it, and not a function call
 		}
 	})
 	return repeatFor(ctx, d, measure)

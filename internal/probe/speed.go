@@ -19,7 +19,7 @@ func (p *prober) speeds(ctx context.Context) error {
 			err := together(ctx, cores[i:i+1], d, func(s *stint, _ int) {
 				for !s.over() {
 					start := time.Now()
-					work(steps)
+					_ = work(steps)
 					times[i].addEach(start, steps)
 				}
 			})
