@@ -25,6 +25,7 @@ func Attach(ctx context.Context, pid int, duration time.Duration, o Options) (*e
 
 	run := &evidence.Run{Mode: evidence.ModeAttach, Program: name}
 	observers := o.newObservers(run.Mode)
+	o.Sample.Gentle = true
 	session, err := program.Attach(pid, o.Sample)
 	if err != nil {
 		return nil, err

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	sampledTime  = "1500ms"
-	baselineTime = "500ms"
+	sampledTime  = "2s"
+	baselineTime = "700ms"
 	roundTime    = "100ms"
 	timingBudget = 6 * time.Second
 	alpha        = 0.1

@@ -20,6 +20,8 @@ type Options struct {
 	// Method is perf or ptrace. If it is empty, a launch takes ptrace where perf
 	// is denied, and an attach fails.
 	Method evidence.Method
+	// Gentle takes less of the target's time, and so needs longer.
+	Gentle bool
 	// NoBursts turns the watchpoints off.
 	NoBursts bool
 	// KeepTimeline allows the evidence to be cut to the last part of the run.
@@ -32,21 +34,25 @@ type pace struct {
 	ptracePeriod time.Duration
 	tick         time.Duration // between looks at the rings and the goroutines
 	burstShare   float64       // of a thread's time that bursts may take
+	burstHits    int           // for each watchpoint and thread
 }
 
-// A hit costs a thread 8 to 17 microseconds in a virtual machine, so the hits of
-// four watchpoints stay under 2 ms even if hotline never ends the burst.
-const (
-	burstHits   = 24 // for each watchpoint and thread
-	burstLength = time.Millisecond
+const burstLength = time.Millisecond
+
+// In a virtual machine a sample costs a thread about 25 microseconds, and a hit
+// 8 to 17. So the hits of four watchpoints stay under 2 ms at the gentle pace,
+// even if hotline never ends the burst.
+var (
+	brisk  = pace{time.Millisecond, 4 * time.Millisecond, 25 * time.Millisecond, 0.02, 36}
+	gentle = pace{2500 * time.Microsecond, 5 * time.Millisecond, 100 * time.Millisecond, 0.003, 20}
 )
 
-var (
-	// brisk is for a process that hotline starts, which may not run long.
-	brisk = pace{500 * time.Microsecond, 2 * time.Millisecond, 20 * time.Millisecond, 0.025}
-	// gentle is for one that has other work to do.
-	gentle = pace{1500 * time.Microsecond, 2500 * time.Microsecond, 100 * time.Millisecond, 0.004}
-)
+func (o Options) pace() pace {
+	if o.Gentle {
+		return gentle
+	}
+	return brisk
+}
 
 // A Program is an executable that is ready to be sampled.
 type Program struct {

@@ -100,9 +100,9 @@ func (s *Session) burst() {
 	if plan == nil {
 		return
 	}
-	hits, err := s.watcher.Run(perf.Burst{Threads: plan.Threads, Points: plan.Points, Limit: burstHits, Duration: burstLength})
+	hits, err := s.watcher.Run(perf.Burst{Threads: plan.Threads, Points: plan.Points, Limit: s.pace.burstHits, Duration: burstLength})
 	if err == nil {
-		s.collector.AddBurst(plan, hits, burstHits, burstLength)
+		s.collector.AddBurst(plan, hits, s.pace.burstHits, burstLength)
 		s.allowance -= burstCost(hits)
 	} else if s.running() {
 		s.watcher = nil

@@ -24,7 +24,7 @@ func (p *Program) Launch(cmd *exec.Cmd, opts Options) (*Session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sampling needs /proc: %w", err)
 	}
-	s := &Session{program: p, opts: opts, pace: brisk, cpus: len(self.CPUs), method: evidence.MethodPerf}
+	s := &Session{program: p, opts: opts, pace: opts.pace(), cpus: len(self.CPUs), method: evidence.MethodPerf}
 	start := func() (int, error) {
 		if err := cmd.Start(); err != nil {
 			return 0, err
@@ -63,15 +63,11 @@ func (p *Program) Launch(cmd *exec.Cmd, opts Options) (*Session, error) {
 
 // Attach samples a running process, which must be running this program.
 func (p *Program) Attach(pid int, opts Options) (*Session, error) {
-	return p.attach(pid, opts, gentle)
-}
-
-func (p *Program) attach(pid int, opts Options, pace pace) (*Session, error) {
 	process, err := snapshot(pid)
 	if err != nil {
 		return nil, fmt.Errorf("process %d: %w", pid, err)
 	}
-	s := &Session{program: p, opts: opts, pace: pace, cpus: len(process.CPUs), method: evidence.MethodPerf}
+	s := &Session{program: p, opts: opts, pace: opts.pace(), cpus: len(process.CPUs), method: evidence.MethodPerf}
 	s.open(pid)
 	if opts.Method == evidence.MethodPtrace {
 		err = s.usePtrace()

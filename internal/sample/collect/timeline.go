@@ -94,7 +94,24 @@ func (t *timeline) last(span time.Duration) *epoch {
 		}
 		sum.merge(e)
 	}
+	sum.fitToCPUTime()
 	return sum
+}
+
+// fitToCPUTime scales the samples down if they claim more than the CPU time that
+// was used. A timer also runs while the hypervisor has taken the CPU away, and
+// ptrace cannot tell a running thread from one that waits to run.
+func (e *epoch) fitToCPUTime() {
+	var sampled time.Duration
+	for _, t := range e.stacks {
+		sampled += t.time
+	}
+	if e.cpu <= 0 || sampled <= e.cpu {
+		return
+	}
+	for s, t := range e.stacks {
+		e.stacks[s] = tally{t.count, time.Duration(float64(t.time) * float64(e.cpu) / float64(sampled))}
+	}
 }
 
 // busyGoroutines counts the goroutines that do a real part of the work. One

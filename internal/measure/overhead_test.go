@@ -1,0 +1,70 @@
+package measure
+
+import (
+	"context"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/sample"
+	"github.com/hotline-go/hotline/internal/testprog"
+	"github.com/hotline-go/hotline/internal/timing"
+)
+
+// BenchmarkOverhead switches the engine and the observers on and off in one
+// process that keeps two CPUs busy, and reports the throughput lost with its 95%
+// interval. Each iteration is one pair of windows; run it with -benchtime=30x.
+//
+// The target hammers two private counters, so every burst runs to its hit limit.
+// Each window is a new session, in which bursts are at their most frequent.
+func BenchmarkOverhead(b *testing.B) {
+	const window = 500 * time.Millisecond
+	path := testprog.Build(b, testprog.Package)
+	program, err := sample.Open(path)
+	if err != nil {
+		b.Skip(err)
+	}
+	defer program.Close()
+	for _, c := range []struct {
+		name string
+		opts sample.Options
+	}{
+		{"attach", sample.Options{Gentle: true}},
+		{"run", sample.Options{}},
+		{"ptrace", sample.Options{Method: evidence.MethodPtrace}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			process := testprog.Start(b, exec.Command(path, "padded"))
+			off := func() float64 {
+				before, start := process.Done(), time.Now()
+				time.Sleep(window)
+				return float64(process.Done()-before) / time.Since(start).Seconds()
+			}
+			on := func() float64 {
+				observers := new(Options).newObservers(evidence.ModeAttach)
+				session, err := program.Attach(process.Process.Pid, c.opts)
+				if err != nil {
+					b.Skip(err)
+				}
+				ctx, cancel := context.WithCancel(b.Context())
+				done := make(chan bool)
+				go func() { done <- watch(ctx, session, process.Process.Pid, observers, new(evidence.Run)) }()
+				defer func() { cancel(); <-done }()
+				return off()
+			}
+			var kept []float64
+			for b.Loop() {
+				if len(kept)%2 == 0 {
+					kept = append(kept, on()/off())
+				} else {
+					kept = append(kept, 1/(off()/on()))
+				}
+			}
+			e := timing.Summarize(kept, 0.05)
+			b.ReportMetric(100*(1-e.Value), "%lost")
+			b.ReportMetric(100*(1-e.High), "%lost-low")
+			b.ReportMetric(100*(1-e.Low), "%lost-high")
+		})
+	}
+}
