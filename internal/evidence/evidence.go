@@ -76,8 +76,10 @@ type Run struct {
 	Baseline *Profile `json:"baseline,omitempty"` // the same benchmark on one CPU
 	Scaling  *Scaling `json:"scaling,omitempty"`
 	Lines    []Line   `json:"lines,omitempty"`
-	Locks    []Lock   `json:"locks,omitempty"`
-	Census   *Census  `json:"census,omitempty"`
+	// Stores is the part of Profile in which a thread stood at a plain store.
+	Stores []Sample `json:"stores,omitempty"`
+	Locks  []Lock   `json:"locks,omitempty"`
+	Census *Census  `json:"census,omitempty"`
 
 	Trace       *Trace       `json:"trace,omitempty"`
 	Contention  *Contention  `json:"contention,omitempty"`

@@ -96,6 +96,9 @@ func (c *Collector) sample(s *isa.Snapshot) {
 
 	spent := tally{1, s.Period}
 	st.spent.add(spent)
+	if site.atStore {
+		st.atStore += s.Period
+	}
 	c.threads[s.Thread]++
 	epoch := c.timeline.current
 	epoch.stacks[st] = epoch.stacks[st].plus(spent)

@@ -47,6 +47,7 @@ func (c *Collector) Fill(run *evidence.Run, last time.Duration) {
 	run.Profile = f.profile()
 	run.Census = f.census()
 	f.fillLines()
+	f.fillStores()
 	f.fillLocks()
 	f.fillPlacement()
 	f.fillPackages()
@@ -94,6 +95,17 @@ func (f *filler) profile() evidence.Profile {
 		p.Goroutines = max(p.Goroutines, int(math.Round(wanting/float64(w.looks))))
 	}
 	return p
+}
+
+// fillStores records the time spent at stores, which matters only beside a
+// shared line.
+func (f *filler) fillStores() {
+	for _, s := range inOrder(f.window.stacks) {
+		if s.atStore > 0 && s.own && len(f.run.Lines) > 0 {
+			spent := time.Duration(float64(f.window.stacks[s].time) * float64(s.atStore) / float64(s.spent.time))
+			f.run.Stores = addSample(f.run.Stores, evidence.Sample{Stack: f.id(s), Time: spent})
+		}
+	}
 }
 
 // waits returns the window's waits in a fixed order.

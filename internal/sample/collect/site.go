@@ -23,6 +23,10 @@ type site struct {
 	// and some later instruction pays. So its line must be found from next door.
 	accesses []*access
 
+	// atStore says that the next instruction or the last is a store, if only to
+	// the stack. A core whose buffer of stores is full stops at one.
+	atStore bool
+
 	frameless bool
 	frameSize int
 }
@@ -63,6 +67,9 @@ func (c *Collector) site(pc uint64) *site {
 		note(i - 1)
 	}
 	insts := s.fn.Insts()
+	s.atStore = at == 0 || slices.ContainsFunc(insts[at-1:min(at+1, len(insts))], func(in isa.Inst) bool {
+		return in.Access == evidence.Write || in.Op == isa.Call
+	})
 	for i := at; i < min(at+reach, len(insts)) && !slices.Contains(transfers, insts[i].Op); i++ {
 		note(i)
 	}

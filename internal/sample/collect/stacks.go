@@ -32,6 +32,7 @@ type stack struct {
 
 	spent   tally
 	located time.Duration // the part of spent whose address was known
+	atStore time.Duration // the part of spent at a store
 	probed  int64         // hits of breakpoints that stand in for the rest
 }
 
