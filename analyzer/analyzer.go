@@ -62,6 +62,14 @@ func run(pass *analysis.Pass) (any, error) {
 	return nil, nil
 }
 
+// typeOf is like Info.TypeOf, but never nil: some drivers run on code with errors.
+func (c *checker) typeOf(e ast.Expr) types.Type {
+	if t := c.TypesInfo.TypeOf(e); t != nil {
+		return t
+	}
+	return types.Typ[types.Invalid]
+}
+
 func (c *checker) is64Bit() bool { return layout.WordSize(c.TypesSizes) == 8 }
 
 // A structure is a struct type in the package's source.
@@ -75,7 +83,7 @@ type structure struct {
 func (c *checker) findStructs() {
 	for cur := range c.root.Preorder((*ast.StructType)(nil)) {
 		s := &structure{node: cur.Node().(*ast.StructType), name: "the struct"}
-		if s.typ, _ = c.TypesInfo.TypeOf(s.node).(*types.Struct); s.typ == nil || s.typ.NumFields() == 0 {
+		if s.typ, _ = c.typeOf(s.node).(*types.Struct); s.typ == nil || s.typ.NumFields() == 0 {
 			continue
 		}
 		switch spec := cur.Parent().Node().(type) {

@@ -47,14 +47,14 @@ func (c *checker) allocated(e ast.Expr) types.Type {
 	switch e := e.(type) {
 	case *ast.CallExpr:
 		if b, ok := typeutil.Callee(c.TypesInfo, e).(*types.Builtin); ok && (b.Name() == "make" || b.Name() == "new") {
-			t = c.TypesInfo.TypeOf(e.Args[0])
+			t = c.typeOf(e.Args[0])
 			if _, slice := t.Underlying().(*types.Slice); slice && b.Name() == "new" {
 				return nil
 			}
 		}
 	case *ast.UnaryExpr:
 		if lit, ok := e.X.(*ast.CompositeLit); ok && e.Op == token.AND {
-			t = c.TypesInfo.TypeOf(lit)
+			t = c.typeOf(lit)
 			if _, slice := t.Underlying().(*types.Slice); slice {
 				return nil
 			}

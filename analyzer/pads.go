@@ -180,7 +180,7 @@ func (p *padded) hasInnerPad() bool {
 // isElement reports whether the package has a slice or array of the struct.
 func (p *padded) isElement() bool {
 	for cur := range p.root.Preorder((*ast.ArrayType)(nil)) {
-		if t := p.TypesInfo.TypeOf(cur.Node().(*ast.ArrayType).Elt); t != nil && p.structOf(t) == p.structure {
+		if p.structOf(p.typeOf(cur.Node().(*ast.ArrayType).Elt)) == p.structure {
 			return true
 		}
 	}
@@ -223,7 +223,7 @@ func (p *padded) resize(pad padding.Field, n int64) []analysis.SuggestedFix {
 		return nil
 	}
 	length, ok := array.Len.(*ast.BasicLit)
-	unit := p.TypesSizes.Sizeof(p.TypesInfo.TypeOf(array.Elt))
+	unit := p.TypesSizes.Sizeof(p.typeOf(array.Elt))
 	if !ok || unit == 0 || n%unit != 0 || pad.Size == 0 {
 		return nil
 	}
@@ -240,7 +240,7 @@ func (c *checker) checkPadTypes(s *structure) {
 		if !ok || len(f.Names) != 1 || f.Names[0].Name != "_" || !aboutLines.MatchString(words(f)) {
 			continue
 		}
-		if t := c.TypesInfo.TypeOf(star.X); t != nil && padding.IsPad(types.NewField(0, nil, "_", t, false)) {
+		if t := c.typeOf(star.X); padding.IsPad(types.NewField(0, nil, "_", t, false)) {
 			fix := analysis.SuggestedFix{Message: "Remove the *", TextEdits: []analysis.TextEdit{{Pos: star.Pos(), End: star.X.Pos()}}}
 			c.report("padding", f, []analysis.SuggestedFix{fix}, "this pad is a pointer, so it takes 8 bytes and not %d", c.TypesSizes.Sizeof(t))
 		}

@@ -22,8 +22,7 @@ func (w *workers) tight(loop ast.Node, body *ast.BlockStmt) bool {
 	var bound ast.Expr
 	switch loop := loop.(type) {
 	case *ast.RangeStmt:
-		t := w.TypesInfo.TypeOf(loop.X)
-		switch t := t.Underlying().(type) {
+		switch t := w.typeOf(loop.X).Underlying().(type) {
 		case *types.Chan, *types.Signature:
 			return false
 		case *types.Array:

@@ -53,7 +53,7 @@ func (c *checker) counter(loop ast.Node) types.Object {
 	var e ast.Expr
 	switch loop := loop.(type) {
 	case *ast.RangeStmt:
-		if t := c.TypesInfo.TypeOf(loop.X); t != nil && (isWord(t) || rewrite.ElementOf(t) != nil) {
+		if t := c.typeOf(loop.X); isWord(t) || rewrite.ElementOf(t) != nil {
 			e = loop.Key
 		}
 	case *ast.ForStmt:
@@ -144,14 +144,14 @@ func (w *workers) elementOf(e ast.Expr) *types.Var {
 	case *ast.StarExpr:
 		return w.roleOf(e.X).element
 	case *ast.SelectorExpr:
-		if isPointer(w.TypesInfo.TypeOf(e.X)) {
+		if isPointer(w.typeOf(e.X)) {
 			return w.roleOf(e.X).element
 		}
 		if sel := w.TypesInfo.Selections[e]; sel != nil && !sel.Indirect() {
 			return w.elementOf(e.X)
 		}
 	case *ast.IndexExpr:
-		t := w.TypesInfo.TypeOf(e.X)
+		t := w.typeOf(e.X)
 		if holder := w.roleOf(e.X).shared; holder != nil && w.roleOf(e.Index).index && rewrite.ElementOf(t) != nil {
 			return holder
 		}
@@ -163,9 +163,6 @@ func (w *workers) elementOf(e ast.Expr) *types.Var {
 }
 
 func isPointer(t types.Type) bool {
-	if t == nil {
-		return false
-	}
 	_, ok := t.Underlying().(*types.Pointer)
 	return ok
 }
@@ -176,7 +173,7 @@ func (w *workers) receiver(call *ast.CallExpr) role {
 	if !ok || w.TypesInfo.Selections[sel] == nil {
 		return role{}
 	}
-	if isPointer(w.TypesInfo.TypeOf(sel.X)) {
+	if isPointer(w.typeOf(sel.X)) {
 		return w.roleOf(sel.X)
 	}
 	r := w.address(sel.X)
@@ -191,7 +188,7 @@ func (w *workers) call(call *ast.CallExpr, hot bool, depth int) {
 	var body *ast.BlockStmt
 	var sig *types.Signature
 	if lit, ok := ast.Unparen(call.Fun).(*ast.FuncLit); ok {
-		body, sig = lit.Body, w.TypesInfo.TypeOf(lit).(*types.Signature)
+		body, sig = lit.Body, w.typeOf(lit).(*types.Signature)
 	} else if fn := typeutil.StaticCallee(w.TypesInfo, call); fn != nil {
 		if hot && writesAtomically(fn) {
 			target := w.receiver(call)

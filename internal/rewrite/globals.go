@@ -28,18 +28,15 @@ func (c *Code) Variables(vars []*types.Var) ([]*Change, error) {
 		if !ok {
 			return nil, fmt.Errorf("%s is declared elsewhere", v.Name())
 		}
-		spec, ok := decl.Parent().Node().(*ast.ValueSpec)
-		if !ok {
-			return nil, fmt.Errorf("%s is not declared with var (%s)", v.Name(), c.where(v.Pos()))
-		}
-		if err := c.checkVariable(v, decl); err != nil {
-			return nil, err
-		}
-		if !done[spec] {
+		err := c.checkVariable(v, decl)
+		if spec, ok := decl.Parent().Node().(*ast.ValueSpec); err == nil && !ok {
+			err = g.isolateShort(decl, v)
+		} else if err == nil && !done[spec] {
 			done[spec] = true
-			if err := g.isolate(decl.parent(), spec); err != nil {
-				return nil, err
-			}
+			err = g.isolate(decl.parent(), spec)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return candidates(func() (*Change, error) { return c.finish(g.ch) })
@@ -92,7 +89,7 @@ func (g *globals) isolate(s site, spec *ast.ValueSpec) error {
 	for i, name := range spec.Names {
 		if j := slices.IndexFunc(g.vars, func(v *types.Var) bool { return v.Pos() == name.Pos() }); j >= 0 {
 			var err error
-			if wrappers[i], err = g.wrapperFor(s, spec, g.vars[j]); err != nil {
+			if wrappers[i], err = g.wrapperFor(s, spec.Type, g.vars[j]); err != nil {
 				return err
 			}
 		}
@@ -113,6 +110,19 @@ func (g *globals) isolate(s site, spec *ast.ValueSpec) error {
 	}
 	g.direct(g.ch, s, padding.Isolate)
 	return nil
+}
+
+// isolateShort changes a local variable that "v := value" declares at s.
+func (g *globals) isolateShort(s site, v *types.Var) error {
+	assign, ok := s.Parent().Node().(*ast.AssignStmt)
+	if !ok || len(assign.Lhs) != len(assign.Rhs) {
+		return fmt.Errorf("%s is a parameter, a loop variable or one of a function's results (%s)", v.Name(), g.where(v.Pos()))
+	}
+	w, err := g.wrapperFor(s, nil, v)
+	if err == nil {
+		w.wrap(g.ch, assign.Rhs[slices.Index(assign.Lhs, s.Node().(ast.Expr))])
+	}
+	return err
 }
 
 // padInside pads both ends of a variable's unnamed struct, so that no use changes.
@@ -163,8 +173,9 @@ func (g *globals) split(s site, spec *ast.ValueSpec, wrappers []*wrapper) {
 	g.ch.replace(spec.Pos(), spec.End(), b.String())
 }
 
-// wrapperFor returns the wrapper for v, and changes v's uses to match.
-func (g *globals) wrapperFor(s site, spec *ast.ValueSpec, v *types.Var) (*wrapper, error) {
+// wrapperFor returns the wrapper for v, and changes v's uses to match. Its
+// declared type may be nil.
+func (g *globals) wrapperFor(s site, declared ast.Expr, v *types.Var) (*wrapper, error) {
 	key := fmt.Sprint(s.Pkg.Path(), v.Type(), g.inTest(s))
 	w := g.wrappers[key]
 	if w == nil {
@@ -180,7 +191,7 @@ func (g *globals) wrapperFor(s site, spec *ast.ValueSpec, v *types.Var) (*wrappe
 		if v.Exported() && !w.embedded {
 			w.field = "Value"
 		}
-		text, err := g.spell(s, spec, v)
+		text, err := g.spell(s, declared, v)
 		if err != nil {
 			return nil, err
 		}
@@ -195,9 +206,9 @@ func (g *globals) wrapperFor(s site, spec *ast.ValueSpec, v *types.Var) (*wrappe
 }
 
 // spell returns v's type as the file at s can write it.
-func (g *globals) spell(s site, spec *ast.ValueSpec, v *types.Var) (string, error) {
-	if spec.Type != nil {
-		return g.source(spec.Type), nil
+func (g *globals) spell(s site, declared ast.Expr, v *types.Var) (string, error) {
+	if declared != nil {
+		return g.source(declared), nil
 	}
 	var err error
 	text := types.TypeString(v.Type(), func(pkg *types.Package) string {

@@ -33,15 +33,15 @@ type Program struct {
 	Roots []*packages.Package
 	All   []*packages.Package // the roots and their dependencies, dependencies first
 
-	overlay map[string][]byte
-	files   map[string]*file
-	types   map[*packages.Package]*types.Package
+	base  *Program // has the files that are not edited
+	files map[string]*file
+	types map[*packages.Package]*types.Package
 }
 
 type file struct {
-	src    []byte
-	syntax *ast.File
-	err    error
+	src               []byte
+	syntax            *ast.File
+	readErr, parseErr error
 }
 
 // Load lists the packages that match patterns. A package that cannot be found
@@ -69,49 +69,46 @@ func Load(ctx context.Context, cfg Config, patterns ...string) (*Program, error)
 	return p, nil
 }
 
-// With returns the program as it would be if the named files had the given
-// contents. The other files keep the contents that p first read.
+// With returns the program as it would be if the named files had the given contents.
 func (p *Program) With(contents map[string][]byte) *Program {
-	q := &Program{
-		Fset: p.Fset, Roots: p.Roots, All: p.All,
-		overlay: map[string][]byte{}, files: map[string]*file{}, types: map[*packages.Package]*types.Package{},
-	}
-	for name, src := range p.overlay {
-		q.overlay[name] = src
-	}
-	for name, f := range p.files {
-		q.files[name] = f
-	}
+	q := &Program{Fset: p.Fset, Roots: p.Roots, All: p.All, base: p, files: map[string]*file{}, types: map[*packages.Package]*types.Package{}}
 	for name, src := range contents {
-		q.overlay[name] = src
-		delete(q.files, name)
+		q.files[name] = &file{src: src}
 	}
 	return q
 }
 
+// file reads a file once, so that later changes on disk do not show.
+func (p *Program) file(name string) *file {
+	f, ok := p.files[name]
+	if !ok && p.base != nil {
+		return p.base.file(name)
+	}
+	if !ok {
+		f = new(file)
+		f.src, f.readErr = os.ReadFile(name)
+		p.files[name] = f
+	}
+	return f
+}
+
 // ReadFile returns a file's contents as the program sees them.
 func (p *Program) ReadFile(name string) ([]byte, error) {
-	if f, ok := p.files[name]; ok && f.src != nil {
-		return f.src, nil
-	}
-	if src, ok := p.overlay[name]; ok {
-		return src, nil
-	}
-	return os.ReadFile(name)
+	f := p.file(name)
+	return f.src, f.readErr
 }
 
 // Parse returns a file's syntax. A file is parsed once, so a declaration has the
 // same position in every check, which makes the position its identity.
 func (p *Program) Parse(name string) (*ast.File, error) {
-	f, ok := p.files[name]
-	if !ok {
-		f = new(file)
-		if f.src, f.err = p.ReadFile(name); f.err == nil {
-			f.syntax, f.err = parser.ParseFile(p.Fset, name, f.src, parser.ParseComments|parser.SkipObjectResolution)
-		}
-		p.files[name] = f
+	f := p.file(name)
+	if f.readErr != nil {
+		return nil, f.readErr
 	}
-	return f.syntax, f.err
+	if f.syntax == nil {
+		f.syntax, f.parseErr = parser.ParseFile(p.Fset, name, f.src, parser.ParseComments|parser.SkipObjectResolution)
+	}
+	return f.syntax, f.parseErr
 }
 
 // Syntax parses the files that make up pkg in this build.
