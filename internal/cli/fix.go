@@ -9,7 +9,6 @@ import (
 
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/fix"
-	"github.com/hotline-go/hotline/internal/measure"
 )
 
 func fixCommand() *command {
@@ -27,10 +26,12 @@ changes no file without -w.
 	hotline fix -bench Export ./pricing | git apply
 
 It takes the flags of 'go test' too. -run and -skip choose the tests that a
-change must pass, and -benchtime sets the length of each timing.`,
+change must pass, and -benchtime sets the length of each timing. With
+-engine model a change is proved by the fall in line transfers, and not timed.`,
 		parse: f.goFlags.ParseTest,
 		setup: func(fs *flag.FlagSet) runFunc {
 			f.declare(fs)
+			f.engine.declare(fs)
 			fs.BoolVar(&f.writeTree, "w", false, "write the verified changes to your own files")
 			return f.run
 		},
@@ -50,13 +51,20 @@ func (f *fixFlags) run(ctx context.Context, std stdio, packages []string) error 
 	if err != nil {
 		return err
 	}
+	modelled, err := f.engine.modelled()
+	if err != nil {
+		return err
+	}
 	if err := fix.Check(ctx, &f.goFlags); err != nil {
 		return err
 	}
 	job := fix.Job{Flags: &f.goFlags, Patterns: packages, Started: time.Now(), Prover: fix.Timer{}, Progress: opts.Progress}
+	if modelled {
+		job.Prover = fix.Counter{Machine: f.engine.model}
+	}
 	// Standard output is for the diff, and -run is for the tests that check it.
 	opts.Stdout, opts.Flags.Run = std.err, ""
-	rec, err := measure.Test(ctx, packages, opts)
+	rec, err := f.engine.test(ctx, packages, opts)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (p *printer) fix(f *Fix) {
 	}
 	p.say("Change: %s. It adds %d bytes to %s.", f.Change, f.BytesAdded, f.Object)
 	if t := f.Transfers; t != nil {
-		p.say("Verified in the model, not timed: line transfers fall from %.3g to %.3g an operation.", t.Before, t.After)
+		p.say("Verified in the model: line transfers fall from %.3g to %.3g an operation.", t.Before, t.After)
 	} else {
 		p.say("Verified: %.2fx faster, %s -> %s ns/op (99%% interval %.2fx to %.2fx, %d rounds).",
 			f.Speedup, figure(f.NsPerOpBefore), figure(f.NsPerOpAfter), f.Low, f.High, f.Rounds)

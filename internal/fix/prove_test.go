@@ -96,3 +96,23 @@ func BenchmarkWork(b *testing.B) {
 		t.Errorf("%d of %d were verified", verified, *idleChanges)
 	}
 }
+
+func TestJudgeCounts(t *testing.T) {
+	for _, c := range []struct {
+		finding, before float64
+		after           []float64
+		best            int
+		verified        bool
+	}{
+		{1, 1, []float64{0.02, 0}, 0, true},
+		{1, 1, []float64{0.6, 0}, 1, true},
+		{1, 2, []float64{1.9}, 0, false},
+		{1, 1, []float64{1.2, 1.1}, 1, false},
+		{0.1, 100, []float64{99}, 0, false},
+		{0, 0, []float64{0}, 0, false},
+	} {
+		if best, proof := judgeCounts(c.finding, c.before, c.after); best != c.best || proof.Verified != c.verified || proof.Speedup != 0 {
+			t.Errorf("%+v: got %d, %+v", c, best, proof)
+		}
+	}
+}

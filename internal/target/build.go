@@ -27,7 +27,16 @@ type Builder struct {
 }
 
 // Builder returns a Builder that honours the flags.
-func (f *Flags) Builder() Builder { return Builder{Dir: f.Dir, Flags: f.Build, Env: f.Env} }
+func (f *Flags) Builder() Builder {
+	return Builder{Dir: f.Dir, Flags: f.Build, Env: f.Env, Command: f.command}
+}
+
+// With returns a copy of the flags whose Builder is b.
+func (f *Flags) With(b Builder) *Flags {
+	g := *f
+	g.Dir, g.Build, g.Env, g.command = b.Dir, b.Flags, b.Env, b.Command
+	return &g
+}
 
 // A Package is a package that the go command found.
 type Package struct {
@@ -41,6 +50,9 @@ type Package struct {
 	// args name the package to the go command. A list of files has no import path.
 	args []string
 }
+
+// Patterns returns the arguments that name the package to the go command.
+func (p *Package) Patterns() []string { return p.args }
 
 // HasTests reports whether the package has test files.
 func (p *Package) HasTests() bool { return len(p.TestGoFiles)+len(p.XTestGoFiles) > 0 }

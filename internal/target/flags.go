@@ -19,6 +19,8 @@ type Flags struct {
 	// The test flags that hotline must know, because it runs each benchmark in
 	// a process of its own. They are not in Test.
 	Bench, Run, Benchtime, Count, CPU string
+
+	command string // see [Builder.Command]
 }
 
 // The go command's flags, by what they take and whom they are for.
