@@ -16,7 +16,7 @@ func cpuFile(cpu int, name string) string { return cpuDir + "/cpu" + strconv.Ito
 func (r *reader) onlineCPUs() Set {
 	const name = cpuDir + "/online"
 	if online, _ := r.list(name); !online.IsEmpty() {
-		return online
+		return r.atMost(maxCPUs, name, online)
 	}
 	var b bitmap
 	for cpu := range r.numbered(cpuDir, "cpu").All() {

@@ -10,7 +10,7 @@ const nodeDir = "sys/devices/system/node"
 // onlineNodes is empty where the kernel was built without NUMA.
 func (r *reader) onlineNodes() Set {
 	if online, ok := r.list(nodeDir + "/online"); ok {
-		return online
+		return r.atMost(maxNodes, nodeDir+"/online", online)
 	}
 	return r.numbered(nodeDir, "node")
 }

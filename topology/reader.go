@@ -13,6 +13,12 @@ import (
 // megabytes on a host full of containers.
 const maxFileSize = 64 << 20
 
+// The most CPUs and nodes that Linux can be built for.
+const (
+	maxCPUs  = 8192
+	maxNodes = 1024
+)
+
 // A reader reads the small text files of sysfs and procfs. Kernels differ in
 // which files they have, so a file that cannot be read is merely absent. The
 // first one that is malformed sets err.
@@ -84,6 +90,15 @@ func parsed[T any](r *reader, name string, parse func(string) (T, error)) (value
 }
 
 func (r *reader) list(name string) (Set, bool) { return parsed(r, name, ParseSet) }
+
+// atMost returns s, unless the file name has listed more than any kernel could.
+func (r *reader) atMost(limit int, name string, s Set) Set {
+	if s.Len() > limit {
+		r.fail(name, fmt.Errorf("lists %d, and the limit is %d", s.Len(), limit))
+		return Set{}
+	}
+	return s
+}
 
 // listOrMask reads a set that the kernel offers in two formats, of which old
 // kernels have only the mask.

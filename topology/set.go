@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// maxID bounds the members of a Set. Linux allows 8192 CPUs and 1024 nodes.
+// maxID bounds the members of a Set.
 const maxID = 1<<16 - 1
 
 // A Set is an immutable set of CPU or node numbers, from 0 to 65535. The zero

@@ -106,6 +106,13 @@ func TestMalformedFileIsNamed(t *testing.T) {
 	}
 }
 
+func TestImpossibleMachine(t *testing.T) {
+	for name, want := range map[string]string{cpus + "online": "limit is 8192", nodes + "online": "limit is 1024"} {
+		_, err := Read(machinetest.Server(1, 1, 1, name, "0-65535"))
+		wantError(t, err, want)
+	}
+}
+
 func TestFilesSavedOnWindows(t *testing.T) {
 	files := append(v2Files("/a", "a/cpu.max", "50000 100000"), "proc/self/status", "Name:\tx\nCpus_allowed_list:\t1-2\nX:\t1")
 	fsys := machinetest.Server(2, 2, 2, files...)

@@ -75,7 +75,10 @@ func TestGuestOddNodes(t *testing.T) {
 	expect(t, "numa run -each SELF where", 0, "cpus=0-1 procs=2 bind:0", "cpus=2-3 procs=2 bind:")
 
 	var r probe.Report
-	must(0, json.Unmarshal(must(hotline(t, "probe -json -only memory").Output()), &r))
+	must(0, json.Unmarshal(must(hotline(t, "probe -json -only mesi,memory").Output()), &r))
+	if len(r.MESI) == 0 {
+		t.Errorf("no MESI transitions; notes %q", r.Notes)
+	}
 	if m := r.Memory.Ns; fmt.Sprint(m.Rows, m.Columns) != "[0 1] [0 2]" || m.Values[1][1] == 0 && !strings.Contains(fmt.Sprint(r.Notes), "ran out of time") {
 		t.Errorf("memory matrix %+v; notes %q", m, r.Notes)
 	}
