@@ -31,9 +31,8 @@ type Barrier[T any] struct {
 	slots    []slot[T] // a power of two, at least window
 	window   uint64
 	closed   atomic.Bool
-	consumer waitList
+	consumer waitList // its last field is a pad
 
-	_     cacheline.Pad
 	early turnstile // producers beyond the window
 	_     cacheline.Pad
 	limit atomic.Uint64 // window plus a past value of next

@@ -18,9 +18,8 @@ import (
 type MPMC[T any] struct {
 	slots []slot[T]
 	mask  uint64 // a position's index bits; never 0, to leave room for full
-	ends  ends
+	ends  ends   // its last field is a pad
 
-	_    cacheline.Pad
 	tail atomic.Uint64 // the next position to fill, and closedBit
 	_    cacheline.Pad
 	head atomic.Uint64 // the next position to empty

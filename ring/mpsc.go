@@ -20,9 +20,8 @@ type MPSC[T any] struct {
 	slots    []slot[T] // a power of two, at least capacity
 	capacity uint64
 	pointers bool
-	ends     ends
+	ends     ends // its last field is a pad
 
-	_     cacheline.Pad
 	tail  atomic.Uint64 // positions taken, and closedBit
 	limit atomic.Uint64 // capacity plus a past value of head
 	_     cacheline.Pad

@@ -194,9 +194,10 @@ func TestHasPointers(t *testing.T) {
 }
 
 func TestEndsAreApart(t *testing.T) {
-	allApart[SPSC[int]](t, "ends", "producer", "tail", "consumer", "head")
-	allApart[MPSC[int]](t, "ends", "tail", "next", "head")
-	allApart[MPMC[int]](t, "ends", "tail", "head")
+	allApart[waitList](t, "ready", "alert", "waiters")
+	allApart[SPSC[int]](t, "ends.producers.watch", "producer", "tail", "consumer", "head")
+	allApart[MPSC[int]](t, "ends.producers.watch", "tail", "next", "head")
+	allApart[MPMC[int]](t, "ends.producers.watch", "tail", "head")
 }
 
 func allApart[T any](t *testing.T, fields ...string) {

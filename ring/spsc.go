@@ -20,9 +20,8 @@ type SPSC[T any] struct {
 	capacity uint64
 	pointers bool
 	closed   atomic.Bool
-	ends     ends
+	ends     ends // its last field is a pad
 
-	_        cacheline.Pad
 	producer cursor
 	_        cacheline.Pad
 	tail     atomic.Uint64 // items pushed

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/publish"
 )
 
@@ -38,19 +39,24 @@ const (
 	watchStale   // a recheck is due, but too soon for the last arm
 )
 
-// A waitList is where the goroutines at one end of a queue sleep. It is written
-// only around a sleep, so that the other end can check it at every call for free.
+// A waitList is where the goroutines at one end of a queue sleep. Its alert is
+// written only around a sleep, so that the other end can check it at every call for free.
 //
 // One goroutine is woken at a time, and it wakes the next as it leaves. Whenever
 // a goroutine sleeps, the list is armed, or a woken one is about to arm it.
 type waitList struct {
-	alert    atomic.Int32
-	waiters  atomic.Int32  // goroutines past their first spin
-	spins    atomic.Int32  // polls before a sleep, or minus the waits since the last poll
-	watch    atomic.Int32  // state of the recheck timer
 	parallel bool          // the other end can run during a spin
 	token    chan struct{} // holds at most one wake-up
 	ready    func() bool   // whether a waiter might succeed; any goroutine may call it
+
+	_     cacheline.Pad
+	alert atomic.Int32 // read by every call at the other end
+	_     cacheline.Pad
+
+	waiters atomic.Int32 // goroutines past their first spin
+	spins   atomic.Int32 // polls before a sleep, or minus the waits since the last poll
+	watch   atomic.Int32 // state of the recheck timer
+	_       cacheline.Pad
 }
 
 func (w *waitList) init(ready func() bool) {
