@@ -290,3 +290,12 @@ func FuzzReadResults(f *testing.F) {
 		}
 	})
 }
+
+func TestWatchReadsProc(t *testing.T) {
+	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
+		t.Skip("no scheduler statistics here")
+	}
+	if h := watch(os.Getpid())(); len(h) == 0 || h[0].cpus == 0 || h[0].used.Timeslices == 0 {
+		t.Errorf("watching this process gave %+v", h)
+	}
+}

@@ -35,6 +35,9 @@ func newAccount(run *evidence.Run, s *diagnose.Scaling, findings []*findingView)
 		return sampledAccount(&run.Profile, findings)
 	}
 	a := &account{Title: "Where the cache lines moved", Whole: "Transfers between cores for each operation, in the model."}
+	if run.Model != nil && run.Model.Ops == 0 {
+		a.Whole += " Outside a benchmark, an operation is a thousand memory accesses and calls."
+	}
 	for _, f := range findings {
 		a.add(f.bar(), f.TransfersPerOp, "%.3g")
 	}
