@@ -2,6 +2,7 @@ package sbmp_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -40,7 +41,7 @@ func ExampleDecoder() {
 	decoder := sbmp.NewDecoder(&stream)
 	for {
 		var o sample.Order
-		if err := decoder.Decode(&o); err == io.EOF {
+		if err := decoder.Decode(&o); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			log.Fatal(err)
