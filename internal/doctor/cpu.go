@@ -90,7 +90,7 @@ func (e *exam) gomaxprocs() Check {
 	}
 	procs, origin := e.expectedProcs()
 	verb := "would be"
-	if actual := e.program.procs; actual != 0 {
+	if actual := e.procs; actual != 0 {
 		if actual != procs {
 			procs, origin = actual, "set by the program"
 		}

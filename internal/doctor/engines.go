@@ -23,6 +23,7 @@ type probes struct {
 	ebpf       error
 	counters   error
 	toolchain  toolchain
+	procs      int // the process's GOMAXPROCS, or zero if it could not be read
 }
 
 // A toolchain is the go command on the PATH.

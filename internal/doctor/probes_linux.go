@@ -10,11 +10,13 @@ import (
 
 	"github.com/hotline-go/hotline/internal/counters"
 	"github.com/hotline-go/hotline/internal/runqueue/bpf"
+	"github.com/hotline-go/hotline/internal/sample"
+	"github.com/hotline-go/hotline/internal/sample/arm64"
 	"golang.org/x/sys/unix"
 )
 
-// probeMachine tries each facility on hotline itself. Of the process it only
-// opens the memory, which takes the same right as attaching and has no effect.
+// probeMachine tries each facility on hotline itself. The process is only read:
+// opening its memory takes the same right as attaching, and has no effect.
 func probeMachine(pid int) probes {
 	const readOrWrite = 3
 	var word uint64
@@ -26,6 +28,9 @@ func probeMachine(pid int) probes {
 		}),
 		counters: counters.Check(),
 	}
+	if runtime.GOARCH == "arm64" && arm64.Arch.Watchpoints == 0 {
+		p.watchpoint = errors.New("this processor has no LSE atomics, and a watchpoint would stall an LL/SC loop")
+	}
 	// Nobody traces hotline, so a ptrace that is allowed finds no such tracee.
 	if _, err := unix.PtraceGetEventMsg(os.Getpid()); !errors.Is(err, unix.ESRCH) {
 		p.ptrace = err
@@ -35,6 +40,7 @@ func probeMachine(pid int) probes {
 		tracer.Close()
 	}
 	if pid != 0 {
+		p.procs = sample.GOMAXPROCS(pid)
 		if mem, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid)); err == nil {
 			mem.Close()
 		} else if errors.Is(err, fs.ErrPermission) {

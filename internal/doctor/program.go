@@ -25,7 +25,6 @@ type program struct {
 	language string // its go line, if that is known, as "go1.24"
 	godebug  string // the settings built in, as in GODEBUG
 	env      []string
-	procs    int // GOMAXPROCS as read from its memory, or zero
 }
 
 // awareSince is the first release whose runtime looks at CPU quotas.

@@ -147,10 +147,15 @@ func (o *observer) Stop(run *evidence.Run) {
 		return
 	}
 	machine := o.last.machine.Since(o.first.machine)
+	wall := o.last.at.Sub(o.first.at)
+	// The kernel times idleness, but only samples busyness at its ticks.
+	busy := wall*time.Duration(machine.CPUs) - machine.Idle - machine.Steal
+	// Where hotline may use more CPUs than the target, only a part of its time was on these.
+	own := o.own * time.Duration(machine.CPUs) / time.Duration(max(1, machine.CPUs, len(o.last.self.CPUs)))
 	q := &evidence.RunQueue{
-		PID: o.first.target.PID, Wall: o.last.at.Sub(o.first.at), CPUs: machine.CPUs,
+		PID: o.first.target.PID, Wall: wall, CPUs: machine.CPUs,
 		Run: o.usage.Run, Wait: o.usage.Wait, Timeslices: o.usage.Timeslices,
-		Own: min(o.own, o.usage.Wait), Others: max(0, machine.Busy-o.usage.Run-o.own), Steal: machine.Steal,
+		Own: min(o.own, o.usage.Wait), Others: max(0, busy-o.usage.Run-own), Steal: machine.Steal,
 		Histogram: o.histogram[:],
 	}
 	if o.tracer != nil {

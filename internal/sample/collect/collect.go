@@ -46,8 +46,8 @@ type Collector struct {
 	procs   int                // the latest GOMAXPROCS
 	pcs     []uint64           // scratch
 
-	near      map[uint64][]nearAccess // by a site's blamed instruction
-	exclusive bool                    // an LL/SC loop has been seen to run
+	near      map[uint64][]*access // by a site's blamed instruction
+	exclusive bool                 // an LL/SC loop has been seen to run
 }
 
 // onCPU is the last of the program's goroutines that was seen on a CPU.
@@ -64,7 +64,7 @@ func New(t Target, keepTimeline bool) *Collector {
 		stacks: stackTable{program: t.Program, byKey: map[string]*stack{}},
 		sites:  map[uint64]*site{}, lines: newLineTable(), timeline: newTimeline(keepTimeline), planner: newPlanner(),
 		running: map[int]*onCPU{}, threads: map[int]float64{}, holders: map[uint64]*holder{},
-		near: map[uint64][]nearAccess{},
+		near: map[uint64][]*access{},
 	}
 }
 
@@ -116,7 +116,7 @@ func (c *Collector) sample(s *isa.Snapshot) {
 		c.locate(site, thread, s.CPU)
 	}
 	for _, a := range site.accesses {
-		addr, ok := c.Program.Address(&thread, site.fn, a.index)
+		addr, ok := c.address(thread, site.fn, a)
 		if !ok {
 			c.planner.missed(a)
 			continue

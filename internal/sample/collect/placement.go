@@ -7,7 +7,6 @@ import (
 
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/sample/code"
-	"github.com/hotline-go/hotline/internal/sample/isa"
 )
 
 const (
@@ -17,58 +16,34 @@ const (
 	maxPlaced = 256
 )
 
-// A nearAccess is an access that may be the reason for a site's samples.
-type nearAccess struct {
-	*access
-	// from is where the sample's registers also hold, in a straight line with it.
-	from uint64
-}
-
 // locate tells the tally of NUMA nodes about the accesses near a sample.
 func (c *Collector) locate(s *site, t code.Thread, cpu int) {
 	if s.fn == nil {
 		return
 	}
-	near, ok := c.near[s.blamed]
-	if !ok {
-		near = c.findNear(s.fn, t.PC)
-		c.near[s.blamed] = near
+	if s.near == nil {
+		s.near = c.findNear(s.fn, t.PC)
+		c.near[s.blamed] = append(c.near[s.blamed], s.near...)
 	}
-	for i, a := range near {
-		t.PC = a.from
-		if addr, ok := c.Program.Address(&t, s.fn, a.index); ok {
+	for i, a := range s.near {
+		if addr, ok := c.address(t, s.fn, a); ok {
 			c.Locality.Add(a.pc, addr, cpu)
 		} else if i == 0 && a.pc != s.blamed {
-			c.planner.missed(a.access)
+			c.planner.missed(a)
 		}
 	}
 }
 
-// findNear lists the accesses shortly before pc, nearest first, and the one at
-// it. From the top of a loop it goes back by way of the loop's end.
-func (c *Collector) findNear(fn *code.Func, pc uint64) (near []nearAccess) {
-	insts, at := fn.Insts(), fn.Index(pc)
-	add := func(i int, from uint64) {
-		// An access that was merely passed in the listing says nothing of LL/SC.
-		if insts[i].Exclusive || insts[i].Access == evidence.NilCheck {
-			return
-		}
-		if a := c.access(fn, i); a != nil {
-			near = append(near, nearAccess{a, from})
+// findNear lists the accesses shortly before pc, and the one at it. It is never nil.
+func (c *Collector) findNear(fn *code.Func, pc uint64) []*access {
+	near := append([]*access{}, c.before(fn, pc, shadow)...)
+	for _, a := range near {
+		if isChain(fn, a.index) {
+			a.from = a.pc // the address is gone, but the next is as good a sample
 		}
 	}
-	if at == len(insts) {
-		return nil
-	}
-	end := at
-	if i := slices.IndexFunc(insts[at:], func(in isa.Inst) bool { return in.Target == pc && in.Op != isa.Call }); i >= 0 {
-		end += i
-	}
-	for i := end - 1; i >= max(0, end-shadow) && !slices.Contains([]isa.Op{isa.Call, isa.Jump, isa.Return}, insts[i].Op); i-- {
-		add(i, insts[end].PC)
-	}
-	if !slices.ContainsFunc(near, func(a nearAccess) bool { return a.index == at }) {
-		add(at, pc)
+	if a := c.accessAt(fn, pc); a != nil {
+		near = append(slices.DeleteFunc(near, func(b *access) bool { return b.pc == pc }), a)
 	}
 	return near
 }
@@ -115,7 +90,7 @@ func (f *filler) stalls() map[uint64]*access {
 		var largest int64
 		for _, a := range f.near[pc] {
 			if size := f.Locality.Footprint(a.pc); size > largest && !taken[a.pc] {
-				best, largest = a.access, size
+				best, largest = a, size
 			}
 		}
 		if best != nil {

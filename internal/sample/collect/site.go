@@ -22,6 +22,8 @@ type site struct {
 	// stores around it. A store that misses does not stall: it waits in a buffer,
 	// and some later instruction pays. So its line must be found from next door.
 	accesses []*access
+	// near holds the accesses whose NUMA nodes its samples tell, once it is known.
+	near []*access
 
 	// atStore says that the next instruction or the last is a store, if only to
 	// the stack. A core whose buffer of stores is full stops at one.
@@ -37,6 +39,9 @@ type access struct {
 	pc    uint64
 	size  int
 	kind  evidence.Access
+	// from, if set, is a place in a straight line with the access where the
+	// snapshot's registers also held.
+	from uint64
 }
 
 func (c *Collector) site(pc uint64) *site {
@@ -56,10 +61,10 @@ func (c *Collector) site(pc uint64) *site {
 		s.blamed, s.accesses = previous.pc, []*access{previous}
 	}
 	if c.Program.Arch.Early {
-		c.addInterrupted(s, pc)
+		c.addSkidded(s, pc)
 	}
 	note := func(i int) {
-		if a := c.access(s.fn, i); a != nil && a.kind.Writes() && a.pc != s.blamed {
+		if a := c.access(s.fn, i); a != nil && a.kind.Writes() && !slices.ContainsFunc(s.accesses, func(b *access) bool { return a.pc == b.pc }) {
 			s.accesses = append(s.accesses, a)
 		}
 	}
@@ -74,18 +79,6 @@ func (c *Collector) site(pc uint64) *site {
 		note(i)
 	}
 	return s
-}
-
-// addInterrupted adds the access at pc itself, which a processor may abandon to
-// take an interrupt. It gets the blame unless the one before is as likely to stall.
-func (c *Collector) addInterrupted(s *site, pc uint64) {
-	switch a := c.accessAt(s.fn, pc); {
-	case a == nil:
-	case len(s.accesses) == 0, a.kind == evidence.Atomic && s.accesses[0].kind != evidence.Atomic:
-		s.blamed, s.accesses = pc, append(s.accesses, a)
-	case !a.kind.Writes(): // stores are found anyway
-		s.accesses = append(s.accesses, a)
-	}
 }
 
 var transfers = []isa.Op{isa.Call, isa.Jump, isa.Branch, isa.Return}
@@ -113,5 +106,5 @@ func (c *Collector) access(fn *code.Func, i int) *access {
 		return nil
 	}
 	c.exclusive = c.exclusive || in.Exclusive
-	return &access{i, in.PC, int(in.Size), in.Access}
+	return &access{index: i, pc: in.PC, size: int(in.Size), kind: in.Access}
 }
