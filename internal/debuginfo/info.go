@@ -15,12 +15,14 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 )
 
 // Go's own attributes.
 const (
 	attrKind          dwarf.Attr = 0x2900
 	attrElem          dwarf.Attr = 0x2902
+	attrRuntimeType   dwarf.Attr = 0x2904
 	attrPackageName   dwarf.Attr = 0x2905
 	attrClosureOffset dwarf.Attr = 0x2907
 )
@@ -46,6 +48,10 @@ type Info struct {
 	funcs   map[uint64]funcEntry
 	globals []Global // by address
 	types   map[dwarf.Offset]*Type
+	// pointers gives pointer types by the place of the runtime's description of
+	// them, which counts from the address typesStart.
+	pointers   map[uint64]dwarf.Offset
+	typesStart func() uint64
 }
 
 type funcEntry struct {
@@ -91,6 +97,7 @@ func Open(f *elf.File) (*Info, error) {
 	}
 	in := &Info{
 		Packages: map[string]string{}, funcs: map[uint64]funcEntry{}, types: map[dwarf.Offset]*Type{},
+		pointers: map[uint64]dwarf.Offset{}, typesStart: sync.OnceValue(func() uint64 { return symbolValue(f, "runtime.types") }),
 		addresses: section("addr"), lists: section("loclists"), oldLists: section("loc"),
 	}
 	var err error
@@ -131,6 +138,10 @@ func (in *Info) index() error {
 			if pc := attr[uint64](e, dwarf.AttrLowpc); pc != 0 && current != nil {
 				in.funcs[pc] = funcEntry{e.Offset, current}
 			}
+		case dwarf.TagPointerType:
+			if at := attr[uint64](e, attrRuntimeType); at != 0 {
+				in.pointers[at] = e.Offset
+			}
 		case dwarf.TagVariable:
 			name, loc := attr[string](e, dwarf.AttrName), attr[[]byte](e, dwarf.AttrLocation)
 			if len(loc) == 9 && loc[0] == opAddr && !strings.Contains(name, "..") { // not the compiler's own
@@ -159,6 +170,22 @@ func (in *Info) entry(offset dwarf.Offset) (*dwarf.Entry, *dwarf.Reader) {
 		}
 	}
 	return new(dwarf.Entry), r
+}
+
+func symbolValue(f *elf.File, name string) uint64 {
+	symbols, _ := f.Symbols() // there may be none
+	if i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name }); i >= 0 {
+		return symbols[i].Value
+	}
+	return 0
+}
+
+// PointerType returns the pointer type that the runtime describes at addr, or nil.
+func (in *Info) PointerType(addr uint64) *Type {
+	if offset, ok := in.pointers[addr-in.typesStart()]; ok {
+		return in.typeAt(offset)
+	}
+	return nil
 }
 
 // GlobalAt returns the variable that holds addr, or nil.

@@ -96,7 +96,8 @@ func (a *analysis) usable(denied float64) float64 {
 	if a.run.CPUs > 0 {
 		denied = min(denied, float64(a.run.CPUs)-a.running())
 	}
-	return max(0, denied)
+	// A thread that was woken only to queue for a lock again has lost nothing.
+	return max(0, min(denied, a.lockCeiling()-a.running()))
 }
 
 // worthDenying reports whether denied CPUs are a good part of what the program

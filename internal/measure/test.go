@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
-	"strings"
 
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/sample"
@@ -18,10 +17,7 @@ import (
 // Test measures the tests and benchmarks that the flags select in some packages.
 // Each benchmark gets processes of its own, and so its own attribution.
 func Test(ctx context.Context, patterns []string, o Options) (*evidence.Recording, error) {
-	cpus, err := testCPUs(o.Flags.CPU)
-	if err != nil {
-		return nil, err
-	}
+	cpus := cmp.Or(o.Flags.MostCPUs(), runtime.GOMAXPROCS(0))
 	dir, err := os.MkdirTemp("", "hotline")
 	if err != nil {
 		return nil, err
@@ -48,23 +44,6 @@ func Test(ctx context.Context, patterns []string, o Options) (*evidence.Recordin
 		}
 	}
 	return newRecording(runs...), nil
-}
-
-// testCPUs returns the GOMAXPROCS to measure at: the greatest in a -cpu list, or
-// what a test would get by itself.
-func testCPUs(list string) (int, error) {
-	if list == "" {
-		return runtime.GOMAXPROCS(0), nil
-	}
-	most := 0
-	for word := range strings.SplitSeq(list, ",") {
-		n, err := strconv.Atoi(strings.TrimSpace(word))
-		if err != nil || n < 1 {
-			return 0, fmt.Errorf("invalid value %q for -cpu: want positive numbers, such as 4 or 1,2,4", word)
-		}
-		most = max(most, n)
-	}
-	return most, nil
 }
 
 // A testRun is the measurement of one test in progress.

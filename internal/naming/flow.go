@@ -174,6 +174,7 @@ func (f *flow) run(b *block, end int) *state {
 		}
 		if i < end {
 			f.step(s, &insts[i])
+			f.assert(s, i)
 		}
 	}
 	return s

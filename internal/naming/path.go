@@ -42,7 +42,9 @@ func (n *Namer) pathTo(v *value, at *int64) (path evidence.Path, closed bool) {
 		root, path = path[last], path[:last]
 		root.Name = root.Name[1:]
 	}
-	if t == nil {
+	if t == nil && !v.opaque {
+		return nil, false // the holder's name would be taken for the field's
+	} else if t == nil {
 		return append(path, root), true
 	}
 	if !v.slice && (offset < 0 || offset >= t.Size) {

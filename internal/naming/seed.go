@@ -91,6 +91,7 @@ func enrich(v, declared *value) *value {
 	w := *v
 	if w.typ == nil {
 		w.typ, w.slice = declared.typ, declared.slice
+		w.boxed, w.opaque = w.boxed || declared.boxed, w.opaque || declared.opaque
 	}
 	if w.local == nil && w.typ == declared.typ {
 		w.local = declared.local

@@ -33,6 +33,10 @@ type value struct {
 
 	typ   *debuginfo.Type // the object's type, or its elements' if slice; may be nil
 	slice bool
+	boxed bool // it came out of an interface
+	// opaque says that the object is the runtime's own form of a map, channel or
+	// string, all of which goes by its holder's name.
+	opaque bool
 	// holder is the address that the object's pointer was loaded from, and
 	// local the variable that has held it.
 	holder *value
@@ -172,6 +176,7 @@ func pointerIn(t *debuginfo.Type, slice bool, offset int64) *value {
 	v := &value{param: isa.None}
 	switch {
 	case t.Kind == reflect.Interface && offset == wordSize:
+		v.boxed = true
 	case offset != 0:
 		return nil
 	case t.Kind == reflect.Pointer:
@@ -181,6 +186,7 @@ func pointerIn(t *debuginfo.Type, slice bool, offset int64) *value {
 	case t.Kind == reflect.UnsafePointer:
 		v.typ = atomicPointee(parent)
 	case t.Kind == reflect.Map, t.Kind == reflect.Chan, t.Kind == reflect.String:
+		v.opaque = true
 	default:
 		return nil
 	}
@@ -220,7 +226,7 @@ func substitute(v *value, args *registers, direct bool) *value {
 		return arg.plus(v.offset, v.indexed)
 	case !arg.typed() && arg.offset == 0 && !arg.indexed:
 		// The caller knows where the pointer came from, and the callee its type.
-		w.holder, w.param = arg.holder, arg.param
+		w.holder, w.param, w.opaque = arg.holder, arg.param, w.opaque || arg.opaque
 		if arg.local != nil {
 			w.local = arg.local
 		}

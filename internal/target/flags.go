@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // Flags holds the go command's flags that a user passed through hotline.
@@ -70,12 +72,41 @@ func (f *Flags) ParseTest(fs *flag.FlagSet, args []string) (packages []string, e
 			}
 		}
 	}
+	return packages, f.check()
+}
+
+var iterations = regexp.MustCompile(`^[1-9][0-9]*x$`)
+
+// check catches, before anything is built, the values that a test would refuse.
+func (f *Flags) check() error {
 	for name, pattern := range map[string]string{"bench": f.Bench, "run": f.Run} {
 		if _, err := regexp.Compile(pattern); err != nil {
-			return nil, fmt.Errorf("-%s: %w", name, err)
+			return fmt.Errorf("-%s: %w", name, err)
 		}
 	}
-	return packages, nil
+	if d, _ := time.ParseDuration(f.Benchtime); f.Benchtime != "" && d <= 0 && !iterations.MatchString(f.Benchtime) {
+		return fmt.Errorf("invalid value %q for -benchtime: want a time such as 2s, or a count such as 1000x", f.Benchtime)
+	}
+	if n, _ := strconv.Atoi(f.Count); f.Count != "" && n < 1 {
+		return fmt.Errorf("invalid value %q for -count: want a positive number", f.Count)
+	}
+	if f.CPU != "" && f.MostCPUs() == 0 {
+		return fmt.Errorf("invalid value %q for -cpu: want positive numbers, such as 4 or 1,2,4", f.CPU)
+	}
+	return nil
+}
+
+// MostCPUs returns the greatest number in the -cpu list, or zero if there is no
+// such list.
+func (f *Flags) MostCPUs() (most int) {
+	for word := range strings.SplitSeq(f.CPU, ",") {
+		n, _ := strconv.Atoi(strings.TrimSpace(word))
+		if n < 1 {
+			return 0
+		}
+		most = max(most, n)
+	}
+	return most
 }
 
 // ParseRun reads the arguments of a command that works like "go run": flags,

@@ -61,14 +61,20 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 		t.Fatal(err)
 	}
 	p.out = bufio.NewReader(out)
-	t.Cleanup(func() {
-		p.in.Close()
-		if err := cmd.Wait(); err != nil {
-			t.Errorf("the program ended badly: %v", err)
-		}
-	})
+	t.Cleanup(p.Stop)
 	p.Done()
 	return p
+}
+
+// Stop ends the program, which must then exit as if nothing had watched it.
+func (p *Process) Stop() {
+	if p.ProcessState != nil {
+		return
+	}
+	p.in.Close()
+	if err := p.Wait(); err != nil {
+		p.t.Errorf("the program ended badly: %v", err)
+	}
 }
 
 // Done returns how many steps the program's workers have made.

@@ -14,45 +14,17 @@ func decode(code []byte, pc uint64) []isa.Inst {
 	var out []isa.Inst
 	for len(code) > 0 {
 		x, err := x86asm.Decode(code, 64)
-		if err != nil || x.Op == 0 {
-			if x.Len = vexLength(code); x.Len == 0 {
-				// Guessing where the next instruction starts would invent accesses.
-				return append(out, isa.Inst{PC: pc, Op: isa.Return, Reg: no})
-			}
-			out = append(out, isa.Inst{PC: pc, Reg: no, Writes: ^isa.Set(sp, bp, r14)})
-		} else {
-			out = lower(out, &x, pc)
+		switch {
+		case len(code) >= 3 && code[0] == 0xc5 && code[2] == 0x77:
+			x = x86asm.Inst{Op: x86asm.NOP, Len: 3} // VZEROUPPER, to which x86asm gives an operand
+		case err != nil || x.Op == 0:
+			// Guessing where the next instruction starts would invent accesses.
+			return append(out, isa.Inst{PC: pc, Op: isa.Return, Reg: no})
 		}
+		out = lower(out, &x, pc)
 		code, pc = code[x.Len:], pc+uint64(x.Len)
 	}
 	return out
-}
-
-// vexLength returns the length of a three-byte-VEX instruction that x86asm does
-// not know, such as the bit manipulations that GOAMD64=v3 allows, or zero.
-func vexLength(code []byte) int {
-	const prefixAndOpcode = 4
-	if len(code) < prefixAndOpcode+2 || code[0] != 0xc4 {
-		return 0
-	}
-	n := prefixAndOpcode + 1
-	mod, rm := code[4]>>6, code[4]&7
-	if mod != 3 && rm == 4 { // a SIB byte follows, and has the base
-		n, rm = n+1, code[5]&7
-	}
-	switch {
-	case mod == 1:
-		n++
-	case mod == 2, mod == 0 && rm == 5:
-		n += 4
-	}
-	if code[1]&0x1f == 3 { // this opcode map takes an immediate
-		n++
-	}
-	if n > len(code) {
-		return 0
-	}
-	return n
 }
 
 // lower appends what x does.
@@ -63,7 +35,10 @@ func lower(out []isa.Inst, x *x86asm.Inst, pc uint64) []isa.Inst {
 	hasMem := false
 	if memAt >= 0 {
 		if in.Mem, hasMem = address(x.Args[memAt].(x86asm.Mem), next); hasMem {
-			in.Access, in.Size = access(x, memAt), uint8(max(1, min(x.MemBytes, 64)))
+			in.Access = access(x, memAt)
+		}
+		if in.Access != "" {
+			in.Size = uint8(max(1, min(x.MemBytes, 64)))
 		}
 	}
 	if rel, ok := x.Args[0].(x86asm.Rel); ok {
@@ -158,7 +133,9 @@ func address(m x86asm.Mem, next uint64) (isa.Mem, bool) {
 
 // access returns how x uses its memory operand, which is argument memAt.
 func access(x *x86asm.Inst, memAt int) evidence.Access {
-	locked := slices.ContainsFunc(x.Prefix[:], func(p x86asm.Prefix) bool { return p&0xff == x86asm.PrefixLOCK })
+	// The bytes of a vector prefix are listed too, and may look like anything.
+	vector := slices.Contains([]x86asm.Prefix{x86asm.PrefixVEX2Bytes, x86asm.PrefixVEX3Bytes, x86asm.PrefixEVEX}, x.Prefix[0]&0xff)
+	locked := !vector && slices.ContainsFunc(x.Prefix[:], func(p x86asm.Prefix) bool { return p&0xff == x86asm.PrefixLOCK })
 	mem := x.Args[memAt].(x86asm.Mem)
 	switch {
 	case x.Op == x86asm.LEA, x.Op == x86asm.NOP, strings.HasPrefix(x.Op.String(), "PREFETCH"):

@@ -100,14 +100,18 @@ func (p *Program) NeverReturns(in *isa.Inst) bool {
 // Insts returns the function's instructions.
 func (fn *Func) Insts() []isa.Inst {
 	if fn.targets == nil {
-		fn.insts, fn.targets = slices.Clip(fn.arch.Decode(fn.Code(), fn.Entry)), map[uint64]bool{}
-		for _, in := range fn.insts {
-			if in.Op == isa.Jump || in.Op == isa.Branch {
-				fn.targets[in.Target] = true
-			}
-		}
+		fn.decode(fn.Code())
 	}
 	return fn.insts
+}
+
+func (fn *Func) decode(code []byte) {
+	fn.insts, fn.targets = slices.Clip(fn.arch.Decode(code, fn.Entry)), map[uint64]bool{}
+	for _, in := range fn.insts {
+		if in.Op == isa.Jump || in.Op == isa.Branch {
+			fn.targets[in.Target] = true
+		}
+	}
 }
 
 // Index returns the first instruction at or after pc.

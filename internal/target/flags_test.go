@@ -1,0 +1,82 @@
+package target
+
+import (
+	"flag"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func ownFlags() (*flag.FlagSet, *bool) {
+	fs := flag.NewFlagSet("test", flag.ContinueOnError)
+	fs.Int("cores", 0, "")
+	return fs, fs.Bool("json", false, "")
+}
+
+func TestParseTest(t *testing.T) {
+	fs, json := ownFlags()
+	var got Flags
+	args := "-bench Get ./a --json -tags x,y -trimpath ./b -test.run=TestA -short -timeout 5s -cores 8 -C dir -cpu 1,4 -args -json ./c"
+	packages, err := got.ParseTest(fs, strings.Fields(args))
+	want := Flags{
+		Dir: "dir", Bench: "Get", Run: "TestA", CPU: "1,4", Args: []string{"-json", "./c"},
+		Build: []string{"-tags=x,y", "-trimpath=true"}, Test: []string{"-test.short=true", "-test.timeout=5s"},
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" || !*json || strings.Join(packages, " ") != "./a ./b" {
+		t.Errorf("error %v, json %v, packages %q, flags (-want +got):\n%s", err, *json, packages, diff)
+	}
+}
+
+func TestParseRunStopsAtTheProgram(t *testing.T) {
+	fs, json := ownFlags()
+	var f Flags
+	program, err := f.ParseRun(fs, strings.Fields("-tags x ./server -json -race"))
+	if err != nil || *json || strings.Join(program, " ") != "./server -json -race" || len(f.Build) != 1 {
+		t.Errorf("error %v, json %v, program %q, flags %+v", err, *json, program, f)
+	}
+}
+
+func TestBadFlagsSayWhy(t *testing.T) {
+	for args, want := range map[string]string{
+		"-race":              "would measure the detector",
+		"-coverprofile=c":    "coverage counters",
+		"-fuzz X":            "other processes",
+		"-c":                 "has to run the code",
+		"-exec wrap":         "start the program itself",
+		"-bench":             "needs an argument",
+		"-bench (":           "-bench: error parsing regexp",
+		"-cores many":        `invalid value "many" for flag -cores`,
+		"-update":            "follow -args",
+		"-benchtime 3":       "such as 2s",
+		"-count=0":           "positive number",
+		"-cpu 1,x":           "positive numbers",
+		"-benchtime=100000y": "such as 2s",
+	} {
+		fs, _ := ownFlags()
+		if _, err := new(Flags).ParseTest(fs, strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: error %v, want %q", args, err, want)
+		}
+	}
+}
+
+func FuzzParseTest(f *testing.F) {
+	f.Add("-bench . -- -x - --- -=")
+	f.Fuzz(func(t *testing.T, line string) {
+		fs, _ := ownFlags()
+		packages, _ := new(Flags).ParseTest(fs, strings.Split(line, " "))
+		for _, p := range packages {
+			if isFlag(p) {
+				t.Errorf("%q would reach the go command as a flag", p)
+			}
+		}
+	})
+}
+
+func TestLeafBenchmarks(t *testing.T) {
+	output := "BenchmarkFake 1 1 ns/op\n\x16=== RUN   BenchmarkA\n\x16=== RUN   BenchmarkA/n=1\nnoise\x16=== RUN   BenchmarkA/n-2\n" +
+		"\x16=== RUN   BenchmarkAB\n\x16=== RUN   BenchmarkSkipped\n\x16--- SKIP: BenchmarkSkipped\n"
+	if diff := cmp.Diff([]string{"BenchmarkA/n=1", "BenchmarkA/n-2", "BenchmarkAB"}, leafBenchmarks(output)); diff != "" {
+		t.Error(diff)
+	}
+}
