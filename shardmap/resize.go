@@ -13,7 +13,7 @@ import (
 const (
 	// Loads are entries for each slot. Above maxLoad, too many keys overflow.
 	maxLoad    = 0.80
-	maxNewLoad = 0.66
+	maxNewLoad = 0.72
 
 	// The count is checked only now and then. A list longer than longList, or
 	// any list in a table of fewer than smallTable groups, has it checked at once.

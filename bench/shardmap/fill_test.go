@@ -21,7 +21,7 @@ func benchmarkFill[K comparable](b *testing.B, key func(int) K) {
 	// 480,000 is just short of where xsync.Map doubles, and is its best case.
 	for _, size := range []int{1000, 480000, 1000000} {
 		b.Run(fmt.Sprint("size=", size), func(b *testing.B) {
-			keys := makeKeys(size, key)
+			keys := largeKeys(b, size, key)
 			b.Run("impl=hotline", fill(keys, func() func(K, int) { return shardmap.New[K, int]().Store }))
 			b.Run("impl=xsync", fill(keys, func() func(K, int) { return xsync.NewMap[K, int]().Store }))
 			b.Run("impl=sync", fill(keys, func() func(K, int) {

@@ -137,6 +137,14 @@ func makeKeys[K any](n int, key func(int) K) []K {
 	return keys
 }
 
+// largeKeys is makeKeys, but skips the benchmark under -short if n is large.
+func largeKeys[K any](b *testing.B, n int, key func(int) K) []K {
+	if testing.Short() && n > 1000 {
+		b.Skip("too large for -short")
+	}
+	return makeKeys(n, key)
+}
+
 func BenchmarkMap(b *testing.B) {
 	b.Run("key=int", func(b *testing.B) { benchmarkSizes(b, intKey) })
 	b.Run("key=string", func(b *testing.B) { benchmarkSizes(b, stringKey) })
@@ -145,7 +153,7 @@ func BenchmarkMap(b *testing.B) {
 func benchmarkSizes[K comparable](b *testing.B, key func(int) K) {
 	for _, size := range []int{1000, 1000000} {
 		b.Run(fmt.Sprint("size=", size), func(b *testing.B) {
-			keys := makeKeys(size, key)
+			keys := largeKeys(b, size, key)
 			for _, reads := range []int{100, 99, 90, 75} {
 				b.Run(fmt.Sprint("reads=", reads), func(b *testing.B) { compare(b, workload[K]{keys, percent(reads)}) })
 			}
