@@ -48,17 +48,21 @@ const (
 	boxedSlots   = 6 // 64 bytes
 )
 
+//nolint:unused // it gives the collector the layout; the fields are reached by address
 type flatGroup[K comparable, V any] struct {
 	group
 	slots [flatSlots]entry[K, V]
 }
 
 // paddedGroup rounds a flatGroup up to whole lines, where that costs little.
+//
+//nolint:unused // as flatGroup
 type paddedGroup[K comparable, V, Pad any] struct {
 	flatGroup[K, V]
 	_ Pad
 }
 
+//nolint:unused // it gives the collector the layout; the fields are reached by address
 type boxedGroup[K comparable, V any] struct {
 	group
 	slots [boxedSlots]atomic.Pointer[entry[K, V]]

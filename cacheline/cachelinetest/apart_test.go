@@ -24,7 +24,8 @@ type sample struct {
 	*remote
 }
 
-var _ = sample{a: 0, near: 0, inner: inner{x: 0, y: 0}, shards: [2]cacheline.Int64{}, empty: struct{}{}, remote: &remote{far: 0}}
+// The fields are otherwise used only by name.
+var _ = sample{a: 0, near: 0, hits: cacheline.Int64{}, misses: cacheline.Int64{}, inner: inner{x: 0, y: 0}, shards: [2]cacheline.Int64{}, empty: struct{}{}, remote: &remote{far: 0}}
 
 type recorder struct {
 	testing.TB
