@@ -51,7 +51,8 @@ func (a *analysis) priceOne(f *Finding) {
 	}
 	f.Share += f.stalled
 	f.cost = f.Share*a.busy + f.Idle
-	limit := float64(maxUntimedGain)
+	// Work gets done on the CPUs that are not wasted, and the cure adds its own to them.
+	useful := max(a.capacity()-f.cost, a.capacity()/maxUntimedGain)
 	if speedup, ok := a.timed(); ok {
 		// What the same code costs on one CPU is slowness, not a failure to scale.
 		loss := max(0, a.capacity()-speedup)
@@ -60,10 +61,10 @@ func (a *analysis) priceOne(f *Finding) {
 			f.cost = 0
 		}
 		f.Loss = round(ratio(f.cost, loss), 3)
-		limit = math.Inf(1)
+		useful = speedup
 	}
 	if f.Gain == 0 {
-		f.Gain = min(limit, a.capacity()/max(a.capacity()-f.cost, 1e-3))
+		f.Gain = min(1+f.cost/useful, a.capacity()/useful)
 	}
 	f.Share, f.Idle, f.Gain = round(f.Share, 3), round(f.Idle, 2), round(f.Gain, 2)
 }
