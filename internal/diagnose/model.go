@@ -19,6 +19,9 @@ const (
 	// so on many cores the second comes first.
 	minStall    = 0.05
 	minLineBusy = 0.5
+	// What each core does only a few times is a start-up, however short the run.
+	minTransfersEach = 16
+	minWaitsEach     = 4
 	// ticksPerOp makes an operation for tests and programs, which have no b.N.
 	ticksPerOp = 1000
 	// minWork is the fewest ticks that can show a finding.
@@ -92,7 +95,8 @@ func (a *analysis) count(f *Finding, c modelCost) bool {
 	moving := float64(c.Transfers * transferTicks)
 	stall := ratio(moving+float64(c.waitTicks), elapsed*float64(max(c.cores, 2)))
 	severity := max(stall/minStall, ratio(moving*c.hottest, elapsed)/minLineBusy)
-	if severity < 1 || c.Transfers == 0 {
+	lasting := c.Transfers >= int64(minTransfersEach*c.cores) || c.waits >= int64(minWaitsEach*c.cores)
+	if severity < 1 || c.Transfers == 0 || !lasting {
 		return false
 	}
 

@@ -31,7 +31,7 @@ func (e *engine) settings(pipe uintptr) string {
 		wire.SetSeed:     e.Seed,
 		wire.SetQuantum:  512,
 		wire.SetSlack:    4,
-		wire.SetHeat:     64,
+		wire.SetHeat:     1536,
 		wire.SetWake:     1000,
 		wire.SetSlice:    20_000,
 		wire.SetTickTime: 100, // A second of -benchtime is ten million ticks.

@@ -15,9 +15,10 @@ type Place struct {
 	Variable  string     // a global's symbol
 	Type      *wire.Type // of the object or of its elements; nil if unknown
 	Allocated uint32     // the stack that allocated a heap object
+	Used      uint32     // a stack that accesses the byte
 	Size      int64      // of the object
 	Offset    int64      // of the byte
-	Opaque    bool       // the object is the runtime's, whatever Type says
+	Opaque    bool       // the object has no parts that source code can name
 }
 
 // Object describes the place's object, given where in a line the place lies.
@@ -30,6 +31,20 @@ func (p *Place) Object(offsetInLine int) evidence.Object {
 		o.Storage = evidence.Heap
 	}
 	return o
+}
+
+// Unpack returns the variable that size bytes at p are, if p's object is several
+// that the compiler allocated in one go.
+func (n *Namer) Unpack(p Place, size int) Place {
+	if n.isPack(p) {
+		p.Size, p.Offset, p.Opaque = int64(size), 0, true
+	}
+	return p
+}
+
+func (n *Namer) isPack(p Place) bool {
+	const maxPack = 16
+	return p.Heap && p.Type == nil && p.Size <= maxPack && n.allocator(p.Allocated) == makesValue
 }
 
 // whole returns the type of the entire object.
@@ -47,7 +62,7 @@ func (p *Place) whole() *wire.Type {
 // the first element of every array that holds them all.
 func (p *Place) Fold(size int64) int64 {
 	t, offset := p.whole(), p.Offset
-	if t == nil && offset >= 0 {
+	if t == nil && offset >= 0 && offset+size <= p.Size {
 		return offset % size
 	}
 	var base int64
@@ -119,7 +134,11 @@ func (n *Namer) within(p Place, start int64) evidence.Path {
 				step.Package = t.Package
 			}
 		}
-		path, t = append(path, step), inner
+		// A type that reflect made is a frame around the user's, as in cacheline.New.
+		if framed := t.Name == "" && (t.Kind == reflect.Struct || t.Size == inner.Size); !framed {
+			path = append(path, step)
+		}
+		t = inner
 	}
 	return path
 }
@@ -141,7 +160,7 @@ func (n *Namer) qualified(t *wire.Type) string {
 
 // origin returns the path to a pointer to p's object.
 func (n *Namer) origin(p Place, holders []Place) evidence.Path {
-	written := n.assignedTo(p.Allocated)
+	written := n.assignedTo(p)
 	if len(written) > 0 && written[0].Kind != evidence.Local {
 		return written
 	}
@@ -175,8 +194,10 @@ func (n *Namer) madeBy(p Place) evidence.Path {
 		return nil
 	}
 	what := "array"
-	if p.Opaque {
-		what = "chan"
+	if by := n.allocator(p.Allocated); p.Type == nil && by != makesSlice {
+		what = by
+	} else if p.Opaque {
+		what = makesChan
 	} else if t := p.whole(); t != nil {
 		what = evidence.StripTypeArguments(t.Name)
 	}

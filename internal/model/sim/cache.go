@@ -56,6 +56,7 @@ type detail struct {
 	size      int // charged to the budget
 	epoch     uint32
 	record    *record
+	folded    int64 // how far the line lies past the first of its shape, in its object
 	transfers tally
 	lock      *lockInstance // the last one charged
 }

@@ -233,7 +233,9 @@ func (c *cache) conflict(d *detail, earlier, later *access) *conflict {
 	}
 	key := [2]uint64{pack(earlier), pack(later)}
 	if d.record == nil && c.entries < maxEntries {
-		d.record = c.recordFor(c.m.shape(later.addr, start, c.lineSize(), later.stack))
+		var s shape
+		s, d.folded = c.m.shape(later.addr, start, c.lineSize(), later.stack)
+		d.record = c.recordFor(s)
 	}
 	if d.record != nil {
 		if found := d.record.conflicts[key]; found != nil {
@@ -245,7 +247,7 @@ func (c *cache) conflict(d *detail, earlier, later *access) *conflict {
 		return nil
 	}
 	c.entries++
-	added := &conflict{earlier: c.m.party(earlier, start), later: c.m.party(later, start)}
+	added := &conflict{earlier: c.m.party(earlier, start, d.folded), later: c.m.party(later, start, d.folded)}
 	d.record.conflicts[key], d.record.order = added, append(d.record.order, added)
 	return added
 }
@@ -259,7 +261,8 @@ func (c *cache) recordFor(s shape) *record {
 	return r
 }
 
-func (m *machine) party(a *access, lineStart uint64) party {
+func (m *machine) party(a *access, lineStart uint64, folded int64) party {
 	place, class := m.place(a.addr)
+	place.Offset, place.Used = place.Offset-folded, a.stack
 	return party{offset: int(a.addr - lineStart), size: int(a.size), kind: a.kind, stack: a.stack, class: class, place: place}
 }

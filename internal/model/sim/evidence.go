@@ -57,7 +57,7 @@ func (m *machine) evidence(benchmark string, ops int64) *evidence.Run {
 func busiest[V any](all map[shape]V, n int, weight func(V) int64) []V {
 	keys := slices.SortedFunc(maps.Keys(all), func(a, b shape) int {
 		return cmp.Or(cmp.Compare(weight(all[b]), weight(all[a])),
-			cmp.Compare(a.class.stack, b.class.stack), cmp.Compare(a.global, b.global), cmp.Compare(a.offset, b.offset))
+			cmp.Compare(a.class.stack, b.class.stack), cmp.Compare(a.global, b.global), cmp.Compare(a.offset, b.offset), cmp.Compare(a.size, b.size))
 	})
 	var values []V
 	for _, key := range keys[:min(n, len(keys))] {
@@ -133,7 +133,8 @@ func (b *lineBuilder) party(p *party) int {
 	if i, ok := b.parties[key]; ok {
 		return i
 	}
-	path := b.m.path(p.place, p.class, p.offset, p.kind >= wire.EvSend)
+	place := b.m.Namer.Unpack(p.place, p.size)
+	path := b.m.path(place, p.class, p.offset, p.kind >= wire.EvSend)
 	size := p.size
 	// The compiler gives no size for a scalar, but its type does.
 	if n := len(path); size == 1 && n > 0 && path[n-1].Placed && path[n-1].Start == int64(p.offset) {
@@ -141,19 +142,19 @@ func (b *lineBuilder) party(p *party) int {
 	}
 	b.parties[key] = len(b.line.Parties)
 	b.line.Parties = append(b.line.Parties, evidence.Party{
-		Offset: p.offset, Size: size, Access: key.access, Stack: stack, Path: path, Object: p.place.Object(p.offset),
+		Offset: p.offset, Size: size, Access: key.access, Stack: stack, Path: path, Object: place.Object(p.offset),
 	})
 	return b.parties[key]
 }
 
 func (m *machine) path(p names.Place, c class, offsetInLine int, channel bool) evidence.Path {
-	p.Opaque = channel
+	p.Opaque = p.Opaque || channel
 	return m.Namer.Path(p, m.holdersOf(c), offsetInLine)
 }
 
 func (m *machine) lockEvidence(run *evidence.Run, r *lockRecord) evidence.ModelLock {
 	l := evidence.ModelLock{
-		Path: m.path(r.place, r.class, 0, r.channel), Channel: r.channel, Spread: r.spread.evidence(),
+		Path: m.path(m.Namer.Unpack(r.place, 8), r.class, 0, r.channel), Channel: r.channel, Spread: r.spread.evidence(),
 		Own: r.own.evidence(), Guarded: r.guarded.evidence(), Waits: r.waits, WaitTicks: r.waitTicks,
 	}
 	for i := range l.Path {

@@ -64,10 +64,11 @@ func (m *machine) lockAt(addr uint64) *lockInstance {
 
 func (m *machine) recordOf(l *lockInstance, stack uint32) *lockRecord {
 	if l.record == nil {
-		s := m.shape(l.addr, l.addr, 8, stack)
+		s, _ := m.shape(l.addr, l.addr, 8, stack)
 		if l.record = m.round.locks[s]; l.record == nil {
 			l.record = new(lockRecord)
 			l.record.place, l.record.class = m.place(l.addr)
+			l.record.place.Used = stack
 			if len(m.round.locks) < maxLocks {
 				m.round.locks[s] = l.record
 			}

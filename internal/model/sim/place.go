@@ -22,19 +22,21 @@ func (m *machine) heapPlace(c class, size, offset int64) names.Place {
 
 // A shape is common to the same part of like objects, and of like elements.
 type shape struct {
-	class  class
-	global string
-	offset int64
+	class        class
+	global       string
+	size, offset int64
 }
 
-// shape returns the shape of the size bytes at start, which stack accessed at addr.
-func (m *machine) shape(addr, start, size uint64, stack uint32) shape {
+// shape returns the shape of the size bytes at start, which stack accessed at
+// addr, and how far they lie past the first such bytes of their object.
+func (m *machine) shape(addr, start, size uint64, stack uint32) (s shape, folded int64) {
 	p, c := m.place(addr)
 	if p.Size == 0 { // Memory that the runtime did not allocate is known only by its users.
-		return shape{class: class{stack: stack}, offset: -1 << 62}
+		return shape{class: class{stack: stack}}, 0
 	}
 	p.Offset -= int64(addr - start)
-	return shape{class: c, global: p.Variable, offset: p.Fold(int64(size))}
+	first := p.Fold(int64(size))
+	return shape{class: c, global: p.Variable, size: p.Size, offset: first}, p.Offset - first
 }
 
 // A holder is a pointer to an object: in a like place of like objects, or at a

@@ -53,7 +53,7 @@ const (
 	SetSeed            // for the schedule and the runtime's random numbers
 	SetQuantum         // mean ticks that a goroutine may run ahead on memory nobody fights over
 	SetSlack           // most ticks that it may run ahead on memory that is fought over
-	SetHeat            // for how many accesses one conflict makes a Unit count as fought over
+	SetHeat            // ticks for which a conflict makes memory count as fought over
 	SetWake            // ticks from a wake-up until the goroutine runs
 	SetSlice           // ticks for which a goroutine keeps a core that others wait for
 	SetTickTime        // nanoseconds of -benchtime that one tick uses up

@@ -35,7 +35,7 @@ type Frame struct {
 
 // A Type is a Go type, as far as its own bytes go: pointers are not followed.
 type Type struct {
-	Name    string // as source code in another package writes it
+	Name    string // as source code in another package writes it; empty if package reflect made it
 	Package string // import path; empty unless the type is named
 	Kind    reflect.Kind
 	Size    int64

@@ -227,3 +227,21 @@ func BenchmarkSerial(b *testing.B) {
 		j.fill(1)
 	}
 }
+
+// Every worker queues for the lock, but only once.
+func BenchmarkWarmUp(b *testing.B) {
+	var mu sync.Mutex
+	var jobs []*job
+	b.RunParallel(func(pb *testing.PB) {
+		j := new(job)
+		mu.Lock()
+		for range 20 {
+			j.fill(0)
+		}
+		jobs = append(jobs, j)
+		mu.Unlock()
+		for pb.Next() {
+			j.sum()
+		}
+	})
+}

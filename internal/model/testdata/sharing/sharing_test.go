@@ -2,6 +2,7 @@
 package sharing
 
 import (
+	"reflect"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -179,4 +180,35 @@ func BenchmarkCrowd(b *testing.B) {
 			e.settled.Add(1)
 		}
 	})
+}
+
+func BenchmarkReflected(b *testing.B) {
+	frame := reflect.StructOf([]reflect.StructField{
+		{Name: "Lead", Type: reflect.TypeFor[[120]byte]()},
+		{Name: "Value", Type: reflect.ArrayOf(1, reflect.TypeFor[exchange]())},
+	})
+	e := reflect.New(frame).Elem().Field(1).Index(0).Addr().Interface().(*exchange)
+	each(b, 4, func(_, ops int) {
+		for range ops {
+			e.settled.Add(1)
+		}
+	})
+}
+
+// Each sub-benchmark is judged by itself, and only while its timer runs.
+func BenchmarkSizes(b *testing.B) {
+	add := func(e *exchange, ops int) {
+		for range ops {
+			e.settled.Add(1)
+		}
+	}
+	all := make([]exchange, 4)
+	b.Run("shared", func(b *testing.B) {
+		each(b, 4, func(_, ops int) { add(&all[0], ops) })
+	})
+	b.Run("untimed", func(b *testing.B) {
+		each(b, 4, func(_, ops int) { add(&all[0], ops) })
+		each(b, 4, func(w, ops int) { add(&all[w], ops) })
+	})
+	b.Run("skipped", func(b *testing.B) { b.Skip() })
 }

@@ -9,13 +9,18 @@ import "unsafe"
 
 // An hlUnit is what all cores share about one Unit of memory.
 type hlUnit struct {
-	key   uintptr
-	stamp uint32 // changes whenever the cores' hlSeen become void
-	owner uint16 // 1 + the core that wrote last, if no other has come near since
-	heat  uint8  // accesses left for which the Unit counts as fought over
+	tag      uint32 // the part of its key that its index does not give
+	stamp    uint32 // changes whenever the cores' hlSeen become void
+	hotUntil uint32 // the low half of the time until which it counts as fought over
+	owner    uint16 // 1 + the core that wrote last, if no other has come near since
 	// conflicts counts, as far as it can, those since an object was last allocated here.
 	conflicts uint8
 }
+
+//go:nosplit
+func (u *hlUnit) hot() bool { return u.hotUntil-uint32(hl.clock) < 1<<16 }
+
+func hlTag(key uintptr) uint32 { return uint32(key>>18)&(1<<24-1) | uint32(key>>48)<<24 }
 
 // An hlSeen holds the bytes of a Unit that one core has reported.
 type hlSeen struct {
@@ -87,6 +92,9 @@ func hlRepeats(u *hlUnit, s *hlSeen, key uintptr, bytes uint64, kind uintptr) bo
 	return bytes&^s.bytes[1] == 0 && u.owner == uint16(hl.core)+1
 }
 
+//go:nosplit
+func hlTurnIsOver(u *hlUnit) bool { return hl.clock > hl.sync && u.hot() || hl.clock >= hl.end }
+
 // hlAccess is called before every access. The bytes lie within one Unit.
 //
 //go:nosplit
@@ -103,7 +111,7 @@ func hlAccess(addr, size, kind uintptr) {
 	hlRecent[hl.clock%uint64(len(hlRecent))] = addr
 	key := hlKey(addr)
 	u, s := hlLookup(key)
-	if u.heat != 0 || hl.clock >= hl.end || kind >= EvStore || !hlRepeats(u, s, key, hlBytes(addr, size), kind) {
+	if hlTurnIsOver(u) || kind >= EvStore || !hlRepeats(u, s, key, hlBytes(addr, size), kind) {
 		hlAccessSlow(addr, size, kind)
 	}
 }
@@ -117,16 +125,13 @@ func hlAccessSlow(addr, size, kind uintptr) {
 	}
 	key := hlKey(addr)
 	u, s := hlLookup(key)
-	if hl.clock >= hl.end || u.heat != 0 && hl.clock > hl.sync {
+	if hlTurnIsOver(u) {
 		hlYield()
 		u, s = hlLookup(key)
 	}
 	// The model must see the operations that can hand other memory over.
 	publishes := kind > EvStore || kind == EvStore && gp.hl.unpublished
 	if !publishes && hlRepeats(u, s, key, hlBytes(addr, size), kind) {
-		if u.heat != 0 {
-			u.heat--
-		}
 		return
 	}
 	gp.hl.unpublished = kind == EvRead || kind == EvWrite || kind == EvLoad && gp.hl.unpublished
@@ -148,7 +153,7 @@ func (u *hlUnit) warm() {
 		u.conflicts++
 	}
 	if u.conflicts > hlPassingOn {
-		u.heat = uint8(min(uint64(u.heat)+hlSet[SetHeat], 255))
+		u.hotUntil = uint32(hl.clock + hlSet[SetHeat])
 	}
 }
 
@@ -156,14 +161,14 @@ func (u *hlUnit) warm() {
 func hlRemember(key uintptr, bytes uint64, write bool) (u *hlUnit, conflict bool) {
 	me := uint16(hl.core) + 1
 	u, s := hlLookup(key)
-	if u.key != key {
+	if u.tag != hlTag(key) {
 		hlStamp++
-		*u = hlUnit{key: key, stamp: hlStamp}
+		*u = hlUnit{tag: hlTag(key), stamp: hlStamp, hotUntil: uint32(hl.clock) - 1<<31}
 	}
 	reach := uintptr(hlSet[SetReach])
 	for k := key - reach; k != key+reach+1; k++ {
 		near := &hlUnits[k%uintptr(len(hlUnits))]
-		if near.key != k || near.owner == me {
+		if near.tag != hlTag(k) || near.owner == me {
 			continue
 		}
 		if near.owner != 0 {
@@ -199,7 +204,7 @@ func hlAllocated() {
 		for at, end := addr, addr+size; at < end; {
 			n := min(end-at, Unit-at%Unit)
 			u, _ := hlRemember(hlKey(at), hlBytes(at, n), true)
-			u.heat, u.conflicts = 0, 0
+			u.conflicts = 0
 			at += n
 		}
 	} else {

@@ -180,9 +180,9 @@ func hlIsNew(addr uintptr) bool {
 }
 
 // hlDefineType describes a type, after the types that it is made of. Types
-// that package reflect made are left out: reading their names takes a lock.
+// that package reflect made go without their names: reading those takes a lock.
 func hlDefineType(addr uintptr) {
-	if !hlIsNew(addr) || spanOfHeap(addr) != nil {
+	if !hlIsNew(addr) {
 		return
 	}
 	t := (*_type)(unsafe.Pointer(addr))
@@ -200,8 +200,12 @@ func hlDefineType(addr uintptr) {
 	}
 	hlPut2(hlHead(EvType, uintptr(t.Kind()), addr), uint64(t.Size_))
 	hlPut2(uint64(elem), uint64(len(fields)))
-	hlPutString(toRType(t).string())
-	hlPutString(toRType(t).pkgpath())
+	if spanOfHeap(addr) == nil {
+		hlPutString(toRType(t).string())
+		hlPutString(toRType(t).pkgpath())
+	} else {
+		hlPut2(0, 0)
+	}
 	for i := range fields {
 		hlPut2(uint64(fields[i].Offset), uint64(uintptr(unsafe.Pointer(fields[i].Typ))))
 		hlPutString(fields[i].Name.Name())
