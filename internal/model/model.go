@@ -62,7 +62,7 @@ func (o Options) withDefaults() Options {
 }
 
 // Test models the benchmarks that f.Bench selects in some packages, each as a
-// run, or else each package's tests as one run. If a package fails or ctx ends,
+// run, and the tests that it selects in each as one run. If a package fails or ctx ends,
 // the recording holds what was seen until then, and a run's Failure says why.
 func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*evidence.Recording, error) {
 	if f.CPU != "" {
@@ -77,43 +77,48 @@ func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*
 	if err != nil {
 		return nil, err
 	}
-	packages = slices.DeleteFunc(packages, func(p *target.Package) bool { return !p.HasTests() })
-	if len(packages) == 0 {
-		return nil, fmt.Errorf("no test files in %s: add a benchmark, or model a program with 'hotline run'", cmp.Or(strings.Join(patterns, " "), "."))
-	}
 
 	var runs []*evidence.Run
-	for _, p := range packages {
-		more, err := e.test(ctx, f, p)
-		if runs = append(runs, more...); ctx.Err() != nil && len(runs) > 0 {
+	var others []string
+	for _, p := range slices.DeleteFunc(packages, func(p *target.Package) bool { return !p.HasTests() }) {
+		e.Progress.Set(building, p.ImportPath)
+		binary, err := e.builder.BuildTest(ctx, p, e.dir)
+		if err == nil {
+			runs, err = e.test(ctx, f, binary, runs)
+		}
+		if ctx.Err() != nil && len(runs) > 0 {
 			runs[len(runs)-1].Failure = interrupted
 			break
-		}
-		if err != nil {
+		} else if err != nil {
 			return nil, err
 		}
+		if len(runs) == 0 {
+			others = append(others, binary.AllBenchmarks(ctx, f)...)
+		}
+		os.Remove(binary.Path)
 	}
 	if len(runs) == 0 {
-		return nil, fmt.Errorf("no benchmark matches -bench %s: list them with 'go test -list Benchmark'", f.Bench)
+		return nil, target.NothingSelected(f, cmp.Or(strings.Join(patterns, " "), "."), others)
+	}
+	for _, run := range runs {
+		run.Mode = evidence.ModeTest
 	}
 	return recording(runs), nil
 }
 
-func (e *engine) test(ctx context.Context, f *target.Flags, p *target.Package) ([]*evidence.Run, error) {
-	e.Progress.Set(building, p.ImportPath)
-	binary, err := e.builder.BuildTest(ctx, p, e.dir)
-	if err != nil {
-		return nil, err
+// test appends a test binary's runs. The counts repeat, so -count is ignored.
+func (e *engine) test(ctx context.Context, f *target.Flags, binary *target.Binary, runs []*evidence.Run) ([]*evidence.Run, error) {
+	observe := func(benchmarks bool, args ...string) error {
+		more, err := e.observe(ctx, binary, binary.Command(ctx, f, args...), benchmarks)
+		runs = append(runs, more...)
+		return err
 	}
-	defer os.Remove(binary.Path)
-	// The counts repeat, so -count would add nothing.
-	args := []string{"-test.run=" + f.Run}
-	if f.Bench != "" {
-		args = []string{"-test.run=" + cmp.Or(f.Run, "^$"), "-test.bench=" + f.Bench, "-test.benchtime=" + cmp.Or(f.Benchtime, "1s")}
+	tests, err := binary.RunsTests(ctx, f)
+	if tests {
+		err = observe(false, "-test.run="+f.Run)
 	}
-	runs, err := e.observe(ctx, binary, binary.Command(ctx, f, args...), f.Bench != "")
-	for _, run := range runs {
-		run.Mode = evidence.ModeTest
+	if err == nil && f.Bench != "" {
+		err = observe(true, "-test.run=^$", "-test.bench="+f.Bench, "-test.benchtime="+cmp.Or(f.Benchtime, "1s"))
 	}
 	return runs, err
 }

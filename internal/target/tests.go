@@ -38,27 +38,31 @@ func (b Builder) Tests(ctx context.Context, f *Flags, patterns []string, dir str
 			return nil, err
 		}
 		if tests = append(tests, found...); len(tests) == 0 {
-			benchmarks, _ := binary.list(ctx, f, "^Benchmark", "Benchmark") // only a hint
-			others = append(others, benchmarks...)
+			others = append(others, binary.AllBenchmarks(ctx, f)...)
 		}
 	}
 	if len(tests) == 0 {
-		return nil, nothingSelected(f, cmp.Or(strings.Join(patterns, " "), "."), others)
+		return nil, NothingSelected(f, cmp.Or(strings.Join(patterns, " "), "."), others)
 	}
 	return tests, nil
 }
 
+// RunsTests reports whether the flags select any of the binary's tests, as opposed to benchmarks.
+func (b *Binary) RunsTests(ctx context.Context, f *Flags) (bool, error) {
+	if f.Bench != "" && f.Run == "" {
+		return false, nil
+	}
+	topLevel, _, _ := strings.Cut(f.Run, "/")
+	names, err := b.list(ctx, f, cmp.Or(topLevel, "."), "Test", "Example", "Fuzz")
+	return len(names) > 0, err
+}
+
 func (b *Binary) selected(ctx context.Context, f *Flags) ([]Test, error) {
 	var tests []Test
-	if f.Bench == "" || f.Run != "" {
-		topLevel, _, _ := strings.Cut(cmp.Or(f.Run, "."), "/")
-		names, err := b.list(ctx, f, cmp.Or(topLevel, "."), "Test", "Example", "Fuzz")
-		if err != nil {
-			return nil, err
-		}
-		if len(names) > 0 {
-			tests = append(tests, Test{Binary: b})
-		}
+	if ok, err := b.RunsTests(ctx, f); err != nil {
+		return nil, err
+	} else if ok {
+		tests = append(tests, Test{Binary: b})
 	}
 	if f.Bench == "" {
 		return tests, nil
@@ -68,6 +72,12 @@ func (b *Binary) selected(ctx context.Context, f *Flags) ([]Test, error) {
 		tests = append(tests, Test{b, name})
 	}
 	return tests, err
+}
+
+// AllBenchmarks returns the binary's top-level benchmarks, for a hint. It runs none.
+func (b *Binary) AllBenchmarks(ctx context.Context, f *Flags) []string {
+	names, _ := b.list(ctx, f, "^Benchmark", "Benchmark")
+	return names
 }
 
 // list returns the top-level names that match pattern and have one of the prefixes.
@@ -87,7 +97,9 @@ func (b *Binary) list(ctx context.Context, f *Flags, pattern string, prefixes ..
 	return names, nil
 }
 
-func nothingSelected(f *Flags, where string, benchmarks []string) error {
+// NothingSelected returns the error for flags that select nothing in some
+// packages, which have the given benchmarks.
+func NothingSelected(f *Flags, where string, benchmarks []string) error {
 	const mostListed = 8
 	what := "there is no test"
 	if f.Bench != "" {

@@ -129,7 +129,7 @@ func (c *cache) follow(d *detail, a *access, change *mesi.Change) {
 	case change.Invalidations() > 0:
 		c.charge(d, a, change, invalidated)
 	}
-	d.remember(a)
+	d.remember(a, change.Transfer)
 }
 
 // recharge counts a transfer as true after all, and puts it down to a.
@@ -206,12 +206,15 @@ func (d *detail) cause(a *access, transfer, sameBytes bool) *access {
 	return best
 }
 
-func (d *detail) remember(a *access) {
+func (d *detail) remember(a *access, transfer bool) {
 	oldest := 0
 	for i := range d.recent {
 		r := &d.recent[i]
 		if r.addr == a.addr && r.size == a.size && r.writes() == a.writes() {
-			*r = *a
+			// A reader that had the line all along must not hide the one that came for it.
+			if transfer || a.writes() || r.core == a.core {
+				*r = *a
+			}
 			return
 		}
 		if r.seq < d.recent[oldest].seq {

@@ -7,6 +7,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -24,6 +25,8 @@ type Config struct {
 	// Benchmarks asks for a run for each benchmark, and none for the whole program.
 	Benchmarks bool
 	Namer      *names.Namer
+
+	lines int // in place of mainLines, for tests
 }
 
 // A Result is what a stream showed.
@@ -78,7 +81,7 @@ func Run(stream io.Reader, c Config) (Result, error) {
 	r := wire.NewReader(stream)
 	m := &machine{Config: c, tables: &r.Tables, procs: c.Cores, holders: map[class]map[holder]int{}}
 	m.g = &m.goroutines[0]
-	m.cache = newCache(m, c.LineSize, 0, mainLines)
+	m.cache = newCache(m, c.LineSize, 0, cmp.Or(c.lines, mainLines))
 	m.startRound()
 	m.round.paused = c.Benchmarks
 

@@ -33,7 +33,7 @@ func (s *stream) do(core, kind int, addr uint64) {
 type fataler interface{ Fatal(...any) }
 
 func (s stream) run(t fataler, c Config) *evidence.Run {
-	c.Cores, c.Namer = 64, new(names.Namer)
+	c.Cores, c.Namer, c.lines = 64, new(names.Namer), 64
 	result, err := Run(bytes.NewReader(s), c)
 	if err != nil {
 		t.Fatal(err)
