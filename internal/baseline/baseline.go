@@ -49,7 +49,7 @@ func plain(name string) string { return strings.Join(strings.Fields(name), " ") 
 // machine returns the machine that a report models.
 func machine(r *diagnose.Report) (cores, lineSize int, err error) {
 	first := r.Recording.Runs[0]
-	if first.Model == nil {
+	if first.Model == nil || slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.Model == nil }) {
 		return 0, 0, errors.New("a baseline needs the model engine, whose counts repeat from run to run: record with -engine model")
 	}
 	return first.Model.Cores, first.LineSize, nil

@@ -50,10 +50,10 @@ func withBaselineFile(parse func(*flag.FlagSet, []string) ([]string, error)) fun
 
 // load reads the baseline, if there is one yet, so that a fault in it costs no run.
 func (b *baselineFlags) load() error {
-	if b.write == "true" {
-		if b.write = b.read; b.read == "" {
-			return usagef("-write-baseline needs a file: -write-baseline FILE")
-		}
+	if b.write == "true" && b.read != "" {
+		b.write = b.read
+	} else if b.write == "true" || strings.HasSuffix(b.write, "...") { // It took the packages.
+		return usagef("-write-baseline needs a file: -write-baseline FILE")
 	}
 	if b.write != "" && b.read != "" && b.write != b.read {
 		return usagef("-baseline and -write-baseline name different files")

@@ -15,7 +15,7 @@ const (
 	otherLines = 1 << 12 // the same, for each predicted layout
 	ways       = 4
 	// detailBudget bounds the bytes spent on following lines closely, for each line remembered.
-	detailBudget = 800
+	detailBudget = 512
 	maxRecent    = 12
 )
 
@@ -28,7 +28,8 @@ type cache struct {
 	spare     int // bytes left for details
 	epoch     uint32
 	records   map[shape]*record
-	entries   int   // conflicts in the records
+	room      int   // for more conflicts in the records
+	crowded   bool  // some lines or conflicts found no room
 	weight    int64 // how many events each stands for
 }
 
@@ -62,10 +63,12 @@ type detail struct {
 }
 
 func newCache(m *machine, lineSize int, shift uint64, lines int) *cache {
-	return &cache{
+	c := &cache{
 		m: m, lineShift: bits.TrailingZeros(uint(lineSize)), shift: shift,
-		lines: make([]line, lines), spare: lines * detailBudget, records: map[shape]*record{}, weight: 1,
+		lines: make([]line, lines), spare: lines * detailBudget, weight: 1,
 	}
+	c.forget()
+	return c
 }
 
 func (c *cache) lineSize() uint64 { return 1 << c.lineShift }
@@ -111,7 +114,7 @@ func (c *cache) line(key uint64) *line {
 
 func (c *cache) forget() {
 	c.epoch++
-	c.records, c.entries = map[shape]*record{}, 0
+	c.records, c.room, c.crowded = map[shape]*record{}, len(c.lines)/2, false
 }
 
 // access applies an access, and returns the last line that it touches.
@@ -153,7 +156,7 @@ func (c *cache) addDetail(l *line) {
 	cores := min(c.m.procs, mesi.MaxCores)
 	size := 1024 + 8*int(c.lineSize())*((cores+63)/64) + 32*cores
 	if c.spare < size {
-		c.m.round.crowded = true
+		c.crowded = true
 		return
 	}
 	c.spare -= size

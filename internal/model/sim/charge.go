@@ -6,9 +6,6 @@ import (
 	"github.com/hotline-go/hotline/internal/model/names"
 )
 
-// maxEntries bounds the conflicts that a round remembers.
-const maxEntries = 1 << 17
-
 // A record sums up the conflicts on lines of one shape.
 type record struct {
 	conflicts map[[2]uint64]*conflict
@@ -235,7 +232,7 @@ func (c *cache) conflict(d *detail, earlier, later *access) *conflict {
 		return uint64(a.stack)<<24 | (a.addr-start)<<16 | uint64(a.size)<<8 | uint64(a.kind)
 	}
 	key := [2]uint64{pack(earlier), pack(later)}
-	if d.record == nil && c.entries < maxEntries {
+	if d.record == nil && c.room > 0 {
 		var s shape
 		s, d.folded = c.m.shape(later.addr, start, c.lineSize(), later.stack)
 		d.record = c.recordFor(s)
@@ -245,11 +242,11 @@ func (c *cache) conflict(d *detail, earlier, later *access) *conflict {
 			return found
 		}
 	}
-	if c.entries >= maxEntries {
-		c.m.round.crowded = true
+	if c.room == 0 {
+		c.crowded = true
 		return nil
 	}
-	c.entries++
+	c.room--
 	added := &conflict{earlier: c.m.party(earlier, start, d.folded), later: c.m.party(later, start, d.folded)}
 	d.record.conflicts[key], d.record.order = added, append(d.record.order, added)
 	return added

@@ -38,7 +38,7 @@ func (m *machine) evidence(benchmark string, ops int64) *evidence.Run {
 	}
 	run.Packages = m.Namer.Packages()
 
-	if r.crowded {
+	if m.cache.crowded {
 		run.AddBlindSpot("more lines were contended than the model has room for, so some transfers were not counted")
 	}
 	if m.heap.shed {

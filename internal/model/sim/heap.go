@@ -4,8 +4,8 @@ const (
 	pageSize = 8192
 	// tinyStep is the closest that the starts of two tiny objects are told apart.
 	tinyStep = 4
-	// maxSlots bounds the memory for objects at about 250 MB.
-	maxSlots = 6 << 20
+	// maxSlots bounds the memory for objects at about 130 MB.
+	maxSlots = 4 << 20
 )
 
 // A class is a type and the stack that allocated it: objects that are alike.

@@ -72,7 +72,6 @@ type round struct {
 	paused   bool
 	procs    int
 	handOffs int64
-	crowded  bool // some lines found no room in the tables
 	locks    map[shape]*lockRecord
 }
 
@@ -157,7 +156,9 @@ func (m *machine) mark(e *wire.Event) {
 	case wire.MarkPause, wire.MarkParent:
 		m.pause()
 	case wire.MarkEnd:
-		m.finishRound(e.Name, int64(e.Addr))
+		if m.open > 0 { // The outermost is package testing's own.
+			m.finishRound(e.Name, int64(e.Addr))
+		}
 	}
 }
 
