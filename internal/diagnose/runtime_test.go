@@ -91,6 +91,12 @@ func withPark(run *evidence.Run, names string, p evidence.Park) *evidence.Run {
 	return run
 }
 
+// withCollector adds a trace in which only the collector leaves Ps idle.
+func withCollector(run *evidence.Run, idle time.Duration) *evidence.Run {
+	run.Trace = &evidence.Trace{Wall: time.Second, Procs: 8, Running: 8*time.Second - idle, GC: evidence.Collector{Cycles: 100, Idle: idle}}
+	return run
+}
+
 func TestRuntimeCauses(t *testing.T) {
 	const (
 		work    = "main.work"
@@ -111,6 +117,9 @@ func TestRuntimeCauses(t *testing.T) {
 		{"assists grow with the CPUs", cpuUse{work: 3, alloc: 1, assist: 3, mark: 1}.benchmark(cpuUse{work: .75, alloc: .25}, 4), "gc main.build", "GOGC"},
 		{"allocation that scales", cpuUse{work: 4, alloc: 3, mark: 1}.benchmark(cpuUse{work: .5, alloc: .375, mark: .125}, 7.8), "", "slowness"},
 		{"the same, with a poor timing", cpuUse{work: 4, alloc: 3, mark: 1}.benchmark(cpuUse{work: .5, alloc: .375, mark: .125}, 5), "", "slowness"},
+		{"little but allocation, and idle in stops", withCollector(cpuUse{work: .5, alloc: 2, mark: .5}.benchmark(cpuUse{work: .15, alloc: .7, mark: .15}, 2), 5*time.Second), "gc main.build", "stopped"},
+		{"idle CPUs that the trace did not see", withCollector(cpuUse{work: 3, alloc: 1}.benchmark(cpuUse{work: .75, alloc: .25}, 4), 10*time.Millisecond), "", "too little"},
+		{"reading memory statistics", cpuUse{work: 2, "futex stopTheWorldWithSema stopTheWorld ReadMemStats main.stats": 2}.service(), "gc main.stats", "runtime/metrics"},
 		{"serial allocation", withGoroutines(cpuUse{work: .4, alloc: .3, assist: .3, mark: .5}.benchmark(cpuUse{work: .6, alloc: .4}, 1), 1), "", "slowness"},
 		{"a service that assists", cpuUse{work: 3, alloc: 1, assist: 3, mark: 1}.service(), "gc main.build", "no run on one CPU"},
 		{"a service that only allocates", cpuUse{work: 4, alloc: 3, mark: 1}.service(), "", "of a kind that scales"},
@@ -122,7 +131,10 @@ func TestRuntimeCauses(t *testing.T) {
 		{"senders behind a slow receiver", withPark(cpuUse{work: 1.2}.benchmark(cpuUse{work: 1}, 1.2),
 			send, evidence.Park{Reason: evidence.ReasonSend, Count: 500, Blocked: 7 * time.Second}), "scheduler main.emit", "add receivers"},
 		{"workers behind a serial producer", withPark(cpuUse{work: 1.2}.benchmark(cpuUse{work: 1}, 1.2),
-			"chanrecv2 main.drain", evidence.Park{Reason: evidence.ReasonReceive, Count: 500, Blocked: 7 * time.Second}), "", ""},
+			"chanrecv2 main.drain", evidence.Park{Reason: evidence.ReasonReceive, Count: 20_000, Blocked: 5 * time.Second, Woken: 2 * time.Second, Ran: time.Second / 5}), "", ""},
+		{"short parallel steps", withPark(cpuUse{work: 4}.benchmark(cpuUse{work: 1}, 4),
+			spawn, evidence.Park{Reason: evidence.ReasonGo, Count: 50_000, Woken: 4 * time.Second, Ran: 4 * time.Second}), "scheduler main.fanOut", "short bursts"},
+		{"a goroutine for each result", cpuUse{work: 3, spawn: 2, send: 2, search: 1}.service(), "scheduler main.fanOut", "in channel operations"},
 		{"spinning that a mutex causes", withPark(cpuUse{work: 1, mutex: .2, search: 3, send: .05}.benchmark(cpuUse{work: 1}, 1),
 			mutex, evidence.Park{Reason: evidence.ReasonMutex, Count: 1e4}), "", ""},
 		{"the same, without a trace", cpuUse{work: 1, mutex: 1, search: 3, send: .05}.service(), "", ""},

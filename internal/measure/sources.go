@@ -73,6 +73,12 @@ func notableStacks(run *evidence.Run) []evidence.StackID {
 		}
 	}
 	addHottest(run.Profile.Samples)
+	if t := run.Trace; t != nil {
+		addHottest(t.GC.Payers)
+		for _, p := range t.Parks[:min(len(t.Parks), hotStacks)] {
+			stacks = append(stacks, p.Stack)
+		}
+	}
 	for _, lock := range run.Locks {
 		addHottest(slices.Concat(lock.Fast, lock.Slow, lock.Blocked))
 	}

@@ -1,11 +1,12 @@
-// Package cases judges hotline on the programs in this directory.
-package cases
+// Package examples judges hotline on the programs in the cases directory.
+package examples
 
 import (
 	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -16,10 +17,14 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/timing"
 )
 
-var hotline = flag.String("hotline", "", "the hotline binary to judge; by default one is built")
+var (
+	hotline = flag.String("hotline", "", "the hotline binary to judge; by default one is built")
+	record  = flag.String("record", "", "a directory in which BenchmarkDiagnosis saves its recordings")
+)
 
 // A truth is the content of a case.json.
 type truth struct {
@@ -32,7 +37,7 @@ type truth struct {
 }
 
 func readCases(t testing.TB) map[string]truth {
-	files, _ := filepath.Glob("*/case.json")
+	files, _ := filepath.Glob("cases/*/case.json")
 	if len(files) == 0 {
 		t.Fatal("no cases")
 	}
@@ -44,7 +49,7 @@ func readCases(t testing.TB) map[string]truth {
 		if err := d.Decode(&c); err != nil {
 			t.Fatalf("%s: %v", file, err)
 		}
-		cases[filepath.Dir(file)] = c
+		cases[filepath.Base(filepath.Dir(file))] = c
 	}
 	return cases
 }
@@ -60,7 +65,7 @@ func mustRead(t testing.TB, path ...string) []byte {
 // A gain is only the cure's if both programs do the same work.
 func TestTwinsShareTheirBenchmark(t *testing.T) {
 	for name, c := range readCases(t) {
-		if len(c.Causes) > 0 && !bytes.Equal(mustRead(t, name, "work_test.go"), mustRead(t, name+"-fixed", "work_test.go")) {
+		if len(c.Causes) > 0 && !bytes.Equal(mustRead(t, "cases", name, "work_test.go"), mustRead(t, "cases", name+"-fixed", "work_test.go")) {
 			t.Errorf("%s and its twin have different benchmarks", name)
 		}
 	}
@@ -87,29 +92,55 @@ func (c truth) fault(r *diagnose.Report) string {
 	return ""
 }
 
+// The recordings are real measurements, so this tests diagnosis on real stacks
+// without timing anything.
+func TestReplay(t *testing.T) {
+	for name, c := range readCases(t) {
+		rec, err := evidence.Decode(bytes.NewReader(mustRead(t, "testdata", name+".hotline")))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if fault := c.fault(diagnose.Diagnose(rec)); fault != "" {
+			t.Errorf("%s: %s", name, fault)
+		}
+
+		// Under run and attach there is no timing, no run on one CPU and no trace.
+		r := rec.Runs[0]
+		r.Mode, r.Scaling, r.Baseline, r.Trace, r.Contention, r.Allocations, r.RunQueue = evidence.ModeRun, nil, nil, nil, nil, nil, nil
+		if fault := c.fault(diagnose.Diagnose(rec)); fault != "" {
+			t.Errorf("%s, from its samples alone: %s", name, fault)
+		}
+	}
+}
+
 // BenchmarkDiagnosis diagnoses each program once an iteration. It reports how
 // often the answer was right and, for a program with one cause, the estimated
 // gain beside the gain that its fixed twin measures.
 func BenchmarkDiagnosis(b *testing.B) {
 	if *hotline == "" {
 		*hotline = filepath.Join(b.TempDir(), "hotline")
-		run(b, "../..", "go", "build", "-o", *hotline, "./cmd/hotline")
+		run(b, "..", "go", "build", "-o", *hotline, "./cmd/hotline")
 	}
 	cases := readCases(b)
-	dirs, _ := filepath.Glob("*")
-	for _, name := range dirs {
-		if c, ok := cases[name]; ok {
-			b.Run(name, func(b *testing.B) { judge(b, name, c) })
-		}
+	for _, name := range slices.Sorted(maps.Keys(cases)) {
+		b.Run(name, func(b *testing.B) { judge(b, name, cases[name]) })
 	}
 }
 
 func judge(b *testing.B, name string, c truth) {
 	var right float64
 	var gains []float64
+	args := []string{"test", "-json", "-bench", "Work"}
+	if *record != "" {
+		file, err := filepath.Abs(filepath.Join(*record, name+".hotline"))
+		if err != nil {
+			b.Fatal(err)
+		}
+		args = append(args, "-trimpath", "-save", file)
+	}
 	for b.Loop() {
 		var report diagnose.Report
-		if err := json.Unmarshal(run(b, name, *hotline, "test", "-json", "-bench", "Work"), &report); err != nil {
+		if err := json.Unmarshal(run(b, "cases/"+name, *hotline, args...), &report); err != nil {
 			b.Fatal(err)
 		}
 		if fault := c.fault(&report); fault != "" {
@@ -132,7 +163,7 @@ func judge(b *testing.B, name string, c truth) {
 
 func measureGain(b *testing.B, name string) float64 {
 	var variants []timing.Variant
-	for _, dir := range []string{name, name + "-fixed"} {
+	for _, dir := range []string{"cases/" + name, "cases/" + name + "-fixed"} {
 		path := filepath.Join(b.TempDir(), "work.test")
 		run(b, dir, "go", "test", "-c", "-o", path)
 		variants = append(variants, timing.Variant{Name: dir, Path: path, Dir: dir, Benchmark: "BenchmarkWork"})
