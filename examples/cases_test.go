@@ -104,9 +104,9 @@ func TestReplay(t *testing.T) {
 			t.Errorf("%s: %s", name, fault)
 		}
 
-		// Under run and attach there is no timing, no run on one CPU and no trace.
+		// For a test or a service there is no timing, no run on one CPU and no trace.
 		r := rec.Runs[0]
-		r.Mode, r.Scaling, r.Baseline, r.Trace, r.Contention, r.Allocations, r.RunQueue = evidence.ModeRun, nil, nil, nil, nil, nil, nil
+		r.Scaling, r.Baseline, r.Trace, r.Contention, r.Allocations = nil, nil, nil, nil, nil
 		if fault := c.fault(diagnose.Diagnose(rec)); fault != "" {
 			t.Errorf("%s, from its samples alone: %s", name, fault)
 		}

@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"fmt"
-	"os"
 
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/measure"
 	"github.com/hotline-go/hotline/internal/observe"
 )
 
@@ -50,19 +48,9 @@ also diagnoses the pprof profiles and execution trace of one run of a program.
 
 // load reads one recording, or makes one of profiles and traces.
 func load(ctx context.Context, files []string) (*evidence.Recording, error) {
-	f, err := os.Open(files[0])
-	if err != nil {
-		return nil, err
+	rec, err := observe.Files(ctx, files)
+	if err == nil && rec.Runs[0].Mode == evidence.ModeFile && rec.Sources == nil {
+		measure.AddSources(rec)
 	}
-	defer f.Close()
-	switch rec, err := evidence.Decode(f); {
-	case errors.Is(err, evidence.ErrNotRecording):
-		return observe.Files(ctx, files)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", files[0], err)
-	case len(files) > 1:
-		return nil, usagef("%s is a recording, which is complete by itself: give it alone", files[0])
-	default:
-		return rec, nil
-	}
+	return rec, err
 }

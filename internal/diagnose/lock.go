@@ -65,8 +65,18 @@ func (a *analysis) asleepOn(lock *evidence.Lock) float64 {
 	return ratio(totalTime(lock.Blocked)+totalTime(lock.Woken), a.run.Profile.Wall)
 }
 
+// heldUp returns how many goroutines may be asleep on even a quiet lock, because
+// other processes take the CPU from its holder now and then.
+func (a *analysis) heldUp() float64 {
+	q := a.run.RunQueue
+	if q == nil {
+		return 0
+	}
+	return ratio(min(q.Wait, q.Others), q.Wall) / 5
+}
+
 func (a *analysis) addLock(lock *evidence.Lock, claims []claim, waits bool) {
-	f := Finding{Cause: Lock, Path: lock.Path, Idle: min(a.idleLeft(), a.asleepOn(lock))}
+	f := Finding{Cause: Lock, Path: lock.Path, Idle: min(a.idleLeft(), max(0, a.asleepOn(lock)-a.heldUp()))}
 	f.Stacks = a.claim(lock.Slow, a.samplesOf(claims))
 	if waits {
 		guarded := slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return a.operates(lock, c.self()) })
@@ -142,7 +152,7 @@ func (a *analysis) adviseLock(f *Finding, lock *evidence.Lock, waits bool) {
 			inMap += s.Time
 		}
 	}
-	guardsMap := ratio(inMap, totalTime(lock.Held)) >= 0.1
+	guardsMap := ratio(inMap, totalTime(lock.Held)) >= 0.05
 	switch {
 	case lock.Channel:
 		f.Summary = "Every operation on a channel takes the channel's own lock, even a receive from a closed one, and goroutines on different cores contend for this one's."

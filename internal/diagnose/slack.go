@@ -28,7 +28,8 @@ const (
 	// goroutines, from which they are the trouble, and not the work between them.
 	minOwnShare = 0.1
 	// traceMargin allows for tracing, which keeps Ps busier than they would be.
-	traceMargin = 1.5
+	// It applies where a sound timing says that the load is steady and the machine quiet.
+	traceMargin = 2.5
 )
 
 // Slack is the waste that does not show its cause in a stack: idle CPUs, the
@@ -140,10 +141,14 @@ func (u *runtimeUse) blameByTrace() (weight, idle [culprits]float64) {
 	}
 	all := max(sum, time.Duration(min(u.ideal, float64(t.Procs))*float64(t.Wall))-t.Running-t.System-t.GC.Workers)
 	weight[byOther] += float64(all - sum)
+	margin := 1.0
+	if _, timed := u.timed(); timed {
+		margin = traceMargin
+	}
 	for c, d := range blamed {
 		// The samples may have seen idle CPUs that the trace did not, because the
 		// load fell or other processes took them. Those are not the culprit's.
-		idle[c] = min(u.idleCPUs()*ratio(d, all), traceMargin*ratio(d, t.Wall))
+		idle[c] = min(u.idleCPUs()*ratio(d, all), margin*ratio(d, t.Wall))
 	}
 	return weight, idle
 }

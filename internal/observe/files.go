@@ -17,19 +17,27 @@ import (
 )
 
 // Files makes a recording of pprof profiles and execution traces that something
-// else took. They are taken to be of one run of one program.
+// else took. They are taken to be of one run of one program. If the only file is
+// a recording, that is returned. Each file is read once, so it may be a pipe.
 func Files(ctx context.Context, names []string) (*evidence.Recording, error) {
 	run := &evidence.Run{Mode: evidence.ModeFile}
 	var bases []string
+	var saved *evidence.Recording
 	for _, name := range names {
-		err := withFile(name, func(f *os.File) error {
-			if err := addFile(ctx, f, run); err != nil {
+		err := withFile(name, func(f *os.File) (err error) {
+			in := bufio.NewReader(f)
+			if head, _ := in.Peek(headSize); len(names) == 1 && evidence.IsRecording(head) {
+				saved, err = evidence.Decode(in)
+			} else {
+				err = addFile(ctx, in, run)
+			}
+			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			return nil
 		})
-		if err != nil {
-			return nil, err
+		if err != nil || saved != nil {
+			return saved, err
 		}
 		bases = append(bases, filepath.Base(name))
 	}
@@ -54,16 +62,18 @@ func busyGoroutines(t *evidence.Trace) int {
 	return int(math.Round(float64(wanted) / float64(max(t.Wall, 1))))
 }
 
-func addFile(ctx context.Context, r io.Reader, run *evidence.Run) error {
-	in := bufio.NewReader(r)
-	head, err := in.Peek(32)
+// headSize is enough of a file to tell its kind.
+const headSize = 32
+
+func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
+	head, err := in.Peek(headSize)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return err
 	case len(head) == 0:
 		return errors.New("the file is empty: record it again, and let the program finish writing it")
 	case evidence.IsRecording(head):
-		return errors.New("a hotline recording cannot be combined with other files: give it alone")
+		return errors.New("it is a recording, which is complete by itself: give it alone")
 	case exectrace.IsTrace(head) && run.Trace != nil:
 		return errors.New("a second execution trace: give one at a time")
 	case exectrace.IsTrace(head):
