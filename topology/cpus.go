@@ -95,6 +95,7 @@ func (r *reader) packages(online Set) []Package {
 func (r *reader) caches(online Set) []Cache {
 	caches := []Cache{}
 	seen := map[Cache]bool{}
+	sharers := map[int]Set{} // of each CPU's cache at the index before
 	// The kernel numbers each CPU's caches from index0, without gaps.
 	for index, cpus := 0, online; !cpus.IsEmpty(); index++ {
 		var found Set
@@ -102,9 +103,12 @@ func (r *reader) caches(online Set) []Cache {
 		partition(cpus, func(cpu int) Set {
 			c, ok := r.cache(cpuFile(cpu, "cache/index"+strconv.Itoa(index)+"/"), designs)
 			if !ok {
-				return Set{}
+				return sharers[cpu] // CPUs that share a cache share what lies beyond it
 			}
 			c.CPUs = c.CPUs.Intersect(online).Union(NewSet(cpu))
+			for id := range c.CPUs.All() {
+				sharers[id] = c.CPUs
+			}
 			found = found.Union(c.CPUs)
 			if !seen[c] {
 				seen[c] = true

@@ -49,7 +49,9 @@ func (r *reader) head(name string, limit int) (string, error) {
 		}
 		n, err := f.Read(r.buf[size:])
 		size += n
-		if errors.Is(err, io.EOF) {
+		// A sysfs file comes whole, which saves a read to find its end. Those of procfs do not.
+		_, direct := r.fsys.(dirFS)
+		if errors.Is(err, io.EOF) || direct && err == nil && size < 4096 && strings.HasPrefix(name, "sys/devices/") {
 			break
 		}
 		if err != nil {

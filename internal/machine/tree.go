@@ -87,8 +87,9 @@ func cacheName(c topology.Cache) string {
 
 // insert puts p under the smallest part that has all its CPUs.
 func (parent *part) insert(p *part) {
+	first := p.cpus.Min()
 	for _, child := range parent.children {
-		if !p.cpus.IsEmpty() && p.cpus.Minus(child.cpus).IsEmpty() {
+		if child.cpus.Contains(first) && p.cpus.Minus(child.cpus).IsEmpty() {
 			child.insert(p)
 			return
 		}
