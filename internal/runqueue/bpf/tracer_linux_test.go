@@ -1,0 +1,60 @@
+package bpf
+
+import (
+	"os"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/hotline-go/hotline/numa"
+	"github.com/hotline-go/hotline/topology"
+	"golang.org/x/sys/unix"
+)
+
+// BenchmarkSwitch times a wake-up and a context switch between two threads on
+// one CPU, which is all that the programs slow down.
+func BenchmarkSwitch(b *testing.B) {
+	b.Run("tracer=off", pingPong)
+	b.Run("tracer=on", func(b *testing.B) {
+		tracer, err := Load()
+		if err != nil {
+			b.Skip(err)
+		}
+		defer tracer.Close()
+		if err := tracer.Watch(os.Getpid()); err != nil {
+			b.Fatal(err)
+		}
+		pingPong(b)
+	})
+}
+
+func pingPong(b *testing.B) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4)) // so that no thread needs the other's P
+	cpu, _ := numa.Current()
+	var bells [2]int
+	for i := range bells {
+		var err error
+		if bells[i], err = unix.Eventfd(uint(i), unix.EFD_CLOEXEC); err != nil {
+			b.Fatal(err)
+		}
+		defer unix.Close(bells[i])
+	}
+	var wg sync.WaitGroup
+	b.ResetTimer()
+	for i := range bells {
+		wg.Go(func() {
+			err := numa.RunOnCPUs(topology.NewSet(cpu), func() {
+				var ring [8]byte
+				for range b.N / 2 {
+					_, _ = unix.Read(bells[i], ring[:])
+					_, _ = unix.Write(bells[1-i], ring[:])
+				}
+			})
+			if err != nil {
+				b.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	b.StopTimer()
+}
