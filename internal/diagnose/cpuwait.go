@@ -30,7 +30,7 @@ func detectCPUWait(a *analysis) {
 	// Waiting costs only the time that someone else used: threads that queue
 	// behind each other get the same work done.
 	taken := a.usable(min(waiting, ratio(q.Others, q.Wall)))
-	stolen := a.usable(ratio(q.Steal, q.Wall) * ratio(q.Run, q.Run+q.Others))
+	stolen := a.stolen(q)
 	denied := a.usable(taken + stolen)
 	if !a.worthDenying(denied) {
 		if throttled == 0 && waiting-taken > 0.5*a.running() && a.running() > 0.8*float64(q.CPUs) {
@@ -55,6 +55,20 @@ func detectCPUWait(a *analysis) {
 	a.addDenied(f, denied)
 }
 
+// stolen returns the CPUs that the hypervisor kept from the program. On a shared
+// host some steal comes and goes, so less than a third gets only a note.
+func (a *analysis) stolen(q *evidence.RunQueue) float64 {
+	stolen := a.usable(ratio(q.Steal, q.Wall) * ratio(q.Run, q.Run+q.Others))
+	part := ratio(stolen, a.running()+stolen)
+	if part >= 1.0/3 {
+		return stolen
+	}
+	if a.worthDenying(stolen) {
+		a.notes = append(a.notes, fmt.Sprintf("The hypervisor gave %s of the CPU time that it wanted to other virtual machines.", percent(part)))
+	}
+	return 0
+}
+
 func waitDetails(q *evidence.RunQueue) []string {
 	var details, rivals []string
 	for _, r := range q.Rivals {
@@ -77,7 +91,7 @@ func waitDetails(q *evidence.RunQueue) []string {
 	}
 	details = append(details, fmt.Sprintf("The lengths are means from schedstat. hotline caused at most %s of the waiting, which is left out.", own))
 	if q.Untraced != "" {
-		details = append(details, "Each wait and the other processes' names could not be seen: "+q.Untraced+".")
+		details = append(details, "The other processes' names take eBPF ("+q.Untraced+").")
 	}
 	return details
 }

@@ -79,7 +79,8 @@ func TestMachineCauses(t *testing.T) {
 			q.Wait, q.Traced, q.Others = cpus(2), cpus(2), cpus(2)
 			q.Rivals = []evidence.Rival{{Name: "backup", PID: 9, Wait: cpus(1.8)}}
 		}, CPUWait, "web (process 7)", 2, "backup (process 9) 90%"},
-		{"steal", 3, func(_ *evidence.Run, q *evidence.RunQueue) { q.Steal = cpus(1) }, CPUWait, "web (process 7)", 1.33, "hypervisor"},
+		{"steal", 2, func(_ *evidence.Run, q *evidence.RunQueue) { q.Steal = cpus(2) }, CPUWait, "web (process 7)", 2, "hypervisor"},
+		{"some steal", 3, func(_ *evidence.Run, q *evidence.RunQueue) { q.Steal = cpus(1) }, "", "", 0, "hypervisor gave 25%"},
 		{"hotline itself", 3, func(_ *evidence.Run, q *evidence.RunQueue) {
 			q.Wait, q.Own, q.Others = cpus(1), cpus(0.9), cpus(1)
 		}, "", "", 0, ""},

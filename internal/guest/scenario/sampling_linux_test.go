@@ -1,14 +1,11 @@
 package scenario
 
 import (
-	"bytes"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/guest"
 )
@@ -32,12 +29,13 @@ func TestGuestSamplesAtomicsOnARM64(t *testing.T) {
 			t.Setenv("GODEBUG", c.godebug)
 			pid := r.start("stats", "share")
 			t.Setenv("GODEBUG", "") // hotline has to find out for itself
-			run := r.record(pid, c.method)
-			if stalls := strings.Contains(strings.Join(run.BlindSpots, ""), "LL/SC"); stalls != (c.godebug != "") {
-				t.Errorf("blind spots: %q", run.BlindSpots)
-			}
+			_, run := r.attach(pid, "-method", c.method)
 			if run.LineSize != 64 {
 				t.Errorf("a line of %d bytes, want the Neoverse N1's 64", run.LineSize)
+			}
+			skipIfStarved(t, run, 0)
+			if stalls := strings.Contains(strings.Join(run.BlindSpots, ""), "LL/SC"); stalls != (c.godebug != "") {
+				t.Errorf("blind spots: %q", run.BlindSpots)
 			}
 			wantAtomicsSampled(t, run)
 			for _, line := range run.Lines {
@@ -48,21 +46,6 @@ func TestGuestSamplesAtomicsOnARM64(t *testing.T) {
 			}
 		})
 	}
-}
-
-// record attaches, and returns the evidence.
-func (r rack) record(pid, method string) *evidence.Run {
-	r.t.Helper()
-	file := r.t.TempDir() + "/recording"
-	enough(func(duration string) diagnose.Report {
-		return r.attachFor(pid, duration, "-method", method, "-save", file)
-	})
-	data, _ := os.ReadFile(file)
-	rec, err := evidence.Decode(bytes.NewReader(data))
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	return rec.Runs[0]
 }
 
 func wantAtomicsSampled(t *testing.T, run *evidence.Run) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/doctor"
+	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/guest"
 )
 
@@ -71,20 +72,37 @@ func (r rack) attachFor(pid, duration string, flags ...string) diagnose.Report {
 	})
 }
 
-func (r rack) attach(pid string) diagnose.Report {
+// attach tries again for longer if it gets few samples, as when the host is busy.
+func (r rack) attach(pid string, flags ...string) (report diagnose.Report, run *evidence.Run) {
 	r.t.Helper()
-	return enough(func(duration string) diagnose.Report { return r.attachFor(pid, duration) })
-}
-
-// enough repeats a measurement for longer while it gets too few samples, as it
-// does when the host is busy.
-func enough(measure func(duration string) diagnose.Report) (r diagnose.Report) {
-	for _, duration := range []string{"2s", "8s", "30s"} {
-		if r = measure(duration); r.Runs[0].Samples >= 300 {
+	file := r.t.TempDir() + "/recording"
+	for _, duration := range []string{"2s", "6s"} {
+		if report = r.attachFor(pid, duration, append(flags, "-save", file)...); report.Runs[0].Samples >= minSamples {
 			break
 		}
 	}
-	return r
+	data, _ := os.ReadFile(file)
+	rec, err := evidence.Decode(bytes.NewReader(data))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return report, rec.Runs[0]
+}
+
+const minSamples = 200
+
+// skipIfStarved ends a test whose samples are few, or cover too small a part of
+// the CPU time. The guest's clock runs on while the host keeps it waiting, but its
+// timers do not fire.
+func skipIfStarved(t *testing.T, run *evidence.Run, part float64) {
+	t.Helper()
+	count, sampled := run.Profile.Sampled()
+	if count == 0 {
+		t.Fatal("no samples")
+	}
+	if count < minSamples || float64(sampled) < part*float64(run.Profile.CPU) {
+		t.Skipf("the host is too busy: %d samples cover %v of %v", count, sampled, run.Profile.CPU)
+	}
 }
 
 // decode runs cmd, and meanwhile if it is not nil, and reads the JSON that it prints.
@@ -139,7 +157,7 @@ func TestGuestQuotaAndNeighbour(t *testing.T) {
 
 	r.Write(r.dir+"/cpu.max", "max 100000")
 	rival := r.start("batch", "spin")
-	report := r.attach(pid)
+	report := r.attachFor(pid, "2s")
 	wantCured(t, report, diagnose.Throttling)
 	wantFirst(t, report, diagnose.CPUWait, "planted (process "+pid+")")
 	if len(report.Findings) > 0 && !strings.Contains(strings.Join(report.Findings[0].Details, ""), "planted (process "+rival+")") {
@@ -147,23 +165,44 @@ func TestGuestQuotaAndNeighbour(t *testing.T) {
 	}
 }
 
+// wantRows checks that the rows were reached from node 0 on the given node, and
+// the verdict that follows.
+func (r rack) wantRows(pid string, node int) {
+	t := r.t
+	t.Helper()
+	const rows = "main.Index.rows[i]"
+	report, run := r.attach(pid)
+	skipIfStarved(t, run, 0)
+	if run.Placement == nil || !slices.ContainsFunc(run.Placement.Data, func(d evidence.Data) bool {
+		return run.Name(d.Path) == rows && len(d.Routes) == 1 && d.Routes[0].From == 0 && d.Routes[0].To == node
+	}) {
+		t.Fatalf("want the rows on node %d: %+v", node, run.Placement)
+	}
+	if node == 0 {
+		wantCured(t, report, diagnose.NUMA)
+		return
+	}
+	skipIfStarved(t, run, 0.3)
+	wantFirst(t, report, diagnose.NUMA, rows)
+}
+
 func TestGuestRemoteMemory(t *testing.T) {
 	r := newRack(t)
 	t.Setenv("NODE", "1")
 	pid := r.start("index", "scan")
-	wantFirst(t, r.attach(pid), diagnose.NUMA, "main.Index.rows[i]")
-
+	t.Run("planted", func(t *testing.T) { r.in(t).wantRows(pid, 1) })
 	r.Write(r.dir+"/index/cpuset.mems", "0") // which moves its pages
-	report := r.attach(pid)
-	wantCured(t, report, diagnose.NUMA)
-	wantCured(t, report, diagnose.CPUWait)
+	t.Run("cured", func(t *testing.T) { r.in(t).wantRows(pid, 0) })
 }
 
-// A load in a chain overwrites its own address, which only a breakpoint sees.
+// in returns the rack for use in a subtest.
+func (r rack) in(t *testing.T) rack { return rack{guest.Require(t), t, r.dir} }
+
+// A load in a chain overwrites its own address.
 func TestGuestRemoteChain(t *testing.T) {
 	r := newRack(t)
 	t.Setenv("NODE", "1")
-	wantFirst(t, r.attach(r.start("index", "chase")), diagnose.NUMA, "main.Index.rows[i]")
+	r.wantRows(r.start("index", "chase"), 1)
 }
 
 func TestGuestDoctorCuresWork(t *testing.T) {

@@ -49,7 +49,7 @@ func Load() (*Tracer, error) {
 	t.Close()
 	switch {
 	case errors.Is(err, unix.EPERM):
-		return nil, fmt.Errorf("eBPF needs root, or CAP_BPF and CAP_PERFMON: %w", fs.ErrPermission)
+		return nil, fmt.Errorf("%w: it needs root, or CAP_BPF and CAP_PERFMON", fs.ErrPermission)
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported):
 		return nil, fmt.Errorf("this kernel lacks the eBPF features of Linux 5.7: %w", errors.ErrUnsupported)
 	}
