@@ -50,6 +50,9 @@ func (t *tree) plans(f *diagnose.Finding, benchmarked string) []plan {
 	default: // the evidence did not tell
 		plans = append(p.fields(), p.objects()...)
 	}
+	if len(plans) == 0 {
+		plans = p.variables(evidence.Local)
+	}
 	if len(plans) > 0 {
 		return plans
 	}
@@ -152,6 +155,8 @@ func (p planner) objects() []plan {
 	outer := p.subject[:len(p.subject)-len(inner)]
 	var object types.Type
 	switch {
+	case len(outer) > 0 && outer[0].Kind == evidence.Local && outer[0].variable != nil && !layout.HasPointers(outer[0].typ):
+		return p.variables(evidence.Local)
 	case len(inner) == 0 && len(outer) > 0:
 		object = outer[len(outer)-1].typ
 	case len(inner) == 0:
@@ -196,7 +201,11 @@ func (p planner) globals() []plan { return p.variables(evidence.Variable) }
 func (p planner) variables(kind evidence.StepKind) []plan {
 	var vars []*types.Var
 	add := func(links []link) {
-		if links = within(links); len(links) == 0 || links[0].Kind != kind || links[0].variable == nil {
+		// A captured variable is reached through a pointer that the source does not show.
+		if len(links) > 1 && (links[0].variable == nil || layout.HasPointers(links[0].typ)) {
+			links = within(links)
+		}
+		if len(links) == 0 || links[0].Kind != kind || links[0].variable == nil {
 			return
 		}
 		if v := links[0].variable; !slices.Contains(vars, v) && (vars == nil || v.Pkg() == vars[0].Pkg()) {

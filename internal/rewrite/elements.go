@@ -59,7 +59,7 @@ func (c *Code) wrapElements(holder *types.Var, elem types.Type, fits fit) (*Chan
 	if !ok {
 		return nil, fmt.Errorf("%s is declared elsewhere", holder.Name())
 	}
-	w, err := newWrapper(decl.Unit, elem)
+	w, err := newWrapper(decl.Unit, elem, holder.Name())
 	if err != nil {
 		return nil, err
 	}

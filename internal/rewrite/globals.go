@@ -180,12 +180,12 @@ func (g *globals) wrapperFor(s site, declared ast.Expr, v *types.Var) (*wrapper,
 	w := g.wrappers[key]
 	if w == nil {
 		var err error
-		if w, err = newWrapper(s.Unit, v.Type()); err != nil {
+		if w, err = newWrapper(s.Unit, v.Type(), v.Name()); err != nil {
 			return nil, err
 		}
 		for _, other := range g.wrappers {
 			if other.name == w.name {
-				w.name += fmt.Sprint(len(g.wrappers) + 1)
+				w.name = paddedName(v.Name())
 			}
 		}
 		if v.Exported() && !w.embedded {

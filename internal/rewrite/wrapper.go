@@ -21,7 +21,8 @@ type wrapper struct {
 	inner    types.Type
 }
 
-func newWrapper(u *Unit, inner types.Type) (*wrapper, error) {
+// newWrapper names a wrapper after the inner type or, if that is taken, after its user.
+func newWrapper(u *Unit, inner types.Type, user string) (*wrapper, error) {
 	if !layout.Sized(inner) {
 		return nil, fmt.Errorf("the size of %s depends on a type argument", layout.TypeString(inner))
 	}
@@ -41,13 +42,19 @@ func newWrapper(u *Unit, inner types.Type) (*wrapper, error) {
 	} else if b, ok := inner.(*types.Basic); ok {
 		base = b.Name()
 	}
-	runes := []rune(base)
-	runes[0] = unicode.ToUpper(runes[0])
-	w.name = "padded" + string(runes)
+	if w.name = paddedName(base); u.declares(w.name) {
+		w.name = paddedName(user)
+	}
 	for i := 2; u.declares(w.name); i++ {
-		w.name = fmt.Sprint("padded", string(runes), i)
+		w.name = fmt.Sprint(paddedName(user), i)
 	}
 	return w, nil
+}
+
+func paddedName(base string) string {
+	runes := []rune(base)
+	runes[0] = unicode.ToUpper(runes[0])
+	return "padded" + string(runes)
 }
 
 func (u *Unit) declares(name string) bool {
@@ -108,7 +115,7 @@ func (w *wrapper) wrap(ch *Change, e ast.Expr) {
 // Allocations pads each new(T) and &T{...} of the type t in the unit u, and
 // leaves the type as it is.
 func (c *Code) Allocations(u *Unit, t types.Type) ([]*Change, error) {
-	w, err := newWrapper(u, t)
+	w, err := newWrapper(u, t, "object")
 	if err != nil {
 		return nil, err
 	}
