@@ -50,7 +50,8 @@ type Fix struct {
 	Warnings   []string `json:"warnings,omitempty"`
 	Written    bool     `json:"written,omitempty"`
 
-	unproven bool // it built and passed its tests, but showed no gain
+	covers   []string // other subjects that it cures
+	unproven bool     // it built and passed its tests, but showed no gain
 }
 
 // A Result is what came of a report's findings.
@@ -96,7 +97,7 @@ func Run(ctx context.Context, job Job, report *diagnose.Report) (*Result, error)
 
 	for i, f := range report.Findings {
 		cured := slices.ContainsFunc(s.Fixes, func(fix *Fix) bool {
-			return fix.Verified && fix.Subject == f.Subject && report.Findings[fix.Finding].Kind == f.Kind
+			return fix.Verified && report.Findings[fix.Finding].Kind == f.Kind && (fix.Subject == f.Subject || slices.Contains(fix.covers, f.Subject))
 		})
 		if f.Cause != diagnose.FalseSharing || cured {
 			continue
@@ -237,6 +238,7 @@ func (s *session) try(ctx context.Context, fix *Fix, candidates []*candidate) er
 
 func (f *Fix) describe(c *candidate) {
 	f.Change, f.Object, f.BytesAdded, f.Warnings = c.title, c.object, c.added, c.warnings
+	f.covers = c.plan.covers
 }
 
 func (s *session) find(ctx context.Context, importPath string) (*target.Package, error) {

@@ -71,7 +71,7 @@ func snapshot(t *testing.T, dir string) map[string]string {
 // run runs a job, which must leave the tree as it was.
 func (p *project) run(prover Prover) *Result {
 	before := snapshot(p.T, p.dir)
-	result, err := Run(p.Context(), Job{Flags: &target.Flags{Dir: p.dir, Bench: "."}, Started: time.Now(), Prover: prover}, p.report)
+	result, err := Run(p.Context(), Job{Flags: &target.Flags{Dir: p.dir, Bench: ".", Build: []string{"-ldflags=-s -w"}}, Started: time.Now(), Prover: prover}, p.report)
 	if err != nil {
 		p.Fatal(err)
 	}

@@ -17,8 +17,9 @@ type plan struct {
 	home     string
 	exported bool // other packages can see what it changes
 	cure     func(*rewrite.Code) ([]*rewrite.Change, error)
-	padded   types.Type
-	err      error // why there is no cure
+	padded   types.Type // the type whose objects it rounds up, if that is what it does
+	covers   []string   // other subjects that it cures
+	err      error      // why there is no cure
 }
 
 // A planner turns one finding into plans.
@@ -200,7 +201,8 @@ func (p planner) globals() []plan { return p.variables(evidence.Variable) }
 // variables plans to isolate the written variables in the subject's package.
 func (p planner) variables(kind evidence.StepKind) []plan {
 	var vars []*types.Var
-	add := func(links []link) {
+	var covers []string
+	add := func(name string, links []link) {
 		// A captured variable is reached through a pointer that the source does not show.
 		if len(links) > 1 && (links[0].variable == nil || layout.HasPointers(links[0].typ)) {
 			links = within(links)
@@ -209,20 +211,20 @@ func (p planner) variables(kind evidence.StepKind) []plan {
 			return
 		}
 		if v := links[0].variable; !slices.Contains(vars, v) && (vars == nil || v.Pkg() == vars[0].Pkg()) {
-			vars = append(vars, v)
+			vars, covers = append(vars, v), append(covers, name)
 		}
 	}
-	add(p.subject)
+	add(p.Subject, p.subject)
 	for _, party := range p.Parties {
 		if writes(party) {
-			add(p.resolve(party.Path))
+			add(party.Name, p.resolve(party.Path))
 		}
 	}
 	if vars == nil {
 		return nil
 	}
 	return []plan{{
-		home: vars[0].Pkg().Path(), exported: slices.ContainsFunc(vars, (*types.Var).Exported),
+		home: vars[0].Pkg().Path(), exported: slices.ContainsFunc(vars, (*types.Var).Exported), covers: covers,
 		cure: func(c *rewrite.Code) ([]*rewrite.Change, error) { return c.Variables(vars) },
 	}}
 }

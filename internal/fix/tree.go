@@ -163,8 +163,8 @@ type candidate struct {
 	title, object string
 	added         int64
 	warnings      []string
-	upstream      string     // the module that it changes, if not the user's
-	padded        types.Type // the type whose objects it rounds up, if that is what it does
+	upstream      string // the module that it changes, if not the user's
+	plan          plan
 }
 
 // candidates carries out a plan. Its error says why no change can be made.
@@ -190,7 +190,7 @@ func (t *tree) candidates(p plan) ([]*candidate, error) {
 		if contents, err = code.Apply(ch); err != nil {
 			return nil, err
 		}
-		c := &candidate{t.with(contents), ch.Title, ch.Object, ch.Added, ch.Warnings, owner(home), p.padded}
+		c := &candidate{t.with(contents), ch.Title, ch.Object, ch.Added, ch.Warnings, owner(home), p}
 		if err = t.stillCompiles(c, paths); err == nil {
 			found = append(found, c)
 		}

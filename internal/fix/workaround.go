@@ -13,7 +13,7 @@ import (
 // workaround says how to get the gain of an upstream change before it is released.
 func workaround(c *candidate) string {
 	var ways []string
-	if way := ownAllocation(c.padded); way != "" {
+	if way := ownAllocation(c.plan.padded); way != "" {
 		ways = append(ways, way)
 	}
 	if c.upstream != standardLibrary {
