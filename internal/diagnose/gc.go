@@ -52,7 +52,7 @@ func (u *runtimeUse) detectGC() {
 		f.Advice = fmt.Sprintf("Make that call in %s far less often, or read runtime/metrics, which stops nothing.", f.Subject)
 		details = details[:1]
 	default:
-		details = append(details, u.gcTuning(w))
+		details = append(details, u.gcSources(sites), u.gcTuning(w))
 	}
 	f.Details = nonEmpty(append(details, f.Details...))
 	u.add(f)
@@ -114,12 +114,7 @@ func (u *runtimeUse) allocationSites() []callSite {
 	return set.ranked()
 }
 
-func allocatedBytes(al *evidence.Allocations) (total int64) {
-	for _, s := range al.Sites {
-		total += s.Bytes
-	}
-	return total
-}
+func allocatedBytes(al *evidence.Allocations) int64 { return sumAllocations(al.Sites).Bytes }
 
 // gcParts says where the CPU time of allocation and collection went.
 func (u *runtimeUse) gcParts(w waste) string {
@@ -225,8 +220,7 @@ func (u *runtimeUse) noteSlowAllocation(w waste, sites []callSite) {
 	case u.baseShares != nil:
 		why = u.besideBaseline(w)
 	}
-	u.notes = append(u.notes, fmt.Sprintf("Allocation and collection take %s of CPU time, %s. Most comes from %s at %s.",
-		percent(w.share), why, u.run.ShortName(sites[0].frame.Function), sites[0].frame.Position()))
+	u.notes = append(u.notes, fmt.Sprintf("Allocation and collection take %s of CPU time, %s. %s", percent(w.share), why, u.gcSources(sites)))
 }
 
 // noteAllocations says what little an allocation profile says on its own.
