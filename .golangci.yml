@@ -14,6 +14,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    misspell:
+      ignore-rules:
+        - rela # an ELF relocation
     nolintlint:
       require-explanation: true
       require-specific: true

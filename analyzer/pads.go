@@ -62,7 +62,7 @@ func (p *padded) forLines(f padding.Field) bool {
 	if layout.Holds(p.typ, func(t types.Type) bool { return inPackage(t, "structs") }) {
 		return false
 	}
-	return f.Size >= 16 && aboutLines.MatchString(p.structure.doc.Text()) || f.Size >= 24 && (paddedName.MatchString(p.name) || synchronized(p.typ))
+	return f.Size >= 16 && aboutLines.MatchString(p.doc.Text()) || f.Size >= 24 && (paddedName.MatchString(p.name) || synchronized(p.typ))
 }
 
 func (c *checker) isUsed(v *types.Var) bool {
@@ -100,7 +100,7 @@ func (p *padded) lineOf(f padding.Field) int64 {
 			}
 		}
 	}
-	if text := syntax.Doc.Text() + syntax.Comment.Text() + p.structure.doc.Text(); says128.MatchString(text) && !says64.MatchString(text) {
+	if text := syntax.Doc.Text() + syntax.Comment.Text() + p.doc.Text(); says128.MatchString(text) && !says64.MatchString(text) {
 		return 128
 	}
 	return smallLine
@@ -165,7 +165,7 @@ func (p *padded) checkEnds() {
 	case !p.Spaced(line) && (element || p.Alloc().PerLine(line, lead, p.Size-trail) > 1):
 		p.report("padding", p.syntax(pad), p.resize(pad, grow),
 			"with this pad %s is %d bytes, not a multiple of %d, so neighbouring values share a cache line", p.name, p.Size, line)
-	case pad.Size%line != 0 && (element || p.Size < 2*line && !p.hasInnerPad()) && claimsRound.MatchString(words(p.syntax(pad))+"\n"+p.structure.doc.Text()):
+	case pad.Size%line != 0 && (element || p.Size < 2*line && !p.hasInnerPad()) && claimsRound.MatchString(words(p.syntax(pad))+"\n"+p.doc.Text()):
 		p.report("padding", p.syntax(pad), p.resize(pad, grow),
 			"this pad should round %s to whole %d-byte cache lines, but makes it %d bytes", p.name, line, p.Size)
 	}

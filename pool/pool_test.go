@@ -13,6 +13,7 @@ import (
 	"weak"
 
 	"github.com/hotline-go/hotline/cacheline"
+	_ "github.com/hotline-go/hotline/internal/seeded"
 	"pgregory.net/rapid"
 )
 

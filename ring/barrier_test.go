@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hotline-go/hotline/internal/proctest"
+	_ "github.com/hotline-go/hotline/internal/seeded"
 )
 
 func TestBarrierAgreesWithMap(t *testing.T) {

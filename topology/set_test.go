@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/hotline-go/hotline/internal/seeded"
 )
 
 func TestParseSet(t *testing.T) {

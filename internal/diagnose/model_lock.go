@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hotline-go/hotline/internal/evidence"
 )
@@ -46,7 +47,7 @@ func (a *analysis) addModelLock(name string, locks []*evidence.ModelLock) {
 		hottest = max(hottest, l.Spread.Hottest*float64(l.Own.Transfers+l.Guarded.Transfers))
 		f.Parties = a.addLockUses(f.Parties, name, l)
 		for _, use := range l.Held {
-			lock.Held = append(lock.Held, evidence.Sample{Stack: use.Stack})
+			lock.Held = append(lock.Held, evidence.Sample{Stack: use.Stack, Time: time.Duration(use.Count)}) // only the proportions matter
 		}
 	}
 	cost.hottest = ratio(hottest, float64(cost.Transfers))

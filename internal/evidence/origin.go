@@ -21,10 +21,10 @@ func IsPrimitive(importPath string) bool {
 // the standard library.
 func (r *Run) IsOwn(importPath string) bool {
 	importPath = strings.TrimSuffix(importPath, "_test")
-	switch {
-	case importPath == "":
+	switch importPath {
+	case "":
 		return false
-	case importPath == "main", importPath == r.Package, importPath == r.Module:
+	case "main", r.Package, r.Module:
 		return true
 	}
 	return r.Module != "" && strings.HasPrefix(importPath, r.Module+"/")

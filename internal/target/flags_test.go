@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 func ownFlags() (*flag.FlagSet, *bool) {
@@ -23,7 +24,7 @@ func TestParseTest(t *testing.T) {
 		Dir: "dir", Bench: "Get", Run: "TestA", CPU: "1,4", Args: []string{"-json", "./c"},
 		Build: []string{"-tags=x,y", "-trimpath=true"}, Test: []string{"-test.short=true", "-test.timeout=5s"},
 	}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" || !*json || strings.Join(packages, " ") != "./a ./b" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Flags{})); err != nil || diff != "" || !*json || strings.Join(packages, " ") != "./a ./b" {
 		t.Errorf("error %v, json %v, packages %q, flags (-want +got):\n%s", err, *json, packages, diff)
 	}
 }

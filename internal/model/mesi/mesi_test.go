@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/hotline-go/hotline/internal/seeded"
 )
 
 // A reference is MESI as the textbooks give it: a state for each cache, and a

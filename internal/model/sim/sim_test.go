@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/model/names"
 	"github.com/hotline-go/hotline/internal/model/wire"
+	_ "github.com/hotline-go/hotline/internal/seeded"
 )
 
 const base = 1 << 30
@@ -33,7 +35,7 @@ func (s *stream) do(core, kind int, addr uint64) {
 type fataler interface{ Fatal(...any) }
 
 func (s stream) run(t fataler, c Config) *evidence.Run {
-	c.Cores, c.Namer, c.lines = 64, new(names.Namer), 64
+	c.Cores, c.Namer, c.lines = 64, new(names.Namer), cmp.Or(c.lines, 64)
 	result, err := Run(bytes.NewReader(s), c)
 	if err != nil {
 		t.Fatal(err)
@@ -94,7 +96,8 @@ func TestCountsMatchAReplay(t *testing.T) {
 			play(step{core, offset(core), rapid.Bool().Draw(t, "write")})
 		}
 
-		got := total(s.run(t, Config{LineSize: lineSize}).Lines)
+		// Four cores make up to 36 kinds of conflict, and there is room for one to every two lines.
+		got := total(s.run(t, Config{LineSize: lineSize, lines: 128}).Lines)
 		if wantFalse := map[bool]int64{true: want}[private]; got.Transfers != want || got.False != wantFalse || got.Invalidations != invalidations {
 			t.Fatalf("got %+v, want %d transfers, %d false, and %d invalidations", got, want, wantFalse, invalidations)
 		}
