@@ -16,6 +16,7 @@ import (
 	"github.com/hotline-go/hotline/examples/gateway/internal/backend"
 	"github.com/hotline-go/hotline/examples/gateway/internal/traffic"
 	"github.com/hotline-go/hotline/examples/gateway/plain"
+	"github.com/hotline-go/hotline/examples/gateway/tuned"
 )
 
 type version struct {
@@ -25,7 +26,7 @@ type version struct {
 }
 
 var (
-	versions = []version{{"plain", plain.Parts, nil}}
+	versions = []version{{"plain", plain.Parts, nil}, {"tuned", tuned.Parts, []string{"-tuned"}}}
 	key      = []byte("a key for the tests")
 	shop     = sync.OnceValue(backend.New)
 	epoch    = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

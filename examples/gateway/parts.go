@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"net/http"
+	"net/http/httputil"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +14,7 @@ type Parts struct {
 	Limiter Limiter
 	Cache   Cache
 	Metrics Metrics
+	Buffers httputil.BufferPool // may be nil
 }
 
 // A Verifier says whose a token is, or why it is not valid.

@@ -26,6 +26,7 @@ type callKey struct{}
 func (g *gateway) newProxy() *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
 		Transport:      g.Transport,
+		BufferPool:     g.Buffers,
 		Rewrite:        g.rewrite,
 		ModifyResponse: g.keep,
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {

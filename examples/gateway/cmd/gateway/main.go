@@ -23,6 +23,7 @@ import (
 
 	"github.com/hotline-go/hotline/examples/gateway"
 	"github.com/hotline-go/hotline/examples/gateway/plain"
+	"github.com/hotline-go/hotline/examples/gateway/tuned"
 )
 
 var (
@@ -31,6 +32,7 @@ var (
 	backend   = flag.String("backend", "http://127.0.0.1:8081", "the backend's `URL`")
 	rate      = flag.Int("rate", 100_000, "requests a second that one client may make")
 	cacheSize = flag.Int("cache", 10_000, "responses to cache")
+	useTuned  = flag.Bool("tuned", false, "use the cures for what hotline found")
 )
 
 func main() {
@@ -41,7 +43,11 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	parts := plain.Parts(config)
+	newParts := plain.Parts
+	if *useTuned {
+		newParts = tuned.Parts
+	}
+	parts := newParts(config)
 
 	prometheus.MustRegister(parts.Metrics)
 	http.Handle("GET /metrics", promhttp.Handler())
