@@ -12,6 +12,7 @@ import (
 func Parts(c gateway.Config) gateway.Parts {
 	parts := plain.Parts(c)
 	parts.Buffers = buffers{pool.NewBuffers()}
+	parts.Tokens = &verifier{parts.Tokens, c.Now, newCache[*gateway.Client](maxTokens)}
 	return parts
 }
 
