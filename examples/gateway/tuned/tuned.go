@@ -13,6 +13,7 @@ func Parts(c gateway.Config) gateway.Parts {
 	parts := plain.Parts(c)
 	parts.Buffers = buffers{pool.NewBuffers()}
 	parts.Tokens = &verifier{parts.Tokens, c.Now, newCache[*gateway.Client](maxTokens)}
+	parts.Cache = newCache[*gateway.Response](c.CacheSize)
 	return parts
 }
 
