@@ -14,6 +14,7 @@ func Parts(c gateway.Config) gateway.Parts {
 	parts.Buffers = buffers{pool.NewBuffers()}
 	parts.Tokens = &verifier{parts.Tokens, c.Now, newCache[*gateway.Client](maxTokens)}
 	parts.Cache = newCache[*gateway.Response](c.CacheSize)
+	parts.Metrics = new(metrics)
 	return parts
 }
 
