@@ -15,6 +15,7 @@ func Parts(c gateway.Config) gateway.Parts {
 	parts.Tokens = &verifier{parts.Tokens, c.Now, newCache[*gateway.Client](maxTokens)}
 	parts.Cache = newCache[*gateway.Response](c.CacheSize)
 	parts.Metrics = new(metrics)
+	parts.Limiter = newLimiter(c)
 	return parts
 }
 
