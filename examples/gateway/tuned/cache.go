@@ -1,21 +1,32 @@
 package tuned
 
 import (
+	"hash/maphash"
 	"sync"
 	"sync/atomic"
 
+	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/shardmap"
 )
+
+// ringSize is about how many entries share a ring. Keys fall unevenly, so smaller
+// rings would evict while others have room.
+const ringSize = 256
 
 // A cache is a bounded map whose reads take no lock. It evicts by the CLOCK
 // algorithm: a hit marks its entry, and a hand goes round that clears the marks
 // until it meets an entry without one.
 type cache[V any] struct {
 	entries shardmap.Map[string, *entry[V]]
+	seed    maphash.Seed
+	rings   []cacheline.Padded[ring[V]]
+}
 
-	mu   sync.Mutex
-	ring []*entry[V] // its capacity is the bound
-	hand int
+// A ring holds the entries whose keys hash to it.
+type ring[V any] struct {
+	mu    sync.Mutex
+	slots []*entry[V] // its capacity is the bound
+	hand  int
 }
 
 type entry[V any] struct {
@@ -26,7 +37,12 @@ type entry[V any] struct {
 }
 
 func newCache[V any](size int) *cache[V] {
-	return &cache[V]{ring: make([]*entry[V], 0, size)}
+	n := max(1, size/ringSize)
+	c := &cache[V]{seed: maphash.MakeSeed(), rings: make([]cacheline.Padded[ring[V]], n)}
+	for i := range n {
+		c.rings[i].Value.slots = make([]*entry[V], 0, (size+i)/n)
+	}
+	return c
 }
 
 func (c *cache[V]) Get(key string) (value V, ok bool) {
@@ -42,29 +58,31 @@ func (c *cache[V]) Get(key string) (value V, ok bool) {
 
 func (c *cache[V]) Add(key string, value V) {
 	e := &entry[V]{key: key, value: value}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	r := &c.rings[maphash.String(c.seed, key)%uint64(len(c.rings))].Value
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if old, ok := c.entries.Load(key); ok {
 		e.slot = old.slot
 		e.used.Store(true)
-	} else if len(c.ring) < cap(c.ring) {
-		e.slot, c.ring = len(c.ring), append(c.ring, nil)
+	} else if len(r.slots) < cap(r.slots) {
+		e.slot, r.slots = len(r.slots), append(r.slots, nil)
 	} else {
-		e.slot = c.evict()
+		victim := r.victim()
+		c.entries.Delete(victim.key)
+		e.slot = victim.slot
 	}
-	c.ring[e.slot] = e
+	r.slots[e.slot] = e
 	c.entries.Store(key, e)
 }
 
-// evict frees a slot. It gives up after one turn, as readers may be marking
-// entries as fast as it clears them.
-func (c *cache[V]) evict() (slot int) {
-	for range len(c.ring) + 1 {
-		slot, c.hand = c.hand, (c.hand+1)%len(c.ring)
-		if !c.ring[slot].used.Swap(false) {
+// victim picks the entry to evict. It gives up after one turn, as readers may be
+// marking entries as fast as it clears them.
+func (r *ring[V]) victim() (e *entry[V]) {
+	for range len(r.slots) + 1 {
+		e, r.hand = r.slots[r.hand], (r.hand+1)%len(r.slots)
+		if !e.used.Swap(false) {
 			break
 		}
 	}
-	c.entries.Delete(c.ring[slot].key)
-	return slot
+	return e
 }

@@ -23,7 +23,7 @@ func TestCacheKeepsWhatIsUsed(t *testing.T) {
 }
 
 func TestCacheStaysBounded(t *testing.T) {
-	for _, size := range []int{1, 2, 16} {
+	for _, size := range []int{1, 2, 16, 3*ringSize + 2} {
 		c := newCache[int](size)
 		var wg sync.WaitGroup
 		for seed := range uint64(4) {
@@ -43,9 +43,11 @@ func TestCacheStaysBounded(t *testing.T) {
 		if c.entries.Len() != size {
 			t.Errorf("%d entries, want %d", c.entries.Len(), size)
 		}
-		for slot, e := range c.ring {
-			if got, _ := c.entries.Load(e.key); got != e || e.slot != slot {
-				t.Errorf("size %d: the ring and the map differ at slot %d", size, slot)
+		for i := range c.rings {
+			for slot, e := range c.rings[i].Value.slots {
+				if got, _ := c.entries.Load(e.key); got != e || e.slot != slot {
+					t.Errorf("size %d: the ring and the map differ at slot %d", size, slot)
+				}
 			}
 		}
 	}
