@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"bufio"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -24,32 +25,51 @@ import (
 // warmUp is the number of requests that fill the cache before anything is measured.
 const warmUp = 50_000
 
+var rounds = flag.Int("rounds", 1, "how many times the versions take turns")
+
+// interleave runs a benchmark of each version in turn, so that both meet the same
+// noise. It calls setUp once for each, and runs what that returns in every round.
+func interleave(b *testing.B, setUp func(*testing.B, version) func(*testing.B)) {
+	ready := map[string]func(*testing.B){}
+	for round := range *rounds {
+		for i := range versions {
+			v := versions[(i+round)%len(versions)]
+			name := "version=" + v.name
+			if *rounds > 1 {
+				name += "/round=" + strconv.Itoa(round)
+			}
+			b.Run(name, func(b *testing.B) {
+				if ready[v.name] == nil {
+					ready[v.name] = setUp(b, v)
+				}
+				b.ResetTimer()
+				ready[v.name](b)
+			})
+		}
+	}
+}
+
 // BenchmarkHandler plays the mix to the handler alone: no sockets, no parsing of
 // HTTP, and a backend in memory.
 func BenchmarkHandler(b *testing.B) {
-	for _, v := range versions {
-		var handler http.Handler
-		var mix []prepared
+	interleave(b, func(b *testing.B, v version) func(*testing.B) {
+		c := newConfig(time.Now)
+		handler, mix := gateway.New(c, v.parts(c)), prepare(b, traffic.Mix(key, 4*warmUp))
+		p := newPlayer(handler)
+		for i := range warmUp {
+			p.play(b, &mix[i])
+		}
 		var players atomic.Int64
-		b.Run("version="+v.name, func(b *testing.B) {
-			if handler == nil {
-				c := newConfig(time.Now)
-				handler, mix = gateway.New(c, v.parts(c)), prepare(b, traffic.Mix(key, 4*warmUp))
-				p := newPlayer(handler)
-				for i := range warmUp {
-					p.play(b, &mix[i])
-				}
-			}
+		return func(b *testing.B) {
 			b.ReportAllocs()
-			b.ResetTimer()
 			b.RunParallel(func(pb *testing.PB) {
 				p := newPlayer(handler)
 				for i := int(players.Add(1)) * (warmUp + 1237); pb.Next(); i++ {
 					p.play(b, &mix[i%len(mix)])
 				}
 			})
-		})
-	}
+		}
+	})
 }
 
 // A prepared request shares what it can with the others, so that the benchmark's
@@ -116,28 +136,25 @@ func (p *player) play(b *testing.B, r *prepared) {
 
 // BenchmarkLoopback plays the mix over TCP to the gateway's own process. The CPU
 // time is that process's, in user and kernel mode, as its metrics give it.
-func BenchmarkLoopback(b *testing.B) {
-	binary := build(b)
-	for _, v := range versions {
-		var s *service
-		b.Run("version="+v.name, func(run *testing.B) {
-			if s == nil {
-				s = start(b, binary, v.flags...)
-				s.send(run, warmUp)
-			}
-			before := s.metrics(run)
-			run.ResetTimer()
-			latencies := s.send(run, run.N)
-			run.StopTimer()
-			after := s.metrics(run)
+func BenchmarkLoopback(all *testing.B) {
+	binary := build(all)
+	interleave(all, func(b *testing.B, v version) func(*testing.B) {
+		s := start(all, binary, v.flags...)
+		s.send(b, warmUp)
+		return func(b *testing.B) {
+			before := s.metrics(b)
+			b.ResetTimer()
+			latencies := s.send(b, b.N)
+			b.StopTimer()
+			after := s.metrics(b)
 			grew := func(series string) float64 { return after[series] - before[series] }
 			hits, misses := grew(`gateway_cache_lookups_total{result="hit"}`), grew(`gateway_cache_lookups_total{result="miss"}`)
-			run.ReportMetric(float64(run.N)/grew("process_cpu_seconds_total"), "req/cpu-s")
-			run.ReportMetric(float64(traffic.Percentile(latencies, 99)), "p99-ns")
-			run.ReportMetric(100*hits/(hits+misses), "hit-%")
-			run.ReportMetric(after["process_resident_memory_bytes"], "rss-B")
-		})
-	}
+			b.ReportMetric(float64(b.N)/grew("process_cpu_seconds_total"), "req/cpu-s")
+			b.ReportMetric(float64(traffic.Percentile(latencies, 99)), "p99-ns")
+			b.ReportMetric(100*hits/(hits+misses), "hit-%")
+			b.ReportMetric(after["process_resident_memory_bytes"], "rss-B")
+		}
+	})
 }
 
 func build(t testing.TB) string {

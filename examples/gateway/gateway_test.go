@@ -2,9 +2,11 @@ package gateway_test
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -31,6 +33,11 @@ var (
 	shop     = sync.OnceValue(backend.New)
 	epoch    = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 )
+
+func TestMain(m *testing.M) {
+	slog.SetLogLoggerLevel(slog.LevelError) // The tests make the backend fail.
+	m.Run()
+}
 
 // newConfig returns the command's defaults, with a backend in memory.
 func newConfig(now func() time.Time) gateway.Config {
@@ -158,6 +165,28 @@ func TestRateLimit(t *testing.T) {
 			if got := r.get(step.client, "/v1/me"); got != step.want {
 				t.Errorf("step %d: status %d, want %d", i, got, step.want)
 			}
+		}
+	})
+}
+
+// A limiter forgets full buckets when it has very many, and must not forget others.
+func TestRateLimitOutlastsACrowd(t *testing.T) {
+	forEachVersion(t, func(t *testing.T, v version) {
+		r := newRig(v, func(c *gateway.Config) { c.Rate, c.Burst = 1, 100 })
+		for r.Limiter.Allow("ann", epoch) {
+		}
+		for i := range 20_000 {
+			r.now = r.now.Add(500 * time.Microsecond)
+			if !r.Limiter.Allow(strconv.Itoa(i), r.now) {
+				t.Fatalf("new client %d was refused", i)
+			}
+		}
+		allowed := 0
+		for r.Limiter.Allow("ann", r.now) {
+			allowed++
+		}
+		if allowed != 10 {
+			t.Errorf("%d requests allowed after 10 s, want 10", allowed)
 		}
 	})
 }

@@ -15,7 +15,7 @@ func Parts(c gateway.Config) gateway.Parts {
 		panic(err)
 	}
 	return gateway.Parts{
-		Tokens:  newVerifier(c),
+		Tokens:  NewVerifier(c),
 		Limiter: newLimiter(c),
 		Cache:   cache{responses},
 		Metrics: newMetrics(),

@@ -19,7 +19,8 @@ type claims struct {
 	Scope string `json:"scope"`
 }
 
-func newVerifier(c gateway.Config) *verifier {
+// NewVerifier returns a verifier that parses each token that it is given.
+func NewVerifier(c gateway.Config) gateway.Verifier {
 	var key any = c.Key
 	return &verifier{
 		parser: jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithAudience("shop"),

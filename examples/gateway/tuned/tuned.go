@@ -8,15 +8,15 @@ import (
 	"github.com/hotline-go/hotline/pool"
 )
 
-// Parts returns a new set of parts. It panics if the cache's size is below one.
+// Parts returns a new set of parts. The cache's size must be at least one.
 func Parts(c gateway.Config) gateway.Parts {
-	parts := plain.Parts(c)
-	parts.Buffers = buffers{pool.NewBuffers()}
-	parts.Tokens = &verifier{parts.Tokens, c.Now, newCache[*gateway.Client](maxTokens)}
-	parts.Cache = newCache[*gateway.Response](c.CacheSize)
-	parts.Metrics = new(metrics)
-	parts.Limiter = newLimiter(c)
-	return parts
+	return gateway.Parts{
+		Tokens:  &verifier{plain.NewVerifier(c), c.Now, newCache[*gateway.Client](maxTokens)},
+		Limiter: newLimiter(c),
+		Cache:   newCache[*gateway.Response](c.CacheSize),
+		Metrics: new(metrics),
+		Buffers: buffers{pool.NewBuffers()},
+	}
 }
 
 // buffers lends the proxy what it would otherwise allocate for each response.
