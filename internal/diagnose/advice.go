@@ -134,4 +134,15 @@ func (a *analysis) adviseTrueSharing(f *Finding) {
 		f.Advice = "Keep one for each CPU or goroutine and combine them when read, as percpu.Value does, or write it less often."
 		f.Snippet = shardSnippet
 	}
+	a.adviseOnDependency(f)
+}
+
+// adviseOnDependency adds where to act when a finding's subject is not the user's
+// to change.
+func (a *analysis) adviseOnDependency(f *Finding) {
+	i := slices.IndexFunc(f.Parties, func(p Party) bool { return p.Caller != nil })
+	if owner := f.Path.ImportPath(); owner != "" && !a.run.IsOwn(owner) && i >= 0 {
+		f.Advice += fmt.Sprintf(" It belongs to %s, so make the change at your call in %s: call less often, keep several, or use another type.",
+			owner, f.Parties[i].Caller.Function)
+	}
 }

@@ -90,6 +90,9 @@ func (u *runtimeUse) detectScheduler() {
 	u.noteBacklog()
 	if u.run.Trace == nil && u.run.Mode != evidence.ModeTest {
 		cure := "add -debug-url and -debug-trace"
+		if u.run.Allocations != nil { // which came from -debug-url
+			cure = "add -debug-trace 2s"
+		}
 		if u.run.Mode == evidence.ModeFile {
 			cure = "give one with the profile"
 		}

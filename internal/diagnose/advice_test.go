@@ -1,0 +1,36 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hotline-go/hotline/internal/evidence"
+)
+
+func TestAdviceOnADependencysField(t *testing.T) {
+	const want = "It belongs to example.com/metrics, so make the change at your call in main.serve"
+	for owner, foreign := range map[string]bool{"example.com/metrics": true, "main": false} {
+		run := cpuUse{"sync/atomic.AddInt64 example.com/metrics.Inc main.serve": 4}.service()
+		a := newAnalysis(evidence.EngineSample, run)
+		f := Finding{
+			Path:    evidence.Path{{Kind: evidence.Field, Package: owner, Owner: "gauge", Name: "n"}},
+			Parties: []Party{a.party("gauge.n", "write", run.Profile.Samples[0].Stack)},
+		}
+		if a.adviseTrueSharing(&f); strings.Contains(f.Advice, want) != foreign {
+			t.Errorf("a field of %s: %q", owner, f.Advice)
+		}
+	}
+}
+
+func TestOnlyMissingFlagsAreAskedFor(t *testing.T) {
+	for want, profile := range map[string]*evidence.Allocations{"add -debug-url and -debug-trace": nil, "add -debug-trace": {}} {
+		run := cpuUse{"main.work": 4}.service()
+		run.Allocations = profile
+		a := newAnalysis(evidence.EngineSample, run)
+		detectRuntime(a)
+		if !slices.ContainsFunc(a.blindSpots, func(s string) bool { return strings.Contains(s, want) }) {
+			t.Errorf("got %q, want %q", a.blindSpots, want)
+		}
+	}
+}
