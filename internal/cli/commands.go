@@ -21,6 +21,7 @@ func commands() []*command {
 		numaCommand(),
 		probeCommand(),
 		doctorCommand(),
+		tuneCommand(),
 
 		// The library.
 		genCommand(),
