@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hotline-go/hotline/internal/scale/show"
 	"github.com/hotline-go/hotline/internal/timing"
 )
 
@@ -69,10 +70,10 @@ func (s *Series) estimate() {
 		p.Runs = len(p.rows)
 		p.Rate = intervalOf(timing.Summarize(p.rates(), alpha))
 		p.Speedup = speedup(s.Points[0], p)
-		p.Busy = significant(p.median(unitBusy), 3)
+		p.Busy = show.Significant(p.median(unitBusy), 3)
 		if slices.ContainsFunc(p.rows, func(r row) bool { _, ok := r.values[unitCycles]; return ok }) {
 			p.Runtime = &Runtime{
-				GCCycles: p.median(unitCycles), GCPaused: significant(p.median(unitPaused)/100, 3),
+				GCCycles: p.median(unitCycles), GCPaused: show.Significant(p.median(unitPaused)/100, 3),
 				PauseP99: p.median(unitPauseP99), PeakHeap: p.median(unitHeap),
 				DelayP50: p.median(unitDelayP50), DelayP99: p.median(unitDelayP99),
 			}
@@ -181,7 +182,7 @@ func (s *Series) doubt(best *Point, sweep string) string {
 		gain := speedup(best, p)
 		if gain.bounded() && (gain.High > maxDoubt || gain.holds(1) && gain.High/gain.Low > maxSpread) {
 			return fmt.Sprintf("the timings vary too much: after %d runs, %s=%s could be anything from %s to %s as fast as %[2]s=%[6]s; time more rounds with -count, or run on a quieter machine",
-				min(p.Runs, best.Runs), axisName(sweep), p.Setting, times(gain.Low), times(gain.High), best.Setting)
+				min(p.Runs, best.Runs), axisName(sweep), p.Setting, show.Times(gain.Low), show.Times(gain.High), best.Setting)
 		}
 	}
 	return ""

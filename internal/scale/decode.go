@@ -16,8 +16,8 @@ import (
 // maxFileSize is some half a million results.
 const maxFileSize = 64 << 20
 
-// readText reads a results file, or stdin for "-", as plain UTF-8.
-func readText(name string, stdin io.Reader) ([]byte, error) {
+// ReadText reads a results file, or stdin for "-", as plain UTF-8.
+func ReadText(name string, stdin io.Reader) ([]byte, error) {
 	r := stdin
 	if name != "-" {
 		f, err := os.Open(name)
@@ -45,7 +45,9 @@ func readText(name string, stdin io.Reader) ([]byte, error) {
 // tidy undoes what editors, mail and web pages do to text.
 var tidy = strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
-func decode(data []byte) []byte {
+// Plain returns a text file's content as UTF-8 with Unix line endings, however
+// it was saved.
+func Plain(data []byte) string {
 	// Windows PowerShell's > writes UTF-16.
 	for bom, order := range map[string]binary.ByteOrder{"\xff\xfe": binary.LittleEndian, "\xfe\xff": binary.BigEndian} {
 		if bytes.HasPrefix(data, []byte(bom)) {
@@ -56,8 +58,12 @@ func decode(data []byte) []byte {
 			data = []byte(string(utf16.Decode(units)))
 		}
 	}
+	return tidy.Replace(string(data))
+}
+
+func decode(data []byte) []byte {
 	var text []byte
-	for line := range strings.Lines(tidy.Replace(string(data))) {
+	for line := range strings.Lines(Plain(data)) {
 		var event struct{ Action, Output string } // from go test -json
 		if strings.HasPrefix(line, "{") && json.Unmarshal([]byte(line), &event) == nil && event.Action != "" {
 			line = event.Output

@@ -27,6 +27,7 @@ const (
 	keyCPUs      = "usable-cpus"
 	keyCores     = "usable-cores"
 	keySpoiled   = "spoiled"
+	keyLoad      = "hotline-load" // marks a load sweep, whose steps compare like a parameter's values
 )
 
 // Write writes the results in Go's benchmark format.
@@ -76,7 +77,7 @@ func (r row) printedName() string {
 func ReadFiles(names []string, stdin io.Reader, bench, param string) (*Results, error) {
 	results := &Results{Param: param}
 	for _, name := range names {
-		text, err := readText(name, stdin)
+		text, err := ReadText(name, stdin)
 		if err == nil {
 			err = results.parse(name, text)
 		}
@@ -111,6 +112,9 @@ func (r *Results) parse(file string, text []byte) error {
 		if version := number(keyVersion); version > 0 {
 			newest = max(newest, version)
 			row.swept, row.spoiled, row.cpus, row.cores = true, word(keySpoiled), number(keyCPUs), number(keyCores)
+			r.Param = cmp.Or(r.Param, word(keyParam))
+		}
+		if word(keyLoad) != "" {
 			r.Param = cmp.Or(r.Param, word(keyParam))
 		}
 		for _, v := range res.Values {

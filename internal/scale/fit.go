@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hotline-go/hotline/internal/scale/curve"
+	"github.com/hotline-go/hotline/internal/scale/show"
 )
 
 // fit fits each law that the series has enough points for.
@@ -25,7 +26,7 @@ func (s *Series) fit(predict []int) {
 			s.notef("Whether throughput peaks is not known: %v needs %d values of GOMAXPROCS.", law, law.MinPoints())
 			return
 		}
-		s.Fits = append(s.Fits, newFit(c, points[0].N, points[len(points)-1].N, predict))
+		s.Fits = append(s.Fits, NewFit(c, points[0].N, points[len(points)-1].N, predict))
 	}
 }
 
@@ -46,11 +47,13 @@ func (s *Series) noteMachine() {
 		s.notef("Only %d CPUs were usable. Values of GOMAXPROCS above that say nothing about a bigger machine, and no curve is fitted to them.", m.cpus)
 	}
 	if m.cores > 0 && m.cores < min(m.cpus, last.GOMAXPROCS) {
-		s.notef("The %d CPUs are threads of %s. Beyond that, even independent work gains less than its share.", m.cpus, plural(m.cores, "core"))
+		s.notef("The %d CPUs are threads of %s. Beyond that, even independent work gains less than its share.", m.cpus, show.Plural(m.cores, "core"))
 	}
 }
 
-func newFit(c *curve.Fit, first, last float64, predict []int) *Fit {
+// NewFit describes a curve that was fitted to GOMAXPROCS values from first to
+// last. For predict, see [Analyze].
+func NewFit(c *curve.Fit, first, last float64, predict []int) *Fit {
 	f := &Fit{
 		Law: c.Law, Sigma: Interval(c.Sigma()), Ceiling: Interval(c.Ceiling()), Extrapolated: c.Peak().Value > last,
 		Deviation: math.Round(1000*c.Deviation) / 1000, Poor: c.Poor, curve: c,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hotline-go/hotline/internal/report/page"
 	"github.com/hotline-go/hotline/internal/scale/curve"
+	"github.com/hotline-go/hotline/internal/scale/show"
 )
 
 var (
@@ -62,9 +63,9 @@ func (r *Report) section(group []*Series) section {
 		})
 	}
 	x := newAxis(group, r.Sweep)
-	throughput := x.chart("operations a second", shortCount)
+	throughput := x.chart("operations a second", show.ShortCount)
 	for i, s := range group {
-		measured := x.line(s, i, "measured", func(p *Point) Interval { return p.Rate }, count)
+		measured := x.line(s, i, "measured", func(p *Point) Interval { return p.Rate }, show.Count)
 		if f := s.predictor(); f != nil {
 			measured.Stroke = ""
 			throughput.Lines = append(throughput.Lines, x.fittedLine(s, f, i))
@@ -163,12 +164,12 @@ func (a axis) fittedLine(s *Series, f *Fit, i int) page.Line {
 
 func (a axis) efficiencyChart(group []*Series) page.Chart {
 	a.ticks = slices.DeleteFunc(slices.Clone(a.ticks), func(t page.Tick) bool { return t.At > a.measured })
-	c := a.chart("speed-up as a share of the ideal", percent)
+	c := a.chart("speed-up as a share of the ideal", show.Percent)
 	for i, s := range group {
 		c.Lines = append(c.Lines, a.line(s, i, "measured", func(p *Point) Interval {
 			n := ideal(s.Points[0], p)
 			return Interval{p.Speedup.Value / n, p.Speedup.Low / n, p.Speedup.High / n}
-		}, percent))
+		}, show.Percent))
 	}
 	return c
 }
@@ -190,14 +191,4 @@ func (a axis) runtimeChart(group []*Series) page.Chart {
 		}
 	}
 	return c
-}
-
-// shortCount formats a round number: 20M, not 20.00M.
-func shortCount(x float64) string {
-	suffixes := []string{"", "k", "M", "G", "T"}
-	i := 0
-	for ; x >= 1000 && i < len(suffixes)-1; i++ {
-		x /= 1000
-	}
-	return digits(x, 3) + suffixes[i]
 }

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"io"
 	"math"
-	"strconv"
 
 	"github.com/hotline-go/hotline/internal/scale/curve"
+	"github.com/hotline-go/hotline/internal/scale/show"
 	"github.com/hotline-go/hotline/internal/timing"
 )
 
@@ -125,7 +125,7 @@ func (i Interval) MarshalJSON() ([]byte, error) {
 		if math.IsInf(x, 0) {
 			return nil
 		}
-		return significant(x, 5)
+		return show.Significant(x, 5)
 	}
 	return json.Marshal(struct {
 		Value any `json:"value"`
@@ -140,10 +140,4 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
 	return e.Encode(r)
-}
-
-// significant rounds x to some significant digits.
-func significant(x float64, digits int) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
-	return x
 }

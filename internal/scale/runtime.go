@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline-go/hotline/internal/scale/show"
 	"github.com/hotline-go/hotline/internal/timing"
 	"golang.org/x/exp/trace"
 )
@@ -72,8 +73,8 @@ func (g *gcLog) summarize(wall time.Duration, values map[string]float64) {
 	for _, pause := range g.pauses {
 		paused += pause
 	}
-	values[unitCycles] = significant(float64(len(g.pauses)/2)/wall.Seconds(), 3)
-	values[unitPaused] = significant(100*paused.Seconds()/wall.Seconds(), 3)
+	values[unitCycles] = show.Significant(float64(len(g.pauses)/2)/wall.Seconds(), 3)
+	values[unitPaused] = show.Significant(100*paused.Seconds()/wall.Seconds(), 3)
 	if len(g.pauses) > 0 {
 		values[unitPauseP99], values[unitHeap] = quantile(g.pauses, 0.99), g.heap
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/hotline-go/hotline/internal/scale/show"
 	"github.com/hotline-go/hotline/internal/terminal"
 )
 
@@ -23,14 +23,8 @@ func (r *Report) WriteText(w io.Writer) error {
 		}
 		fmt.Fprint(out, colors.Bold(terminal.Printable(strings.TrimSpace(displayName(s.Benchmark)+"  "+s.Source))), "  ")
 		line(colors.Dim, strings.Join(s.context(), ", "))
-		var aligned strings.Builder
-		table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', tabwriter.AlignRight)
-		for _, row := range s.table(r.Sweep) {
-			fmt.Fprintln(table, strings.Join(row, "\t")+"\t")
-		}
-		table.Flush()
-		for row := range strings.Lines(aligned.String()) {
-			line(plain, strings.TrimRight(row, " \n"))
+		for _, row := range show.Align(s.table(r.Sweep)) {
+			line(plain, row)
 		}
 
 		style := colors.Bold
