@@ -1,16 +1,20 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"flag"
+	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/atomicfile"
+	"github.com/hotline-go/hotline/internal/load/ramp"
 	"github.com/hotline-go/hotline/internal/scale"
 	"github.com/hotline-go/hotline/internal/target"
 	"github.com/hotline-go/hotline/internal/terminal"
@@ -20,8 +24,8 @@ func scaleCommand() *command {
 	o := new(scaleOptions)
 	return &command{
 		name:    "scale",
-		args:    "[flags] -bench REGEXP [packages] | -- COMMAND [args] | FILE...",
-		summary: "sweep GOMAXPROCS, GOGC or a parameter, and fit the curve",
+		args:    "[flags] -bench REGEXP [packages] | -- COMMAND [args] | -url URL [-- SERVER [args]] | FILE...",
+		summary: "sweep GOMAXPROCS, GOGC, a parameter or load, and fit the curve",
 		help: `
 Scale times benchmarks or a command at each GOMAXPROCS, in interleaved rounds
 and a process for each value. It names the best setting, and fits Amdahl's law
@@ -35,7 +39,15 @@ standard input), it does the same for their results and compares the files.
 	hotline scale -rate '(\S+) files/s' -- ./indexer ./docs
 	hotline scale laptop.txt server.txt
 
-With -bench it also takes go test's flags, such as -tags, -benchmem and -args.`,
+With -bench it also takes go test's flags, such as -tags, -benchmem and -args.
+
+With -url it raises the load on an HTTP server until the throughput stops
+following, and reports that knee. Given the server's PID, or a command that
+starts it, it also diagnoses the server there.
+
+	hotline scale -url http://localhost:8080/items -pid $(pidof shop)
+	hotline scale -url http://localhost:8080/items -rate 1k,2k,4k
+	hotline scale -url http://localhost:8080/items -cpu 1,2,4 -- ./shop`,
 		setup: func(fs *flag.FlagSet) runFunc {
 			o.declare(fs)
 			return o.run
@@ -49,6 +61,8 @@ type scaleOptions struct {
 	goFlags    target.Flags
 	toolchains []string
 	figure     scale.Figure
+	rate       string // a regexp for a command, or a list for -url
+	load       loadOptions
 	predict    []int
 	asJSON     bool
 	html, save string
@@ -60,7 +74,7 @@ type scaleOptions struct {
 func (o *scaleOptions) declare(fs *flag.FlagSet) {
 	fs.StringVar(&o.goFlags.Bench, "bench", "", "the benchmarks to run, or to keep from the files (a `regexp`, as for go test)")
 	parsedFlag(fs, &o.sweep.BenchTime, parseBenchTime, "benchtime", "run each process for this `time`, or N times for Nx (default 200ms)")
-	fs.DurationVar(&o.sweep.Budget, "budget", 15*time.Second, "the `time` to spend on each benchmark, after three rounds")
+	fs.DurationVar(&o.sweep.Budget, "budget", 15*time.Second, "the `time` to spend on each benchmark, after three rounds;\nwith -url, the most for the whole sweep, if given")
 	fs.StringVar(&o.sweep.Param, "param", "", "sweep the parameter `name` of sub-benchmarks such as name=8; 'last' for the last part of their names")
 	fs.BoolVar(&o.asJSON, "json", false, "print JSON")
 	fs.StringVar(&o.html, "html", "", "also write a page with charts to `file`")
@@ -68,13 +82,15 @@ func (o *scaleOptions) declare(fs *flag.FlagSet) {
 	parsedFlag(fs, &o.sweep.CPUs, scale.ParseCPUs, "cpu", "the `list` of GOMAXPROCS values, such as 1,2,4 or 1-8 (default: from 1 to all CPUs)")
 	parsedFlag(fs, &o.sweep.GOGC, scale.ParseGOGC, "gogc", "sweep this `list` of GOGC values, such as 50,100,off")
 	parsedFlag(fs, &o.predict, scale.ParseCPUs, "predict", "evaluate the fitted curve at this `list` of CPU counts (default: 2 and 4 times the most measured)")
-	parsedFlag(fs, &o.figure, scale.RateFigure, "rate", "measure the rate a second that a command prints: the first group of this `regexp`")
+	fs.StringVar(&o.rate, "rate", "", "measure the rate a second that a command prints: the first group of this `regexp`;\n"+
+		"with -url, send at each of a list of fixed rates, such as 500,1k,2k")
 	parsedFlag(fs, &o.figure, scale.TimeFigure, "time", "measure the duration that a command prints: the first group of this `regexp`")
 	parsedFlag(fs, &o.sweep.Rounds, parseRounds, "count", "run exactly `n` rounds, whatever the budget")
 	fs.Func("go", "compare this `list` of toolchains: versions such as go1.26.1, local, or paths of go commands", func(list string) error {
 		o.toolchains = strings.Split(list, ",")
 		return nil
 	})
+	o.load.declare(fs)
 }
 
 // parsedFlag declares a flag whose value parse reads.
@@ -118,6 +134,8 @@ func (o *scaleOptions) parse(fs *flag.FlagSet, args []string) ([]string, error) 
 	return operands, err
 }
 
+func (o *scaleOptions) gave(name string) bool { return slices.Contains(o.given, name) }
+
 // only refuses any flag but the named ones and those that choose the output.
 func (o *scaleOptions) only(what string, names ...string) error {
 	for _, name := range o.given {
@@ -134,6 +152,23 @@ func (o *scaleOptions) run(ctx context.Context, std stdio, args []string) error 
 		return err
 	}
 	o.sweep.Progress = terminal.NewProgress(std.err)
+	if o.gave("url") || o.gave("urls") {
+		return o.runLoad(ctx, std, args)
+	}
+	if err := o.withoutLoad(); err != nil {
+		return err
+	}
+	if len(args) == 1 && o.command == nil && scale.IsFile(args[0]) {
+		text, err := scale.ReadText(args[0], std.in)
+		if err != nil {
+			return err
+		} else if ramp.IsSaved(text) {
+			return o.showLoad(std, args[0], text)
+		}
+		if info, err := os.Stat(args[0]); err != nil || !info.Mode().IsRegular() {
+			args[0], std.in = "-", bytes.NewReader(text) // a pipe can be read only once
+		}
+	}
 	results, failure := o.measure(ctx, std, args)
 	if results == nil || results.Empty() {
 		return failure
@@ -147,22 +182,33 @@ func (o *scaleOptions) run(ctx context.Context, std stdio, args []string) error 
 	if err != nil {
 		return cmp.Or(failure, err)
 	}
+	return errors.Join(append(errs, o.write(std, report))...)
+}
+
+// A sweepReport is the result of any kind of sweep.
+type sweepReport interface {
+	WriteText(io.Writer) error
+	WriteJSON(io.Writer) error
+	WriteHTML(io.Writer) error
+}
+
+func (o *scaleOptions) write(std stdio, report sweepReport) error {
 	write := report.WriteText
 	if o.asJSON {
 		write = report.WriteJSON
 	}
-	errs = append(errs, write(std.out))
+	err := write(std.out)
 	if o.html != "" {
-		errs = append(errs, atomicfile.Write(o.html, report.WriteHTML))
+		err = errors.Join(err, atomicfile.Write(o.html, report.WriteHTML))
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 func (o *scaleOptions) measure(ctx context.Context, std stdio, args []string) (*scale.Results, error) {
 	switch bench := o.goFlags.Bench; {
 	case o.sweep.Budget <= 0:
 		return nil, usagef("-budget must be positive")
-	case slices.Contains(o.given, "rate") && slices.Contains(o.given, "time"):
+	case o.gave("rate") && o.gave("time"):
 		return nil, usagef("use -rate or -time, not both")
 	case o.command != nil && len(args) > 0:
 		return nil, usagef("%s comes before --, where only flags belong (a benchmark's own flags follow -args)", args[0])
@@ -178,7 +224,7 @@ func (o *scaleOptions) measure(ctx context.Context, std stdio, args []string) (*
 		}
 		return results, nil
 	case bench == "":
-		return nil, usagef("give -bench REGEXP, a command after --, or files of benchmark results")
+		return nil, usagef("give -bench REGEXP, -url URL, a command after --, or files of benchmark results")
 	case o.figure != nil:
 		return nil, usagef("-rate and -time apply to a command after --; a benchmark is measured by its ns/op")
 	}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package load
+
+func newAlarm(stop <-chan struct{}) alarm { return timerAlarm{stop} }

@@ -1,0 +1,98 @@
+package ramp
+
+import (
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/hotline-go/hotline/internal/procfs"
+	"github.com/hotline-go/hotline/topology"
+)
+
+func usableCPUs() int {
+	if t, err := topology.Discover(); err == nil {
+		return min(runtime.NumCPU(), t.Limits.Parallelism())
+	}
+	return runtime.NumCPU()
+}
+
+// A meter tells who had the CPUs during a step. Without /proc it knows only the
+// generator's own time.
+type meter struct {
+	proc   *procfs.FS
+	pid    int   // the server's, if known
+	cpus   []int // where either may run
+	shared bool  // some of them are open to both
+}
+
+// A reading is zero in what could not be read.
+type reading struct {
+	at           time.Time
+	own          time.Duration
+	self, server procfs.Process
+	machine      procfs.Machine
+}
+
+func newMeter(pid int, local bool) *meter {
+	m := &meter{pid: pid, shared: local || pid != 0}
+	host, err := procfs.Host()
+	if err != nil {
+		return m
+	}
+	m.proc = &host
+	r := m.read()
+	m.cpus = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.self.CPUs, r.server.CPUs))))
+	if r.server.PID != 0 {
+		m.shared = len(m.cpus) < len(r.self.CPUs)+len(r.server.CPUs)
+	}
+	return m
+}
+
+func (m *meter) read() reading {
+	r := reading{at: time.Now(), own: ownCPU()}
+	if m.proc != nil {
+		r.self, _ = m.proc.Process(os.Getpid())
+		r.machine, _ = m.proc.MachineOn(m.cpus)
+		if m.pid != 0 {
+			r.server, _ = m.proc.Process(m.pid)
+		}
+	}
+	return r
+}
+
+func (m *meter) since(from reading) CPUs {
+	to := m.read()
+	cpus := func(d time.Duration) float64 { return max(0, d.Seconds()/to.at.Sub(from.at).Seconds()) }
+	c := CPUs{Generator: cpus(to.own - from.own)}
+	if to.machine.CPUs == 0 || from.machine.CPUs == 0 {
+		return c.rounded()
+	}
+	machine := to.machine.Since(from.machine)
+	// The kernel times idleness, but only samples busyness at its ticks.
+	busy := max(0, float64(machine.CPUs)-cpus(machine.Idle+machine.Steal))
+	waiting := cpus(to.self.Since(from.self).Wait)
+	others := busy - c.Generator
+	switch {
+	case to.server.PID != 0 && from.server.PID != 0:
+		used := to.server.Since(from.server)
+		c.Server, waiting = cpus(used.Run), waiting+cpus(used.Wait)
+		others -= c.Server
+	case m.shared:
+		others = 0 // they cannot be told from the server
+	}
+	ours := busy - max(0, others)
+	c.Lost = max(0, min(others, waiting)) + cpus(machine.Steal)*ours/max(busy, 0.01)
+	if m.shared {
+		c.Shared, c.Busy = machine.CPUs, ours
+	}
+	return c.rounded()
+}
+
+func (c CPUs) rounded() CPUs {
+	for _, x := range []*float64{&c.Server, &c.Generator, &c.Busy, &c.Lost} {
+		*x = math.Round(*x*1000) / 1000
+	}
+	return c
+}

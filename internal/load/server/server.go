@@ -1,0 +1,114 @@
+// Package server starts the server that a sweep loads, and sees to its end.
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// A Command says how to start a server.
+type Command struct {
+	Path, Dir string
+	Args      []string
+}
+
+// Name returns the program's name. Its arguments may hold credentials.
+func (c Command) Name() string { return filepath.Base(c.Path) }
+
+// A Server is a process that hotline started, with those that it starts in turn.
+type Server struct {
+	name    string
+	process *os.Process
+	// The output goes to a file, because a pipe that the busy generator was slow
+	// to read would hold the server up.
+	log    *os.File
+	exited chan struct{}
+	err    error // valid after exited
+}
+
+// Start starts a server, with GOMAXPROCS set to procs if that is positive. The
+// caller must call [Server.Stop].
+func (c Command) Start(procs int) (*Server, error) {
+	log, err := os.CreateTemp("", "hotline-server")
+	if err != nil {
+		return nil, err
+	}
+	os.Remove(log.Name()) // Windows refuses, and has it removed by Stop
+	cmd := exec.Command(c.Path, c.Args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.Dir, log, log, attributes()
+	if procs > 0 {
+		cmd.Env = append(cmd.Environ(), "GOMAXPROCS="+strconv.Itoa(procs))
+	}
+	s := &Server{name: c.Name(), log: log, exited: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		// Linux sends the parent-death signal when the starting thread ends.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			s.err = cmd.Wait()
+			close(s.exited)
+		}
+	}()
+	if err := <-started; err != nil {
+		s.removeLog()
+		return nil, err
+	}
+	s.process = cmd.Process
+	return s, nil
+}
+
+// PID returns the ID of the process that was started.
+func (s *Server) PID() int { return s.process.Pid }
+
+// Exited is closed when that process has ended.
+func (s *Server) Exited() <-chan struct{} { return s.exited }
+
+// Err returns nil while the server runs, and then how it ended.
+func (s *Server) Err() error {
+	select {
+	case <-s.exited:
+		return fmt.Errorf("%s ended (%w)", s.name, cmp.Or(s.err, errors.New("exit status 0")))
+	default:
+		return nil
+	}
+}
+
+// Output returns the last whole lines that the server has printed.
+func (s *Server) Output() string {
+	const most = 2 << 10
+	info, err := s.log.Stat()
+	if err != nil {
+		return ""
+	}
+	data, _ := io.ReadAll(io.NewSectionReader(s.log, max(0, info.Size()-most), most)) // a part will do
+	text := string(data)
+	if info.Size() > most {
+		_, text, _ = strings.Cut(text, "\n")
+	}
+	return strings.TrimSpace(text)
+}
+
+// Stop asks the server to exit, kills what is left of it after a few seconds,
+// and waits for its end.
+func (s *Server) Stop() {
+	end(s.process)
+	<-s.exited
+	s.removeLog()
+}
+
+func (s *Server) removeLog() {
+	s.log.Close()
+	if runtime.GOOS == "windows" {
+		os.Remove(s.log.Name())
+	}
+}
