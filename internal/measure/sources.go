@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func AddSources(rec *evidence.Recording) {
 			lines = readSource(f.File)
 			files[f.File] = lines
 		}
-		learnPackageName(run, f.ImportPath(), lines)
+		learnPackageName(run, f, lines)
 		for n := max(1, f.Line-sourceContext); n <= min(len(lines), f.Line+sourceContext); n++ {
 			if rec.Sources == nil {
 				rec.Sources = map[string]map[int]string{}
@@ -51,9 +52,16 @@ func AddSources(rec *evidence.Recording) {
 	}
 }
 
-// learnPackageName takes a package's name from one of its files. Debug
+// A closure that was inlined is named after the caller, and keeps its own file.
+var closure = regexp.MustCompile(`(\.func|\.gowrap|\.deferwrap|-range)\d`)
+
+// learnPackageName takes the name of a frame's package from its file. Debug
 // information lacks it if the program is stripped or the package all generic.
-func learnPackageName(run *evidence.Run, importPath string, lines []string) {
+func learnPackageName(run *evidence.Run, f evidence.Frame, lines []string) {
+	if closure.MatchString(f.Function) {
+		return
+	}
+	importPath := f.ImportPath()
 	i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "package ") })
 	if _, known := run.Packages[importPath]; known || i < 0 {
 		return
