@@ -29,4 +29,7 @@ require (
 	golang.org/x/sync v0.25.0 // indirect
 )
 
-tool github.com/hotline-go/hotline/internal/guest/cmd/guest
+tool (
+	github.com/hotline-go/hotline/internal/guest/cmd/guest
+	github.com/hotline-go/hotline/internal/release
+)

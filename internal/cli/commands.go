@@ -25,5 +25,7 @@ func commands() []*command {
 
 		// The library.
 		genCommand(),
+
+		versionCommand(),
 	}
 }
