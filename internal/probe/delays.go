@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/corespeed"
 )
 
 // pause is the time between two wake-ups: enough for the sleeper to be asleep.
@@ -44,7 +45,7 @@ func (p *prober) delays(ctx context.Context) error {
 
 func spinFor(d time.Duration) {
 	for start := time.Now(); time.Since(start) < d; {
-		_ = work(100)
+		_ = corespeed.Work(100)
 	}
 }
 
@@ -92,7 +93,7 @@ func wakeGoroutine(ctx context.Context, d time.Duration) samples {
 		spinFor(pause)
 		sent <- time.Now()
 		for late.Load() == 0 {
-			_ = work(10)
+			_ = corespeed.Work(10)
 		}
 		return time.Duration(late.Swap(0))
 	})
@@ -114,7 +115,7 @@ func besideSpinner(ctx context.Context, procs int, d time.Duration, measure func
 	defer stop.Store(true)
 	spinner.Go(func() {
 		for !stop.Load() {
-			_ = work(100_000) // long, so that it takes a signal to stop it, and not a function call
+			_ = corespeed.Work(100_000) // long, so that it takes a signal to stop it, and not a function call
 		}
 	})
 	return repeatFor(ctx, d, measure)

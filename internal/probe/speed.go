@@ -2,8 +2,9 @@ package probe
 
 import (
 	"context"
-	"math/bits"
 	"time"
+
+	"github.com/hotline-go/hotline/internal/corespeed"
 )
 
 func (p *prober) speeds(ctx context.Context) error {
@@ -19,7 +20,7 @@ func (p *prober) speeds(ctx context.Context) error {
 			err := together(ctx, cores[i:i+1], d, func(s *stint, _ int) {
 				for !s.over() {
 					start := time.Now()
-					_ = work(steps)
+					_ = corespeed.Work(steps)
 					times[i].addEach(start, steps)
 				}
 			})
@@ -45,19 +46,4 @@ func (p *prober) speeds(ctx context.Context) error {
 	}
 	p.report.Speeds = speeds
 	return nil
-}
-
-// work stirs four independent numbers in registers, so that both a core's clock
-// and its width show, and its caches do not.
-//
-//go:noinline
-func work(steps int) uint64 {
-	a, b, c, d := uint64(1), uint64(2), uint64(3), uint64(4)
-	for i := range uint64(steps) {
-		a = bits.RotateLeft64(a^i, 7) + a>>3
-		b = bits.RotateLeft64(b+i, 13) ^ b>>5
-		c = bits.RotateLeft64(c-i, 19) + c>>7
-		d = d*0x2545f491 + i
-	}
-	return a ^ b ^ c ^ d
 }
