@@ -3,9 +3,11 @@ module github.com/hotline-go/hotline/bench
 go 1.26.0
 
 require (
+	github.com/alitto/pond/v2 v2.7.1
 	github.com/hotline-go/hotline v0.0.0
 	github.com/mus-format/mus-go v0.7.2
 	github.com/mus-format/musgen-go v0.2.3
+	github.com/panjf2000/ants/v2 v2.12.1
 	github.com/planetscale/vtprotobuf v0.6.0
 	github.com/puzpuzpuz/xsync/v4 v4.5.1
 	github.com/tinylib/msgp v1.6.5

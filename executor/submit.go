@@ -1,0 +1,155 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/hotline-go/hotline/internal/procpin"
+)
+
+var (
+	// ErrClosed is the error for a task that comes after Close or Shutdown.
+	ErrClosed = errors.New("executor: closed")
+
+	// ErrFull is returned by TrySubmit when the task's queue has no room.
+	ErrFull = errors.New("executor: the queue is full")
+
+	errNilTask = errors.New("executor: the task is nil")
+)
+
+// maxNode is above any node's number, and keeps routeIndex from overflowing.
+const maxNode = 1 << 16
+
+// Submit queues task, waiting for room. It fails with [ErrClosed], or if task is
+// nil or a hint cannot be followed. Only the first use of a class, node or key
+// hint allocates.
+//
+// The executor's own tasks are never made to wait, since that could deadlock:
+// what they submit is queued beyond the bound. They can keep to it with TrySubmit.
+func (e *Executor) Submit(task func(), hints ...Hint) error {
+	return e.submit(context.Background(), task, hints, true)
+}
+
+// SubmitContext is like Submit, but fails with ctx's error if ctx ends before
+// the task is queued. After that, the task runs regardless: see [Go] for one
+// that does not.
+func (e *Executor) SubmitContext(ctx context.Context, task func(), hints ...Hint) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return e.submit(ctx, task, hints, true)
+}
+
+// TrySubmit is like Submit, but fails with [ErrFull] rather than wait.
+func (e *Executor) TrySubmit(task func(), hints ...Hint) error {
+	return e.submit(context.Background(), task, hints, false)
+}
+
+func (e *Executor) submit(ctx context.Context, task func(), hints []Hint, wait bool) (err error) {
+	if task == nil {
+		return errNilTask
+	}
+	l := e.plain
+	if len(hints) > 0 {
+		if l, err = e.laneFor(hints); err != nil {
+			return err
+		}
+	}
+	return e.enqueue(ctx, l, task, wait)
+}
+
+func (e *Executor) laneFor(hints []Hint) (*lane, error) {
+	r, key := route{node: anyNode}, uint64(0)
+	for i := range hints {
+		switch h := &hints[i]; h.sort {
+		case classHint:
+			if r.class = e.classIndex(h.class); r.class < 0 {
+				return nil, fmt.Errorf("executor: no class %q; add it with WithClass", h.class)
+			}
+		case keyHint:
+			r.keyed, key = true, h.value
+		case nodeHint:
+			if r.node = int(h.value); h.value > maxNode {
+				return nil, e.plan.Load().noWorkerOn(r.node)
+			}
+		}
+	}
+	var lanes []*lane
+	if routes, i := e.plan.Load().routes, e.routeIndex(r); i < len(routes) {
+		lanes = routes[i]
+	}
+	if lanes == nil {
+		var err error
+		if lanes, err = e.lanesFor(r); err != nil {
+			return nil, err
+		}
+	}
+	i, _ := bits.Mul64(key, uint64(len(lanes)))
+	return lanes[i], nil
+}
+
+func (e *Executor) enqueue(ctx context.Context, l *lane, task func(), wait bool) error {
+	shard := 0
+	if len(l.queues) > 1 {
+		shard = e.callersShard()
+	}
+	if !l.queues[shard].tryPush(task) {
+		if err := e.enqueueSlowly(ctx, l, shard, task, wait); err != nil {
+			return err
+		}
+	}
+	l.markReady()
+	if needsWaking(l.crew.Load()) {
+		e.wakeFor(l, shard)
+	}
+	return nil
+}
+
+// callersShard returns the shard of the caller's CPU or P.
+func (e *Executor) callersShard() int {
+	if p := e.plan.Load(); p.byCPU {
+		if cpu, _ := e.host.current(); uint(cpu) < uint(len(p.shardOf)) {
+			return p.shardOf[cpu]
+		}
+	}
+	id := procpin.Pin()
+	procpin.Unpin(id)
+	if id >= e.shards {
+		id %= e.shards
+	}
+	return id
+}
+
+var onlyShard = []int{0}
+
+// order lists l's queues, from the given shard to the farthest.
+func (p *plan) order(l *lane, shard int) []int {
+	if len(l.queues) == 1 {
+		return onlyShard
+	}
+	return p.nearest[shard]
+}
+
+// enqueueSlowly deals with a queue that is full or closed.
+func (e *Executor) enqueueSlowly(ctx context.Context, l *lane, shard int, task func(), wait bool) error {
+	if e.callingWorker() != nil && !e.abandoned.Load() {
+		if !wait {
+			if tasks, room := l.load(); tasks >= room {
+				return ErrFull
+			}
+		}
+		l.queues[shard].addToSpill(task)
+		return nil
+	}
+	switch {
+	case l.tryPush(task, e.plan.Load().order(l, shard)):
+		return nil
+	case e.isClosing():
+		return ErrClosed
+	case !wait:
+		return ErrFull
+	}
+	return l.queues[shard].push(ctx, task, e.closing)
+}

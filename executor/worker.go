@@ -1,0 +1,163 @@
+package executor
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/internal/corespeed"
+	"github.com/hotline-go/hotline/internal/goroutine"
+)
+
+const (
+	// A worker that has run out of tasks polls up to maxPolls times before it
+	// sleeps. The pause between polls lets a submitter keep its cache lines for a
+	// few dozen tasks. Once polling has stopped paying, it is tried again only at
+	// every probeEvery-th search.
+	maxPolls   = 16
+	pauseSteps = 600 // of corespeed.Work: about a microsecond
+	probeEvery = 128
+
+	// A busy worker that is pinned checks that it still is after so many tasks.
+	checkPinEvery = 1024
+)
+
+// A worker runs tasks, on one goroutine at a time: it gets a new one when a
+// task ends the old.
+type worker struct {
+	_        cacheline.Pad
+	e        *Executor
+	nextSeat atomic.Pointer[seat]
+	alarm    chan bool // one value for each sleep: false to end the worker
+
+	// Guarded by e.mu.
+	site  *site
+	spare bool
+	bed   int // its index in e.asleep, or -1
+
+	// The worker's own. Others may read seat while it is asleep.
+	seat      *seat
+	feeds     []feed    // one for each of seat.lanes
+	polls     int       // before a sleep, or minus the searches since the last poll
+	pinned    bool      // the kernel accepted seat.cpus
+	pinnedAt  time.Time // when it was last asked to
+	excused   bool      // a future has reported why this goroutine is ending
+	dismissed bool
+	_         cacheline.Pad
+}
+
+func newWorker(e *Executor, s *site) *worker {
+	return &worker{e: e, alarm: make(chan bool, 1), site: s, bed: -1, polls: maxPolls}
+}
+
+// callingWorker returns the worker that is running the caller, or nil.
+func (e *Executor) callingWorker() *worker {
+	w, _ := e.goroutines.Load(goroutine.ID())
+	return w
+}
+
+// run is a worker's goroutine. It starts by reporting what ended the one before.
+// Recovering here, rather than around each task, costs the tasks nothing.
+func (w *worker) run(failure *PanicError) {
+	e, id := w.e, goroutine.ID()
+	e.goroutines.Store(id, w)
+	defer func() {
+		e.goroutines.Delete(id)
+		if w.dismissed {
+			e.workerEnded()
+			return
+		}
+		next := newPanicError(recover())
+		if failure != nil { // the handler has failed as well
+			e.keepPanic(failure)
+			e.keepPanic(next)
+		}
+		if failure != nil || w.excused {
+			next, w.excused = nil, false
+		}
+		go w.run(next)
+	}()
+	if failure != nil {
+		e.reportPanic(failure)
+		failure = nil
+	}
+	for !w.dismissed {
+		w.takeSeat(w.nextSeat.Load())
+		w.servePinned()
+	}
+}
+
+// serve runs tasks until the worker is dismissed, or must be pinned anew.
+func (w *worker) serve() {
+	for n := 1; ; n++ {
+		if s := w.nextSeat.Load(); s != w.seat {
+			if s.cpus != w.seat.cpus {
+				return
+			}
+			w.takeSeat(s)
+		}
+		task, from := w.next()
+		if task == nil {
+			task, from = w.search()
+		}
+		switch {
+		case task == nil:
+			if w.dismissed || w.hasStrayed() {
+				return
+			}
+			continue
+		case from.node == anyNode:
+			task()
+		default:
+			w.runOnNode(from.node, task)
+		}
+		if n%checkPinEvery == 0 && w.hasStrayed() {
+			return
+		}
+	}
+}
+
+// search waits for a task. It returns none if serve has something else to see to.
+func (w *worker) search() (task func(), from *lane) {
+	w.seat.count(oneSearching)
+	defer w.stopSearching()
+	task, from = w.poll()
+	for task == nil {
+		slept := w.sleep()
+		if w.dismissed || w.nextSeat.Load() != w.seat || w.hasStrayed() {
+			break
+		}
+		if task, from = w.next(); task == nil && !slept {
+			runtime.Gosched() // a submitter has taken a place, and has yet to fill it
+		}
+	}
+	return task, from
+}
+
+// poll looks for a task for a while: longer next time if that worked, shorter if not.
+func (w *worker) poll() (task func(), from *lane) {
+	polls := w.polls
+	if polls <= 0 {
+		if w.polls--; w.polls > -probeEvery {
+			return nil, nil
+		}
+		polls, w.polls = maxPolls, 0
+	}
+	if !w.e.plan.Load().parallel {
+		return nil, nil
+	}
+	defer w.e.polling.Add(-1)
+	if int(w.e.polling.Add(1)) > 1+w.e.shards/4 {
+		return nil, nil
+	}
+	for range polls {
+		_ = corespeed.Work(pauseSteps)
+		if task, from = w.next(); task != nil {
+			w.polls = maxPolls
+			return task, from
+		}
+	}
+	w.polls /= 2
+	return nil, nil
+}
