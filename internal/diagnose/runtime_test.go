@@ -97,6 +97,20 @@ func withCollector(run *evidence.Run, idle time.Duration) *evidence.Run {
 	return run
 }
 
+// inKernel adds CPUs that are busy in the kernel, and goroutines that wait for a P.
+func inKernel(run *evidence.Run, cpus float64) *evidence.Run {
+	run.Profile.CPU += time.Duration(cpus * 1e9)
+	run.Census = &evidence.Census{Looks: 50, Runnable: 8}
+	return run
+}
+
+// behindHotline makes hotline itself the user of the CPUs that the program lacks.
+func behindHotline(run *evidence.Run) *evidence.Run {
+	wait := 8*time.Second - run.Profile.CPU
+	run.RunQueue = &evidence.RunQueue{Wall: time.Second, CPUs: 8, Run: run.Profile.CPU, Wait: wait, Own: wait}
+	return run
+}
+
 func TestRuntimeCauses(t *testing.T) {
 	const (
 		work    = "main.work"
@@ -105,6 +119,7 @@ func TestRuntimeCauses(t *testing.T) {
 		mark    = "gcDrain gcDrainMarkWorkerDedicated gcBgMarkWorker"
 		search  = "stealWork findRunnable schedule park_m mcall"
 		send    = "chansend chansend1 main.emit"
+		write   = "syscall.Write internal/poll.(*FD).Write net.(*conn).Write main.reply"
 		spawn   = "newproc1 systemstack newproc golang.org/x/sync/errgroup.(*Group).Go main.fanOut"
 		runLock = "procyield lock2 lock findRunnable schedule goexit0 mcall"
 		mutex   = "procyield internal/sync.(*Mutex).lockSlow sync.(*Mutex).Lock main.get"
@@ -126,6 +141,10 @@ func TestRuntimeCauses(t *testing.T) {
 		{"forced collections", cpuUse{work: 2, "sweepone GC main.tidy": 3, mark: 3}.service(), "gc main.tidy", "Remove the call"},
 		{"an idle service", cpuUse{work: .1, search: .2, send: .1}.service(), "", ""},
 		{"a half-loaded service", cpuUse{work: 2.5, search: .6, send: .2, "netpollblock main.read": .2}.service(), "", ""},
+		{"hand-offs that the kernel pays for", inKernel(cpuUse{work: 3.5, send: .3}.service(), 3), "scheduler main.emit", "in the kernel"},
+		{"sockets that the kernel pays for", inKernel(cpuUse{work: 3.1, write: .4, send: .3}.service(), 3), "", ""},
+		{"hand-offs that idle the CPUs", inKernel(cpuUse{work: 4.7, send: .3}.service(), 0), "scheduler main.emit", "funnel"},
+		{"CPUs that hotline's load takes", behindHotline(inKernel(cpuUse{work: 4.7, send: .3}.service(), 0)), "", ""},
 		{"a funnel", withPark(cpuUse{work: 1, send: .5, search: .5}.benchmark(cpuUse{work: .8, send: .2}, 1.2),
 			send, evidence.Park{Reason: evidence.ReasonSend, Count: 1e6}), "scheduler main.emit", "funnel"},
 		{"senders behind a slow receiver", withPark(cpuUse{work: 1.2}.benchmark(cpuUse{work: 1}, 1.2),

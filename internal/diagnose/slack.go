@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/evidence"
@@ -30,6 +31,9 @@ const (
 	// traceMargin allows for tracing, which keeps Ps busier than they would be.
 	// It applies where a sound timing says that the load is steady and the machine quiet.
 	traceMargin = 2.5
+	// kernelPerIO is about how much of the kernel's time goes with the time that
+	// samples see in reading and writing. Busy HTTP servers show 7 to 12.
+	kernelPerIO = 8
 )
 
 // Slack is the waste that does not show its cause in a stack: idle CPUs, the
@@ -46,9 +50,9 @@ type slack struct {
 }
 
 func (u *runtimeUse) newSlack() slack {
-	s := slack{kernel: kernelShare(&u.run.Profile)}
+	s := slack{kernel: u.kernelShare(&u.run.Profile)}
 	if u.run.Baseline != nil {
-		s.baseKernel = kernelShare(u.run.Baseline)
+		s.baseKernel = u.kernelShare(u.run.Baseline)
 	}
 	var weight [culprits]float64
 	if u.run.Trace != nil {
@@ -73,6 +77,9 @@ func (u *runtimeUse) newSlack() slack {
 // idleCPUs returns the idle CPUs that the machine did not withhold.
 func (u *runtimeUse) idleCPUs() float64 {
 	idle := u.ideal - u.busy
+	if q := u.run.RunQueue; q != nil && u.run.Mode != evidence.ModeTest {
+		idle -= ratio(min(q.Own, q.Wait), q.Wall) // spent behind hotline, which may be sending the load
+	}
 	for i := range u.findings {
 		if f := &u.findings[i]; f.Cause != Lock {
 			idle -= f.Idle
@@ -81,13 +88,23 @@ func (u *runtimeUse) idleCPUs() float64 {
 	return max(0, idle)
 }
 
-func kernelShare(p *evidence.Profile) float64 {
+// kernelShare returns the kernel's share of CPU time, less what the program's own
+// reading and writing account for.
+func (u *runtimeUse) kernelShare(p *evidence.Profile) float64 {
 	count, sampled := p.Sampled()
 	if count == 0 {
 		return 0
 	}
-	return max(0, ratio(p.CPU-sampled, p.CPU))
+	kernel := p.CPU - sampled
+	for _, s := range p.Samples {
+		if _, ok := u.run.Find(s.Stack, doesIO); ok {
+			kernel -= kernelPerIO * s.Time
+		}
+	}
+	return max(0, ratio(kernel, p.CPU))
 }
+
+func doesIO(f evidence.Frame) bool { return strings.HasPrefix(f.Function, "internal/poll.(*FD).") }
 
 func culpritOf(reason string) culprit {
 	switch {
