@@ -10,6 +10,7 @@ func commands() []*command {
 		attachCommand(),
 		reportCommand(),
 		scaleCommand(),
+		gateCommand(),
 
 		// Its repair.
 		fixCommand(),

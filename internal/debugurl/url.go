@@ -22,6 +22,7 @@ import (
 type service struct {
 	root   *url.URL
 	client *http.Client
+	absent string // what to do if an endpoint is not there
 }
 
 const pprofPath = "/debug/pprof"
@@ -50,7 +51,8 @@ func parseService(raw string) (*service, error) {
 		query.Del(name)
 	}
 	u.RawQuery, u.Fragment = query.Encode(), ""
-	return &service{u, &http.Client{
+	const register = `give the address that serves /debug/pprof/, or add import _ "net/http/pprof" to the service`
+	return &service{root: u, absent: register, client: &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
@@ -114,22 +116,23 @@ func (s *service) explain(err error) error {
 }
 
 func (s *service) checkAnswer(resp *http.Response, endpoint string) error {
-	const register = `give the address that serves /debug/pprof/, or add import _ "net/http/pprof" to the service`
 	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	var cure string
 	switch code := resp.StatusCode; {
 	case code == http.StatusOK && mediaType == "text/html":
-		return fmt.Errorf("%s answers with an HTML page, not a profile, as a login page or a catch-all handler does: %s", s, register)
+		return fmt.Errorf("%s answers with an HTML page for %s, as a login page or a catch-all handler does: %s", s, endpoint, s.absent)
 	case code == http.StatusOK:
 		return nil
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		cure = "put valid credentials in the URL, as in http://USER:PASSWORD@HOST"
 	case code == http.StatusNotFound:
-		cure = register
+		cure = s.absent
 	case code/100 == 3:
 		cure = "redirects are not followed, so give the final address"
 	case endpoint == "trace":
 		cure = "only one trace can run at a time, and it must be shorter than the server's WriteTimeout"
+	case endpoint == "profile":
+		cure = "only one CPU profile can run at a time, so stop any other profiler"
 	default:
 		cure = "see the service's log, or reach it without a proxy"
 	}

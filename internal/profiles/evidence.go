@@ -61,7 +61,7 @@ func (p *Profile) entries() map[string]*entry {
 	entries := map[string]*entry{}
 	var key []byte
 	for _, s := range p.p.Sample {
-		frames := framesOf(s)
+		frames := Frames(s)
 		key = key[:0]
 		for _, f := range frames {
 			key = binary.AppendVarint(append(append(key, f.Function...), 0), int64(f.Line))
@@ -77,7 +77,8 @@ func (p *Profile) entries() map[string]*entry {
 	return entries
 }
 
-func framesOf(s *profile.Sample) []evidence.Frame {
+// Frames returns a sample's stack, innermost first.
+func Frames(s *profile.Sample) []evidence.Frame {
 	var frames []evidence.Frame
 	for _, location := range s.Location {
 		for i, line := range location.Line {
@@ -121,7 +122,7 @@ func addContention(run *evidence.Run, entries []*entry, wall time.Duration) {
 	c.Wall = max(c.Wall, wall)
 	for _, e := range entries {
 		s := e.sample(run)
-		if isUnlock(e.frames) {
+		if IsUnlock(e.frames) {
 			c.Holders = append(c.Holders, s)
 		} else {
 			c.Waiters = append(c.Waiters, evidence.Wait{Sample: s, Reason: run.WaitReason(s.Stack)})
@@ -129,8 +130,8 @@ func addContention(run *evidence.Run, entries []*entry, wall time.Duration) {
 	}
 }
 
-// isUnlock reports whether a stack comes from a mutex profile.
-func isUnlock(frames []evidence.Frame) bool {
+// IsUnlock reports whether a stack comes from a mutex profile.
+func IsUnlock(frames []evidence.Frame) bool {
 	if len(frames) == 0 {
 		return false
 	}

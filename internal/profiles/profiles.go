@@ -43,6 +43,15 @@ type Profile struct {
 
 // Parse reads a profile, gzipped or not.
 func Parse(r io.Reader) (*Profile, error) {
+	p, err := Decode(r)
+	if err != nil {
+		return nil, err
+	}
+	return identify(p)
+}
+
+// Decode is like [Parse] for a profile of any kind, and leaves it as it is.
+func Decode(r io.Reader) (*profile.Profile, error) {
 	data, zipped, err := unpack(r)
 	if err != nil {
 		return nil, err
@@ -56,7 +65,7 @@ func Parse(r io.Reader) (*Profile, error) {
 	}
 	switch {
 	case err == nil && len(p.SampleType) > 0:
-		return identify(p)
+		return p, nil
 	case err == nil || !zipped || utf8.Valid(data):
 		return nil, ErrNotProfile
 	}

@@ -1,0 +1,105 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hotline-go/hotline/internal/gate/config"
+	"github.com/hotline-go/hotline/internal/gate/window"
+)
+
+// conclude gives the report its verdict, and the reason that explains most.
+func (c *comparison) conclude() {
+	r := c.report
+	if ratio := c.loadRatio(); ratio > unevenLoad {
+		c.note("One side served %.1f times the other's requests. A busier service spends less on each, and waits more.", ratio)
+	}
+	if failed := c.with(Fail); len(failed) > 0 {
+		first := slices.MinFunc(failed, func(a, b *Check) int { return cmp.Compare(c.depth(a), c.depth(b)) })
+		r.Verdict, r.Cause, r.Reason = Fail, first.Name, first.Reason
+		if strings.HasPrefix(first.Name, "latency-") {
+			r.Reason += c.explainLatency()
+		}
+		return
+	}
+	if doubts := c.with(Inconclusive); len(doubts) > 0 {
+		// A doubt that more windows would not settle comes first.
+		first := slices.MaxFunc(doubts, func(a, b *Check) int {
+			return cmp.Compare(cmp.Or(a.WindowsNeeded, window.MaxWindows), cmp.Or(b.WindowsNeeded, window.MaxWindows))
+		})
+		r.Cause, r.Reason, r.WindowsNeeded = first.Name, first.Reason, first.WindowsNeeded
+		return
+	}
+	switch passed := c.with(Pass); len(passed) {
+	case 0:
+		r.Reason = "nothing could be compared: give CPU, mutex or allocs profiles that were taken under load"
+	case 1:
+		r.Verdict, r.Reason = Pass, "the canary is within the limit for "+passed[0].Name
+	default:
+		r.Verdict, r.Reason = Pass, fmt.Sprintf("the canary is within the limits of all %d checks", len(passed))
+	}
+}
+
+func (c *comparison) with(verdict Verdict) []*Check {
+	return slices.DeleteFunc(slices.Clone(c.report.Checks), func(check *Check) bool { return check.Verdict != verdict })
+}
+
+func (c *comparison) check(name string) *Check {
+	if i := slices.IndexFunc(c.report.Checks, func(check *Check) bool { return check.Name == name }); i >= 0 {
+		return c.report.Checks[i]
+	}
+	return &Check{Name: name, Verdict: Skipped}
+}
+
+// depth orders failures from causes to symptoms.
+func (c *comparison) depth(check *Check) int {
+	const cpu, locks = string(window.CPU), string(window.Locks)
+	order := []string{window.Errors, window.Rejections, config.HeapGrowth, locks, cpu, window.CPUWait, "locks of a starved service",
+		"diffuse cpu", string(window.Heap), string(window.Allocations), window.GCPauses, "latency", config.GoroutineGrowth}
+	name, starved := check.Name, c.check(window.CPUWait)
+	switch {
+	case strings.HasPrefix(name, "latency-"):
+		name = "latency"
+	// A lock is held for longer by a goroutine that has lost its CPU.
+	case name == locks && starved.Verdict == Fail && check.Per == perRequest && starved.Canary-starved.Base > check.Canary-check.Base:
+		name = "locks of a starved service"
+	case name == cpu && !slices.ContainsFunc(check.Functions, func(f *Function) bool { return f.Significant }):
+		name = "diffuse cpu"
+	}
+	if i := slices.Index(order, name); i >= 0 {
+		return i
+	}
+	return len(order)
+}
+
+// explainLatency says where the time goes when no other check has found it.
+// By Little's law, goroutines gather where requests are delayed.
+func (c *comparison) explainLatency() string {
+	var text string
+	if t := c.table(window.Goroutines); t != nil {
+		t = t.only(func(r *row) bool { return !r.owners[0].Standard() })
+		const leastGoroutines = 0.3
+		if f := t.likeliest(t.ones(), leastGoroutines); f != nil {
+			text = "; requests wait" + waitingFor(f.stack) + " in " + f.Name
+		}
+	}
+	if c.check(string(window.CPU)).Verdict == Pass && c.check(window.CPUWait).Verdict == Pass {
+		text += "; it uses no more CPU and is not short of one"
+		if !strings.Contains(text, "wait") && c.check(string(window.Locks)).Verdict == Pass {
+			text += ", so look for a slow backend"
+		}
+	}
+	return text
+}
+
+func waitingFor(stack window.Stack) string {
+	switch {
+	case stack.Calls("net/http.(*Transport).", "net/http.(*Client).", "database/sql.", "google.golang.org/grpc.(*ClientConn).", "net.(*conn).Read", "net.(*Dialer)."):
+		return " for a slow backend"
+	case stack.Calls("sync.(*Mutex).Lock", "sync.(*RWMutex).Lock", "sync.(*RWMutex).RLock"):
+		return " for a lock"
+	}
+	return ""
+}

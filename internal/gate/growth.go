@@ -1,0 +1,89 @@
+package gate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hotline-go/hotline/internal/gate/config"
+	"github.com/hotline-go/hotline/internal/gate/window"
+)
+
+// heap compares the sizes of the live heaps.
+func (c *comparison) heap(check *Check, t *table) {
+	check.Unit = Bytes
+	c.judge(check, measure{title: "the live heap", values: t.totals(), limit: c.cfg.Limits[check.Name]})
+	if check.Verdict != Fail {
+		return
+	}
+	if f := t.likeliest(t.ones(), (check.Canary-check.Base)/3); f != nil {
+		f.Significant = f.P < c.alpha
+		check.Functions, check.Reason = []*Function{f}, check.Reason+", memory that was allocated by "+f.Name
+	}
+}
+
+func (c *comparison) heapGrowth(check *Check, t *table) {
+	check.Unit = Bytes
+	c.growth(check, t, "memory is leaking: the live heap", "allocated by")
+}
+
+func (c *comparison) goroutineGrowth(check *Check, t *table) {
+	check.Unit = Number
+	c.growth(check, t, "goroutines are leaking: their number", "in")
+}
+
+// A level is leaking if it rose in at least minSteps steps, and these make up
+// steadyPart of all its movement. One window's level is not independent of the
+// last, so there is no test of significance.
+const (
+	minSteps   = 3
+	steadyPart = 0.85
+)
+
+// growth compares how much a level rose from the first window to the last.
+func (c *comparison) growth(check *Check, t *table, title, where string) {
+	levels := t.totals()
+	if levels.windows() < config.MinWindows {
+		c.wantWindows(check, "", levels.windows(), comfortable)
+		return
+	}
+	ends := func(side int) (first, last float64) { return levels[side][0], levels[side][len(levels[side])-1] }
+	baseFirst, baseLast := ends(0)
+	first, last := ends(1)
+	check.Figures = &Figures{Base: baseLast - baseFirst, Canary: last - first}
+	check.Limit = max(0, check.Base) + c.cfg.Limits[check.Name].Allowed(first)
+	if check.Verdict = Pass; check.Canary <= check.Limit {
+		return
+	}
+
+	var steps, up, moved float64
+	for i, level := range levels[1][1:] {
+		step := level - levels[1][i]
+		if moved += math.Abs(step); step > check.Canary/20/float64(len(levels[1])) {
+			steps, up = steps+1, up+step
+		}
+	}
+	change := check.Change(first, last)
+	switch {
+	case steps < minSteps || up < steadyPart*moved:
+		// A level that wanders this much on the baseline too is only noise.
+		if spread(levels[0]) < check.Canary/2 {
+			check.set(Inconclusive, "%s is unclear: the canary went %s, but not steadily; use more windows", check.Name, change)
+		}
+	case last <= baseLast:
+		check.set(Inconclusive, "%s may be a cache that is filling: the canary went %s, still below the baseline; measure again once it is warm", check.Name, change)
+	default:
+		check.set(Fail, "%s grew steadily, %s", title, change)
+		canary := t.profiles[1]
+		history := newTable([2][]*window.Profile{canary[:1], canary[len(canary)-1:]})
+		if f := history.likeliest(history.ones(), check.Canary/3); f != nil {
+			f.Base, f.Canary = t.under(f.Symbol).totals().growths()
+			check.Functions, check.Reason = []*Function{f}, check.Reason+", "+where+" "+f.Name
+		}
+	}
+}
+
+func (s series) growths() (base, canary float64) {
+	return s[0][len(s[0])-1] - s[0][0], s[1][len(s[1])-1] - s[1][0]
+}
+
+func spread(values []float64) float64 { return slices.Max(values) - slices.Min(values) }

@@ -1,0 +1,114 @@
+// Package window holds what the gate knows of one build, as plain data: a
+// series of windows of time, each with its profiles and metrics. It reads them
+// from pprof files and recordings, and has a file format of its own.
+package window
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Side is the baseline or the canary.
+type Side struct {
+	Name string `json:"name"` // safe to show
+	// Service is set if the windows were taken from a service's URL, and so
+	// should have metrics.
+	Service bool `json:"service,omitempty"`
+	// Subject names the benchmarks of a recording.
+	Subject string    `json:"subject,omitempty"`
+	Windows []*Window `json:"windows"` // oldest first
+}
+
+// A Window is one stretch of a program's life.
+type Window struct {
+	Start    time.Time         `json:"start,omitzero"`
+	Wall     time.Duration     `json:"wall_ns,omitempty"`
+	Profiles map[Kind]*Profile `json:"profiles,omitempty"`
+
+	Requests float64            `json:"requests,omitempty"`
+	Statuses map[string]float64 `json:"statuses,omitempty"` // failed requests, by status
+	Metrics  map[string]Metric  `json:"metrics,omitempty"`
+	// Missing says why a metric or a kind of profile is not there.
+	Missing map[string]string `json:"missing,omitempty"`
+}
+
+// A Metric is one figure for a window.
+type Metric struct {
+	Value  float64 `json:"value"`
+	Source string  `json:"source,omitempty"` // the Prometheus metric that it came from
+}
+
+// The keys of [Window.Metrics], beside the user's own.
+const (
+	Errors      = "errors"       // the share of requests that failed
+	Rejections  = "rejections"   // the share that were answered with 4xx
+	LatencyMean = "latency-mean" // seconds
+	LatencyP95  = "latency-p95"
+	LatencyP99  = "latency-p99"
+	GCPauses    = "gc-pauses" // the share of time
+	CPUWait     = "cpu-wait"  // the seconds by which a trivial request was delayed
+	Allocated   = "allocated" // bytes
+)
+
+// A Kind is what a profile weighs.
+type Kind string
+
+// The kinds of profile. Heap and Goroutines are as of a window's end.
+const (
+	CPU         Kind = "cpu"         // seconds
+	Locks       Kind = "locks"       // seconds that others waited, by the stack that unlocked
+	Allocations Kind = "allocations" // bytes
+	Heap        Kind = "heap"        // bytes in use
+	Goroutines  Kind = "goroutines"
+)
+
+// A Profile gives a weight to each stack.
+type Profile struct {
+	File    string            `json:"file,omitempty"`
+	Wall    time.Duration     `json:"wall_ns,omitempty"` // zero if unknown
+	Work    float64           `json:"work,omitempty"`    // requests or operations; zero if unknown
+	Quantum float64           `json:"quantum,omitempty"` // the weight of one sample; zero if unknown
+	Weights map[Stack]float64 `json:"weights"`
+}
+
+// Total returns the sum of the weights, the same on every call.
+func (p *Profile) Total() (total float64) {
+	for _, weight := range slices.Sorted(maps.Values(p.Weights)) {
+		total += weight
+	}
+	return total
+}
+
+// Since returns what a cumulative profile has gained since an earlier snapshot.
+func (p *Profile) Since(earlier *Profile) *Profile {
+	gain := &Profile{Quantum: p.Quantum, Weights: map[Stack]float64{}}
+	for stack, weight := range p.Weights {
+		if more := weight - earlier.Weights[stack]; more > 0 {
+			gain.Weights[stack] = more
+		}
+	}
+	return gain
+}
+
+// Profiles returns the side's profiles of one kind, oldest first.
+func (s *Side) Profiles(kind Kind) []*Profile {
+	var profiles []*Profile
+	for _, w := range s.Windows {
+		if p := w.Profiles[kind]; p != nil {
+			profiles = append(profiles, p)
+		}
+	}
+	return profiles
+}
+
+// Missing returns the reason why some window lacks a metric or a kind of
+// profile, if one was given.
+func (s *Side) Missing(name string) string {
+	for _, w := range s.Windows {
+		if why := w.Missing[name]; why != "" {
+			return why
+		}
+	}
+	return ""
+}
