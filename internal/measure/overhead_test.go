@@ -17,9 +17,10 @@ import (
 // interval. Each iteration is one pair of windows; run it with -benchtime=30x.
 //
 // The target hammers two private counters, so every burst runs to its hit limit.
-// Each window is a new session, in which bursts are at their most frequent.
+// Each window is a new session, so it pays for starting up, and bursts are at their
+// most frequent.
 func BenchmarkOverhead(b *testing.B) {
-	const window = 500 * time.Millisecond
+	const window = time.Second
 	path := testprog.Build(b, testprog.Package)
 	program, err := sample.Open(path)
 	if err != nil {

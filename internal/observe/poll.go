@@ -2,15 +2,16 @@ package observe
 
 import "time"
 
-// Poll calls read at once, and then about ten times a second until it returns
-// false. The returned stop calls it a last time, unless it has returned false.
-// The calls never overlap. A slow read is called less often, down to once a
-// second.
+// Poll calls read at once, and then again until it returns false: ten times a
+// second at first, so that little of a short process is missed, and down to once
+// a second as the run lengthens or if read is slow. The returned stop calls it a
+// last time, unless it has returned false. The calls never overlap.
 func Poll(read func() bool) (stop func()) {
 	if !read() {
 		return func() {}
 	}
 	const interval, restPerWork = 100 * time.Millisecond, 50
+	began := time.Now()
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -26,7 +27,7 @@ func Poll(read func() bool) (stop func()) {
 				return
 			}
 			// The cap is for a read that was slow only because hotline was kept waiting.
-			rest = min(max(interval, restPerWork*time.Since(start)), 10*interval)
+			rest = min(max(interval, time.Since(began)/3, restPerWork*time.Since(start)), 10*interval)
 		}
 	}()
 	return func() {

@@ -12,7 +12,7 @@ func TestPoll(t *testing.T) {
 		cost        time.Duration
 		limit, want int
 	}{
-		{"first, ten and last", 0, 99, 12},
+		{"at 0, 100, 200, 300, 400, 533, 711 and 948 ms, and last", 0, 99, 9},
 		{"ends at false", 0, 3, 3},
 		{"fails at once", 0, 1, 1},
 		{"slow", 10 * time.Millisecond, 99, 4},
