@@ -18,6 +18,7 @@ import (
 type Executor struct {
 	config
 	flat       bool  // the topology could not be read
+	cannotPin  error // why threads cannot be moved to a node, if they cannot
 	shards     int   // queues in a lane
 	plain      *lane // for tasks without hints
 	plan       atomic.Pointer[plan]
@@ -80,10 +81,11 @@ func start(options []Option) (*Executor, error) {
 			return nil, err
 		}
 	}
-	if c.pinning != Unpinned {
-		if err := c.host.runOn(machine.Limits.CPUs, func() {}); err != nil {
-			return nil, fmt.Errorf("cannot pin workers: %w", err)
-		}
+	if c.pinning != Unpinned || len(machine.Nodes) > 1 {
+		e.cannotPin = c.host.runOn(machine.Limits.CPUs, func() {})
+	}
+	if c.pinning != Unpinned && e.cannotPin != nil {
+		return nil, fmt.Errorf("cannot pin workers: %w", e.cannotPin)
 	}
 
 	l := e.layOut(machine, c.host.procs())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime"
 	"slices"
 	"strings"
@@ -77,6 +78,20 @@ func TestWithoutATopology(t *testing.T) {
 	if ok(t, e.Close()); !ran || len(e.Groups()) != 1 {
 		t.Errorf("ran: %v; groups: %v", ran, e.Groups())
 	}
+}
+
+func TestWherePinningIsDenied(t *testing.T) {
+	m := newFake(twoNodes())
+	denied := func(c *config) error {
+		c.host.runOn = func(topology.Set, func()) error { return fs.ErrPermission }
+		return nil
+	}
+	_, err := New(m.option, denied, WithPinning(PinToGroup))
+	wantIs(t, err, fs.ErrPermission)
+
+	e := open(t, m.option, denied)
+	ok(t, e.Submit(nothing))
+	wantIs(t, e.Submit(nothing, OnNode(1)), fs.ErrPermission)
 }
 
 func TestBackPressure(t *testing.T) {
@@ -166,7 +181,7 @@ func TestTasksSubmitIntoAFullQueue(t *testing.T) {
 			var got, want []int
 			gate := make(chan struct{})
 			ok(t, e.Submit(func() {
-				for i := range 20 {
+				for i := range 3 * spillBlock {
 					want = append(want, i)
 					ok(t, e.Submit(func() { got = append(got, i) }, hint))
 				}
@@ -176,8 +191,8 @@ func TestTasksSubmitIntoAFullQueue(t *testing.T) {
 			synctest.Wait()
 			wantIs(t, e.TrySubmit(nothing, hint), ErrFull)
 			time.AfterFunc(time.Second, func() { close(gate) })
-			ok(t, e.Submit(func() { got = append(got, 20) }, hint)) // waits behind all of them
-			if ok(t, e.Close()); !slices.Equal(got, append(want, 20)) {
+			ok(t, e.Submit(func() { got = append(got, -1) }, hint)) // waits behind all of them
+			if ok(t, e.Close()); !slices.Equal(got, append(want, -1)) {
 				t.Errorf("tasks ran in the order %v", got)
 			}
 		})

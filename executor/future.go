@@ -54,7 +54,7 @@ func (f *Future[T]) submit(hints []Hint) (err error) {
 	if f.lane, err = f.e.laneFor(hints); err != nil {
 		return err
 	}
-	return f.e.enqueue(f.ctx, f.lane, func() { f.run(true) }, true)
+	return f.e.enqueue(f.ctx, entry{func() { f.run(true) }, &f.state}, f.lane, nil, true)
 }
 
 // run runs the task, unless somebody else has. It is outermost unless Wait has

@@ -55,6 +55,9 @@ func TestTasksWaitForTheirOwnTasks(t *testing.T) {
 			fib = func(n int) *Future[int] {
 				return Go(t.Context(), e, func(ctx context.Context) (int, error) {
 					if n < 2 {
+						if queued := e.Queued(); workers == 1 && queued > 100 {
+							t.Errorf("%d tasks are queued, most of which have run", queued)
+						}
 						return n, nil
 					}
 					a, b := fib(n-1), fib(n-2)
@@ -66,6 +69,28 @@ func TestTasksWaitForTheirOwnTasks(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestManyFuturesWaitedForOutOfOrder(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *fake) {
+		e, ran := m.start(t, WithWorkers(1), WithQueueSize(1)), 0
+		count := func(context.Context) (int, error) { ran++; return 0, nil }
+		ok(t, e.Submit(func() {
+			var futures []*Future[int]
+			for range 3 * spillBlock {
+				futures = append(futures, Go(t.Context(), e, count))
+			}
+			for _, f := range futures[10:] {
+				must(f.Wait(t.Context()))
+			}
+			if Go(t.Context(), e, count); e.Queued() != 11 {
+				t.Errorf("%d tasks are queued, want 11", e.Queued())
+			}
+		}))
+		if ok(t, e.Close()); ran != 3*spillBlock+1 {
+			t.Errorf("%d tasks ran, want %d", ran, 3*spillBlock+1)
+		}
+	})
 }
 
 func explode() { panic(io.ErrUnexpectedEOF) }

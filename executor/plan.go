@@ -49,6 +49,8 @@ func (e *Executor) lanesFor(r route) ([]*lane, error) {
 		return nil, ErrClosed
 	case r.node != anyNode && l.cpusOn(r.node).IsEmpty():
 		return nil, l.noWorkerOn(r.node)
+	case r.node != anyNode && e.cannotPin != nil:
+		return nil, fmt.Errorf("executor: cannot run a task on node %d: %w", r.node, e.cannotPin)
 	case e.lanes[r] == nil:
 		e.addLanes(r)
 		e.publish(l)

@@ -25,10 +25,19 @@ type queue struct {
 	spilled atomic.Int64
 
 	mu      sync.Mutex
-	spill   [][]func()    // oldest first; no block is empty
+	spill   [][]entry     // oldest first; no block is empty
 	emptied chan struct{} // closed when the spill empties; nil if nobody waits for that
 	_       cacheline.Pad
 }
+
+// An entry is a task on its way into a queue, or in a spill.
+type entry struct {
+	task   func()
+	future *atomic.Int32 // its future's state; nil if it has none
+}
+
+// isStale reports whether the task has been run by the one that waits for it.
+func (e entry) isStale() bool { return e.future != nil && e.future.Load() != queued }
 
 func newQueue(room int) *queue { return &queue{ring: ring.NewMPMC[func()](room)} }
 
@@ -65,37 +74,51 @@ func (q *queue) pop() func() {
 	return task
 }
 
-func (q *queue) addToSpill(task func()) {
+// addToSpill also drops the stale entries at the spill's end. Tasks that split
+// their work and wait for it leave one for each part, and no worker may be free
+// to pop them until all the work is done.
+func (q *queue) addToSpill(e entry) {
 	q.mu.Lock()
-	if n := len(q.spill); n == 0 || len(q.spill[n-1]) == cap(q.spill[n-1]) {
-		q.spill = append(q.spill, make([]func(), 0, min(spillBlock, 8+q.spilled.Load())))
+	defer q.mu.Unlock()
+	var last []entry
+	if n := len(q.spill); n > 0 {
+		last, q.spill = q.spill[n-1], q.spill[:n-1]
 	}
-	last := &q.spill[len(q.spill)-1]
-	*last = append(*last, task)
-	q.spilled.Add(1)
-	q.mu.Unlock()
+	added := int64(1)
+	for n := len(last); n > 0 && last[n-1].isStale(); n = len(last) {
+		last[n-1], last, added = entry{}, last[:n-1], added-1
+		if blocks := len(q.spill); n == 1 && blocks > 0 {
+			last, q.spill = q.spill[blocks-1], q.spill[:blocks-1]
+		}
+	}
+	if len(last) >= spillBlock {
+		q.spill, last = append(q.spill, last), make([]entry, 0, spillBlock)
+	}
+	q.spill = append(q.spill, append(last, e))
+	q.spilled.Add(added)
 }
 
 // takeFromSpill returns the spill's oldest task, unless the ring holds an older
 // one, and moves as many of the rest as fit into the ring.
-func (q *queue) takeFromSpill() func() {
+func (q *queue) takeFromSpill() (task func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.spill) == 0 || q.ring.Len() > 0 {
+	if q.ring.Len() > 0 {
 		return nil
 	}
-	task, taken := q.spill[0][0], 1
-	for skip := 1; len(q.spill) > 0; skip = 0 {
-		block := q.spill[0]
-		moved := q.ring.TryPushBatch(block[skip:])
-		taken += moved
-		clear(block[:skip+moved])
-		if q.spill[0] = block[skip+moved:]; len(q.spill[0]) > 0 {
+	var taken int64
+	for ; len(q.spill) > 0; taken++ {
+		oldest := &q.spill[0][0]
+		if task == nil {
+			task = oldest.task
+		} else if !q.ring.TryPush(oldest.task) {
 			break
 		}
-		q.spill[0], q.spill = nil, q.spill[1:]
+		if *oldest, q.spill[0] = (entry{}), q.spill[0][1:]; len(q.spill[0]) == 0 {
+			q.spill[0], q.spill = nil, q.spill[1:]
+		}
 	}
-	if q.spilled.Add(int64(-taken)) == 0 && q.emptied != nil {
+	if q.spilled.Add(-taken) == 0 && q.emptied != nil {
 		close(q.emptied)
 		q.emptied = nil
 	}

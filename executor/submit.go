@@ -19,6 +19,9 @@ var (
 	errNilTask = errors.New("executor: the task is nil")
 )
 
+// background, as a variable, keeps Submit small enough to be inlined.
+var background = context.Background()
+
 // maxNode is above any node's number, and keeps routeIndex from overflowing.
 const maxNode = 1 << 16
 
@@ -29,7 +32,7 @@ const maxNode = 1 << 16
 // The executor's own tasks are never made to wait, since that could deadlock:
 // what they submit is queued beyond the bound. They can keep to it with TrySubmit.
 func (e *Executor) Submit(task func(), hints ...Hint) error {
-	return e.submit(context.Background(), task, hints, true)
+	return e.enqueue(background, entry{task: task}, e.plain, hints, true)
 }
 
 // SubmitContext is like Submit, but fails with ctx's error if ctx ends before
@@ -39,25 +42,38 @@ func (e *Executor) SubmitContext(ctx context.Context, task func(), hints ...Hint
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return e.submit(ctx, task, hints, true)
+	return e.enqueue(ctx, entry{task: task}, e.plain, hints, true)
 }
 
 // TrySubmit is like Submit, but fails with [ErrFull] rather than wait.
 func (e *Executor) TrySubmit(task func(), hints ...Hint) error {
-	return e.submit(context.Background(), task, hints, false)
+	return e.enqueue(background, entry{task: task}, e.plain, hints, false)
 }
 
-func (e *Executor) submit(ctx context.Context, task func(), hints []Hint, wait bool) (err error) {
-	if task == nil {
+// enqueue adds t to the lane that hints choose, or to l if there are none.
+func (e *Executor) enqueue(ctx context.Context, t entry, l *lane, hints []Hint, wait bool) (err error) {
+	if t.task == nil {
 		return errNilTask
 	}
-	l := e.plain
 	if len(hints) > 0 {
 		if l, err = e.laneFor(hints); err != nil {
 			return err
 		}
 	}
-	return e.enqueue(ctx, l, task, wait)
+	shard := 0
+	if len(l.queues) > 1 {
+		shard = e.callersShard()
+	}
+	if !l.queues[shard].tryPush(t.task) {
+		if err := e.enqueueSlowly(ctx, l, shard, t, wait); err != nil {
+			return err
+		}
+	}
+	l.markReady()
+	if needsWaking(l.crew.Load()) {
+		e.wakeFor(l, shard)
+	}
+	return nil
 }
 
 func (e *Executor) laneFor(hints []Hint) (*lane, error) {
@@ -90,23 +106,6 @@ func (e *Executor) laneFor(hints []Hint) (*lane, error) {
 	return lanes[i], nil
 }
 
-func (e *Executor) enqueue(ctx context.Context, l *lane, task func(), wait bool) error {
-	shard := 0
-	if len(l.queues) > 1 {
-		shard = e.callersShard()
-	}
-	if !l.queues[shard].tryPush(task) {
-		if err := e.enqueueSlowly(ctx, l, shard, task, wait); err != nil {
-			return err
-		}
-	}
-	l.markReady()
-	if needsWaking(l.crew.Load()) {
-		e.wakeFor(l, shard)
-	}
-	return nil
-}
-
 // callersShard returns the shard of the caller's CPU or P.
 func (e *Executor) callersShard() int {
 	if p := e.plan.Load(); p.byCPU {
@@ -133,23 +132,23 @@ func (p *plan) order(l *lane, shard int) []int {
 }
 
 // enqueueSlowly deals with a queue that is full or closed.
-func (e *Executor) enqueueSlowly(ctx context.Context, l *lane, shard int, task func(), wait bool) error {
+func (e *Executor) enqueueSlowly(ctx context.Context, l *lane, shard int, t entry, wait bool) error {
 	if e.callingWorker() != nil && !e.abandoned.Load() {
 		if !wait {
 			if tasks, room := l.load(); tasks >= room {
 				return ErrFull
 			}
 		}
-		l.queues[shard].addToSpill(task)
+		l.queues[shard].addToSpill(t)
 		return nil
 	}
 	switch {
-	case l.tryPush(task, e.plan.Load().order(l, shard)):
+	case l.tryPush(t.task, e.plan.Load().order(l, shard)):
 		return nil
 	case e.isClosing():
 		return ErrClosed
 	case !wait:
 		return ErrFull
 	}
-	return l.queues[shard].push(ctx, task, e.closing)
+	return l.queues[shard].push(ctx, t.task, e.closing)
 }

@@ -12,12 +12,18 @@ import (
 
 const (
 	// A worker that has run out of tasks polls up to maxPolls times before it
-	// sleeps. The pause between polls lets a submitter keep its cache lines for a
-	// few dozen tasks. Once polling has stopped paying, it is tried again only at
-	// every probeEvery-th search.
+	// sleeps. Once that has stopped paying, it is tried again only at every
+	// probeEvery-th search.
 	maxPolls   = 16
-	pauseSteps = 600 // of corespeed.Work: about a microsecond
-	probeEvery = 128
+	probeEvery = 512
+
+	// The pause before a poll, in steps of corespeed.Work, is under a microsecond.
+	// A worker that has just caught up with a stream of tasks first waits longer:
+	// close on the submitter's heels, it would take each cache line while the
+	// submitter was still filling it.
+	shortPause   = 400
+	streamPause  = 5000
+	streamLength = 16
 
 	// A busy worker that is pinned checks that it still is after so many tasks.
 	checkPinEvery = 1024
@@ -90,7 +96,7 @@ func (w *worker) run(failure *PanicError) {
 
 // serve runs tasks until the worker is dismissed, or must be pinned anew.
 func (w *worker) serve() {
-	for n := 1; ; n++ {
+	for n, searchedAt := 1, 0; ; n++ {
 		if s := w.nextSeat.Load(); s != w.seat {
 			if s.cpus != w.seat.cpus {
 				return
@@ -99,7 +105,8 @@ func (w *worker) serve() {
 		}
 		task, from := w.next()
 		if task == nil {
-			task, from = w.search()
+			task, from = w.search(n-searchedAt >= streamLength)
+			searchedAt = n
 		}
 		switch {
 		case task == nil:
@@ -119,10 +126,10 @@ func (w *worker) serve() {
 }
 
 // search waits for a task. It returns none if serve has something else to see to.
-func (w *worker) search() (task func(), from *lane) {
+func (w *worker) search(streaming bool) (task func(), from *lane) {
 	w.seat.count(oneSearching)
 	defer w.stopSearching()
-	task, from = w.poll()
+	task, from = w.poll(streaming)
 	for task == nil {
 		slept := w.sleep()
 		if w.dismissed || w.nextSeat.Load() != w.seat || w.hasStrayed() {
@@ -136,7 +143,7 @@ func (w *worker) search() (task func(), from *lane) {
 }
 
 // poll looks for a task for a while: longer next time if that worked, shorter if not.
-func (w *worker) poll() (task func(), from *lane) {
+func (w *worker) poll(streaming bool) (task func(), from *lane) {
 	polls := w.polls
 	if polls <= 0 {
 		if w.polls--; w.polls > -probeEvery {
@@ -144,15 +151,18 @@ func (w *worker) poll() (task func(), from *lane) {
 		}
 		polls, w.polls = maxPolls, 0
 	}
-	if !w.e.plan.Load().parallel {
+	if !w.seat.plan.parallel {
 		return nil, nil
 	}
 	defer w.e.polling.Add(-1)
 	if int(w.e.polling.Add(1)) > 1+w.e.shards/4 {
 		return nil, nil
 	}
+	if streaming {
+		_ = corespeed.Work(streamPause)
+	}
 	for range polls {
-		_ = corespeed.Work(pauseSteps)
+		_ = corespeed.Work(shortPause)
 		if task, from = w.next(); task != nil {
 			w.polls = maxPolls
 			return task, from
