@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/terminal"
 )
 
 // othersThan returns the short names of a finding's parties that lie outside its
@@ -87,8 +88,6 @@ func (a *analysis) typeName(typ string) string {
 	return cmp.Or(qualifiedName.ReplaceAllStringFunc(typ, a.run.ShortName), "object")
 }
 
-var plainWord = regexp.MustCompile(`^[\w./=:,+@-]+$`)
-
 // fixCommand returns the command that repairs this run's benchmark, to be run in
 // its module's root.
 func (a *analysis) fixCommand() string {
@@ -102,14 +101,15 @@ func (a *analysis) fixCommand() string {
 		words = slices.Insert(words, 2, a.modelFlags()...)
 	}
 	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = terminal.Quote(word)
 	}
 	return strings.Join(words, " ")
 }
 
-var counterType = regexp.MustCompile(`(?i)(^|\.)u?int(32|64)?$`)
+var (
+	counterType = regexp.MustCompile(`(?i)(^|\.)u?int(32|64)?$`)
+	pointerType = regexp.MustCompile(`^(\*|unsafe\.Pointer$|sync/atomic\.Pointer\[)`)
+)
 
 func (a *analysis) adviseTrueSharing(f *Finding) {
 	name := "the same bytes"
@@ -120,17 +120,23 @@ func (a *analysis) adviseTrueSharing(f *Finding) {
 		w, v := &f.Line.Parties[e.writer], &f.Line.Parties[e.victim]
 		return v.Access.Writes() && sameBytes(w, v)
 	})
+	var last evidence.Step
+	if len(f.Path) > 0 {
+		last = f.Path[len(f.Path)-1]
+	}
+	f.Summary = fmt.Sprintf("Goroutines on different cores all write %s, so they take turns with its cache line. They need the same data, so no layout can help.", name)
 	switch {
 	case !writers:
 		f.Summary = fmt.Sprintf("One goroutine keeps writing %s while others read it, so every read fetches the cache line anew. They all need the same data, so no layout can help.", name)
 		f.Advice = "Publish it less often, or hand work over in batches, so that one transfer carries many updates."
 		f.Snippet = batchSnippet
-	case len(f.Path) > 0 && counterType.MatchString(f.Path[len(f.Path)-1].Type):
-		f.Summary = fmt.Sprintf("Goroutines on different cores all write %s, so they take turns with its cache line. They need the same data, so no layout can help.", name)
+	case counterType.MatchString(last.Type):
 		f.Advice = "Keep one for each CPU or goroutine and combine them when read: percpu.Counter does that for a count, and percpu.Value for anything else."
 		f.Snippet = counterSnippet
+	case last.Kind == evidence.Element && pointerType.MatchString(last.Type):
+		// Pointers cannot be combined: these are the slots of a queue or a table.
+		f.Advice = "If these slots carry items from one goroutine to another, pass several items in each, so that one transfer carries many. Otherwise write them less often."
 	default:
-		f.Summary = fmt.Sprintf("Goroutines on different cores all write %s, so they take turns with its cache line. They need the same data, so no layout can help.", name)
 		f.Advice = "Keep one for each CPU or goroutine and combine them when read, as percpu.Value does, or write it less often."
 		f.Snippet = shardSnippet
 	}

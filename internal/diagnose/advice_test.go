@@ -34,3 +34,24 @@ func TestOnlyMissingFlagsAreAskedFor(t *testing.T) {
 		}
 	}
 }
+
+func TestTrueSharingAdviceFitsTheType(t *testing.T) {
+	for typ, want := range map[string]string{
+		"sync/atomic.Int64":              "percpu.Counter",
+		"float64":                        "as percpu.Value does",
+		"unsafe.Pointer":                 "pass several items in each",
+		"sync/atomic.Pointer[main.item]": "pass several items in each",
+	} {
+		f := Finding{
+			Path: evidence.Path{{Kind: evidence.Field, Package: "main", Owner: "table", Name: "slots"}, {Kind: evidence.Element, Type: typ}},
+			Line: &evidence.Line{
+				Parties:   []evidence.Party{{Size: 8, Access: evidence.Atomic}},
+				Conflicts: []evidence.Conflict{{Watched: 1000}},
+			},
+		}
+		newAnalysis(evidence.EngineSample, cpuUse{"main.work": 4}.service()).adviseTrueSharing(&f)
+		if !strings.Contains(f.Advice, want) {
+			t.Errorf("%s: got %q, want %q", typ, f.Advice, want)
+		}
+	}
+}
