@@ -235,20 +235,26 @@ func TestBlockedTasksStrandNoOthers(t *testing.T) {
 func TestABlockedWorkersQueueMovesWhileOthersAreBusy(t *testing.T) {
 	inBubble(t, func(t *testing.T, m *fake) {
 		e := m.start(t, WithWorkers(2), WithPinning(PinToCPU))
+		const warmUp = 4 * stint
 		var turns atomic.Int64
+		posted, ran := make(chan struct{}), make(chan int64)
 		var busy func() // keeps its own worker's queue from ever being empty
 		busy = func() {
-			if turns.Add(1) < 10_000 {
+			if turns.Add(1) == warmUp {
+				<-posted
+			}
+			if turns.Load() < 10_000 {
 				ok(t, e.Submit(busy))
 			}
 		}
-		posted, ran := make(chan struct{}), make(chan int64)
-		ok(t, e.Submit(func() { <-posted; busy() }))
+		release := occupy(t, e, 1)
+		ok(t, e.Submit(busy))
 		synctest.Wait()
+		release()
 		ok(t, e.Submit(func() {
 			ok(t, e.Submit(func() { ran <- turns.Load() }))
 			close(posted)
-			if n := <-ran; n > 3*stint {
+			if n := <-ran - warmUp; n > 3*stint {
 				t.Errorf("the task waited for %d others", n)
 			}
 		}))

@@ -50,7 +50,8 @@ var keySeed = maphash.MakeSeed()
 // never overlap. Those of one class also run in the order in which they were
 // submitted. Both hold while CPUs come and go.
 //
-// Many keys share a worker, so a task that blocks delays other keys too.
+// Many keys share a worker, so a task that blocks delays other keys too. Keys
+// are spread over the workers that there are when the first is used.
 func ByKey[K comparable](key K) Hint {
 	return Hint{sort: keyHint, value: maphash.Comparable(keySeed, key)}
 }

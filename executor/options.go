@@ -98,8 +98,8 @@ const (
 
 // WithPinning ties the workers to their CPUs. Waking a pinned worker takes tens
 // of microseconds, so it suits executors that are kept busy. Goroutines that a
-// task starts are not pinned. On systems other than Linux, New then fails with
-// an error that matches [errors.ErrUnsupported].
+// task starts are not pinned; processes are. On systems other than Linux, New
+// then fails with an error that matches [errors.ErrUnsupported].
 func WithPinning(p Pinning) Option {
 	return func(c *config) error {
 		if c.pinning = p; p < Unpinned || p > PinToCPU {
