@@ -19,7 +19,7 @@ import (
 )
 
 // In a bubble, a lost wake-up or a leaked worker is a deadlock that fails the
-// test at once, and synctest.Wait returns when every worker is asleep or blocked.
+// test, and synctest.Wait returns when every worker is asleep or blocked.
 func inBubble(t *testing.T, test func(t *testing.T, m *fake)) {
 	t.Helper()
 	m := newFake(twoNodes())
