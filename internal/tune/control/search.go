@@ -14,12 +14,13 @@ const (
 	maxSample   = 2 * time.Second
 
 	stride = 0.5 // to a neighbour, in doublings
+	flat   = 0.2 // a rate that falls by less than this power of the Ps is on a plateau
 
 	// Without cause, rounds come ever more rarely.
 	minPause, firstPause, maxPause = 2 * time.Second, 8 * time.Second, 64 * time.Second
 	// Below the upper bound, work that starts to scale may look just as before,
 	// so the search glances upwards this often.
-	glancePause = 3 * time.Second
+	glancePause = 2 * time.Second
 
 	// Rounds are paid from credit, in seconds of lost work. It grows by a share
 	// of the time, which bounds what a program that cannot gain will lose.
@@ -27,6 +28,9 @@ const (
 	firstCredit, maxCredit      = 0.05, 0.2
 	// A shift of bigShift, about 1.4x, may run into debt.
 	bigShift, maxDebt = 0.33, 0.25
+	// Near a flat peak trials cost next to no credit, and noise would keep them
+	// going. So a failed one also earns a rest of this many times its length.
+	restFactor = 12
 )
 
 // A search climbs towards the setting that finishes most work. It holds one
@@ -45,6 +49,7 @@ type search struct {
 	cause                  string // for the next round; "" if there is none
 	urgent                 bool
 	credit                 float64
+	rest                   float64       // seconds still to pass before a round that is not urgent
 	pause, nextPause       time.Duration // after the last round, and after the next
 	sinceRound, sinceTrial time.Duration
 }
@@ -72,6 +77,7 @@ func (s *search) step(in Signals, advice int, calm bool) (Event, string) {
 		earning = creditRateAhead
 	}
 	s.credit = min(s.credit+earning*in.Elapsed.Seconds(), maxCredit)
+	s.rest = max(s.rest-in.Elapsed.Seconds(), 0)
 	s.sinceRound += in.Elapsed
 	s.sinceTrial += in.Elapsed
 
@@ -135,10 +141,10 @@ func (s *search) watch(rate, usage float64, advice int) {
 		}
 	}
 	if shift > 0 {
-		s.round, s.cause = nil, cause
+		s.cause = cause
 	}
 	if shift > bigShift {
-		s.urgent, s.nextPause = true, minPause
+		s.round, s.urgent, s.nextPause = nil, true, minPause
 	}
 }
 
@@ -150,7 +156,7 @@ func (s *search) begin(in Signals) (Event, string) {
 			s.cause = "it is time to look again"
 		}
 		switch {
-		case s.cause != "" && (s.credit > 0 || s.urgent && s.credit > -maxDebt):
+		case s.cause != "" && (s.credit > 0 && s.rest == 0 || s.urgent && s.credit > -maxDebt):
 			reason = s.cause
 			s.cause, s.urgent = "", false
 			s.pause, s.nextPause = s.nextPause, min(4*s.nextPause, maxPause)
@@ -217,7 +223,8 @@ func (s *search) judge(v verdict, in Signals) (Event, string) {
 	case v == faster:
 		s.hold(t.procs)
 		s.rate.samples = append(s.rate.samples, t.rates...)
-		s.credit, s.sinceRound, s.pause, s.nextPause = maxCredit, 0, firstPause, firstPause
+		s.credit, s.rest = maxCredit, 0
+		s.sinceRound, s.pause, s.nextPause = 0, firstPause, firstPause
 		s.plan(s.neighbour(2*t.stride, in), s.neighbour(math.Copysign(stride, t.stride), in))
 		if back := s.neighbour(math.Copysign(stride, -t.stride), in); (back.procs-was)*(t.procs-was) > 0 {
 			s.plan(back) // the peak may lie in between
@@ -226,14 +233,18 @@ func (s *search) judge(v verdict, in Signals) (Event, string) {
 	case v == tied && t.procs == in.Max:
 		s.hold(t.procs)
 		return Keep, reason + ", and a tie goes to the upper bound"
-	case v != slower && !t.glance:
+	case !t.glance && (v != slower || t.gain > flat*math.Log(float64(t.procs)/float64(was))):
 		// A contended lock is as slow on 4 Ps as on 40: look beyond the plateau.
 		if further := s.neighbour(2*t.stride, in); further.procs != t.procs {
+			others := s.round
+			s.round = nil
 			s.plan(further)
+			s.plan(others...)
 		}
 	}
-	if !t.glance {
+	if !t.glance || len(t.rates) > 1 { // a mere glance is bounded by its pause
 		s.credit -= t.cost()
+		s.rest = min(s.rest+restFactor*t.spent, maxPause.Seconds())
 	}
 	return Undo, reason
 }

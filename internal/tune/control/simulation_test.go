@@ -1,9 +1,12 @@
 package control
 
 import (
+	"flag"
 	"testing"
 	"time"
 )
+
+var seeds = flag.Uint64("seeds", 20, "simulate each scenario this many times")
 
 var (
 	linear     = usl(0.002, 0)
@@ -37,27 +40,28 @@ var scenarios = []struct {
 // TestSimulation gives each plant 30 s to settle and judges the next two
 // minutes, with 10% noise on every signal. With -v it prints the manual's table.
 func TestSimulation(t *testing.T) {
-	const seeds = 20
 	for _, sc := range scenarios {
-		mean := map[Mode]float64{}
-		worst := outcome{efficiency: 1}
-		for _, mode := range []Mode{ModeLimits, ModeSignals, ModeSearch} {
-			for seed := range uint64(seeds) {
-				sim := simulate(mode, seed, 0.1)
-				for i, p := range sc.plants {
-					sim.run(p, 30*time.Second)
-					o := sim.run(p, 2*time.Minute)
-					mean[mode] += o.efficiency / seeds / float64(len(sc.plants))
-					if o.moves > 4 || o.trying > 0.2 || mode == ModeSearch && o.efficiency < 0.9 {
-						t.Errorf("%s, plant %d, mode %s, seed %d: %+v", sc.name, i, mode, seed, o)
-					}
-					if mode == ModeSearch {
-						worst = outcome{min(worst.efficiency, o.efficiency), max(worst.moves, o.moves), max(worst.trying, o.trying)}
+		t.Run(sc.name, func(t *testing.T) {
+			mean := map[Mode]float64{}
+			worst := outcome{efficiency: 1}
+			for _, mode := range []Mode{ModeLimits, ModeSignals, ModeSearch} {
+				for seed := range *seeds {
+					sim := simulate(mode, seed, 0.1)
+					for i, p := range sc.plants {
+						sim.run(p, 30*time.Second)
+						o := sim.run(p, 2*time.Minute)
+						mean[mode] += o.efficiency / float64(*seeds) / float64(len(sc.plants))
+						if o.moves > 4 || o.trying > 0.2 || mode == ModeSearch && o.efficiency < 0.9 {
+							t.Errorf("plant %d, mode %s, seed %d: %+v", i, mode, seed, o)
+						}
+						if mode == ModeSearch {
+							worst = outcome{min(worst.efficiency, o.efficiency), max(worst.moves, o.moves), max(worst.trying, o.trying)}
+						}
 					}
 				}
 			}
-		}
-		t.Logf("%-19s limits %3.0f%%  signals %3.0f%%  search %3.0f%% (worst run %3.0f%%, %d moves, %2.0f%% in trials)", sc.name,
-			100*mean[ModeLimits], 100*mean[ModeSignals], 100*mean[ModeSearch], 100*worst.efficiency, worst.moves, 100*worst.trying)
+			t.Logf("limits %3.0f%%  signals %3.0f%%  search %3.0f%% (worst run %3.0f%%, %d moves, %2.0f%% in trials)",
+				100*mean[ModeLimits], 100*mean[ModeSignals], 100*mean[ModeSearch], 100*worst.efficiency, worst.moves, 100*worst.trying)
+		})
 	}
 }

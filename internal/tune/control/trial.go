@@ -51,7 +51,7 @@ func (t *trial) add(rate, seconds float64) verdict {
 		}
 		// The baseline may be stale, so it can reject but never accept.
 		t.gain = rate - t.baseline
-		if t.gain < -max(2.5*t.noise, 2*margin) || t.glance && t.gain < max(1.5*t.noise, 2*margin) {
+		if t.gain < -max(3.5*t.noise, 2*margin) || t.glance && t.gain < max(2*t.noise, 2*margin) {
 			return slower
 		}
 		return undecided
