@@ -29,6 +29,7 @@ func TestGuestFollowsLimits(t *testing.T) {
 	m := guest.Require(t)
 	leaf := m.Cgroup("shop/web")
 	m.Move(os.Getpid(), leaf)
+	runtime.SetDefaultGOMAXPROCS() // package testing has fixed it
 	var r rig
 	c, err := Start(Logger(slog.New(slog.NewTextHandler(&r, nil))))
 	if err != nil {
