@@ -88,7 +88,7 @@ func BenchmarkAlternating(b *testing.B) {
 
 // BenchmarkNeighbour shares the machine with a process that keeps half the CPUs busy.
 func BenchmarkNeighbour(b *testing.B) {
-	startChild(b, "spin", fmt.Sprint("GOMAXPROCS=", max(1, runtime.NumCPU()/2)))
+	startNeighbour(b, max(1, runtime.NumCPU()/2))
 	for _, phase := range []string{"contended", "parallel"} {
 		for _, c := range []contender{bySignals, byDefault, byWork} {
 			b.Run("phase="+phase+"/by="+c.name, func(b *testing.B) {

@@ -54,15 +54,20 @@ func Advise(ctx context.Context, pid int, length time.Duration, useBPF bool, log
 	a := Advice{PID: pid, Name: name, Procs: readProcs(pid)}
 	reader := signals.Of(topology.Dir("/"), pid, log)
 	law := control.New(control.Config{Mode: control.ModeSignals, Weights: control.DefaultWeights})
+	var demand float64
 	for began := time.Now(); ; {
 		r, err := g.read()
 		if err != nil {
 			return Advice{}, fmt.Errorf("the process did not last through the watch: %w", err)
 		}
+		demand = max(r.demand, 0.9*demand)
 		s := reader.Read()
 		s.Elapsed, s.Procs, s.RunQueue = control.Interval, cmp.Or(a.Procs, s.Max), r.runQueue
 		a.CPUs, a.Quota, a.Limit, a.Advised = s.CPUs, s.Quota, s.Max, law.Step(s).Advice
 		if time.Since(began) >= length || !sleep(ctx, control.Interval) {
+			if demand <= float64(a.Advised) { // the neighbours leave it all that it wants
+				a.Advised = a.Limit
+			}
 			average := law.Average()
 			a.Measured = average.Describe()
 			return a, nil
@@ -83,7 +88,7 @@ func (a Advice) WriteText(w io.Writer) error {
 	switch {
 	case a.Procs > a.Limit && a.Advised == a.Limit:
 		advice = fmt.Sprintf("It has more Ps than its limits can keep running. Restart it with GOMAXPROCS=%d.", a.Limit)
-	case a.Advised < a.Limit && a.Advised != a.Procs:
+	case a.Advised < a.Limit && (a.Procs == 0 || a.Advised < a.Procs):
 		advice = fmt.Sprintf("Other processes take CPUs that it wants. GOMAXPROCS=%d is worth a trial; it may cost throughput.", a.Advised)
 	case a.Procs == 0:
 		advice = fmt.Sprintf("There is room for GOMAXPROCS=%d.", a.Advised)

@@ -1,17 +1,18 @@
 package gomax
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"testing"
 )
 
-const roleVariable = "GOMAX_TEST_ROLE"
+const neighbourVariable = "GOMAX_TEST_NEIGHBOUR"
 
 // TestMain lets the test binary play a busy neighbour, until its input ends.
 func TestMain(m *testing.M) {
-	if os.Getenv(roleVariable) == "spin" {
+	if os.Getenv(neighbourVariable) != "" {
 		startWorkload()
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
@@ -19,9 +20,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func startChild(t testing.TB, role string, env ...string) {
+func startNeighbour(t testing.TB, procs int) {
 	cmd := exec.Command(os.Args[0])
-	cmd.Env = append(append(os.Environ(), roleVariable+"="+role), env...)
+	cmd.Env = append(os.Environ(), neighbourVariable+"=1", fmt.Sprint("GOMAXPROCS=", procs))
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
