@@ -20,6 +20,9 @@ func TestAdviceOnADependencysField(t *testing.T) {
 		if a.adviseTrueSharing(&f); strings.Contains(f.Advice, want) != foreign {
 			t.Errorf("a field of %s: %q", owner, f.Advice)
 		}
+		if a.adviseLock(&f, new(evidence.Lock), true); strings.Contains(f.Advice, want) != foreign {
+			t.Errorf("a lock of %s: %q", owner, f.Advice)
+		}
 	}
 }
 

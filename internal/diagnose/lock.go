@@ -173,4 +173,5 @@ func (a *analysis) adviseLock(f *Finding, lock *evidence.Lock, waits bool) {
 		f.Advice = "Do less while it is held, or give each goroutine or CPU its own copy of what it guards, as percpu.Value does."
 		f.Snippet = shardSnippet
 	}
+	a.adviseOnDependency(f)
 }
