@@ -95,7 +95,7 @@ func (a *analysis) unclaimed(stack evidence.StackID) float64 {
 
 // idleLeft returns the idle CPUs that no finding explains yet.
 func (a *analysis) idleLeft() float64 {
-	left := a.ideal - a.busy
+	left := a.attainable() - a.busy
 	for i := range a.findings {
 		left -= a.findings[i].Idle
 	}

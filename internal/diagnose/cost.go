@@ -28,7 +28,7 @@ func (a *analysis) timed() (speedup float64, ok bool) {
 }
 
 // capacity returns the CPUs that the program used or could have used.
-func (a *analysis) capacity() float64 { return max(a.ideal, a.busy) }
+func (a *analysis) capacity() float64 { return max(a.attainable(), a.busy) }
 
 // price fills in the findings' figures and drops those too small to fix.
 func (a *analysis) price() {

@@ -26,10 +26,10 @@ func detectCPUWait(a *analysis) {
 	}
 	a.check(CPUWait)
 	_, throttled := a.throttled()
-	waiting := max(0, ratio(q.Wait-q.Own-time.Duration(q.Timeslices)*wakeUp, q.Wall)-throttled)
+	waiting := max(0, ratio(q.Wait-max(q.Own, q.Load)-time.Duration(q.Timeslices)*wakeUp, q.Wall)-throttled)
 	// Waiting costs only the time that someone else used: threads that queue
 	// behind each other get the same work done.
-	taken := a.usable(min(waiting, ratio(q.Others, q.Wall)))
+	taken := a.usable(min(waiting, ratio(othersTime(q), q.Wall)))
 	stolen := a.stolen(q)
 	denied := a.usable(taken + stolen)
 	if !a.worthDenying(denied) {
@@ -53,6 +53,31 @@ func detectCPUWait(a *analysis) {
 			"under Kubernetes' static CPU manager), or raise its weight (requests.cpu, CPUWeight in systemd, or nice)."
 	}
 	a.addDenied(f, denied)
+}
+
+// othersTime returns the most CPU time that other processes can have cost the
+// program. Beside hotline's load its threads queue behind each other, whoever
+// else runs, so only the waits that eBPF traced to others count.
+func othersTime(q *evidence.RunQueue) time.Duration {
+	others := max(0, q.Others-q.Interrupts)
+	if q.Load == 0 || q.Traced == 0 {
+		return others
+	}
+	var behind time.Duration
+	for _, r := range q.Rivals {
+		behind += r.Wait
+	}
+	return min(others, behind)
+}
+
+// attainable returns the ideal CPUs that hotline's own load left room for. The
+// rest were not idle, and no cure would have filled them.
+func (a *analysis) attainable() float64 {
+	q := a.run.RunQueue
+	if q == nil || q.Load == 0 {
+		return a.ideal
+	}
+	return min(a.ideal, max(1, float64(q.CPUs)-ratio(q.Load, q.Wall)))
 }
 
 // stolen returns the CPUs that the hypervisor kept from the program. On a shared

@@ -72,7 +72,7 @@ func (a *analysis) heldUp() float64 {
 	if q == nil {
 		return 0
 	}
-	return ratio(min(q.Wait, q.Others), q.Wall) / 5
+	return ratio(min(q.Wait, q.Others+q.Load), q.Wall) / 5
 }
 
 func (a *analysis) addLock(lock *evidence.Lock, claims []claim, waits bool) {

@@ -84,6 +84,17 @@ func TestMachineCauses(t *testing.T) {
 		{"hotline itself", 3, func(_ *evidence.Run, q *evidence.RunQueue) {
 			q.Wait, q.Own, q.Others = cpus(1), cpus(0.9), cpus(1)
 		}, "", "", 0, ""},
+		{"hotline's load", 2, func(_ *evidence.Run, q *evidence.RunQueue) {
+			q.Wait, q.Traced, q.Own, q.Load, q.Others = cpus(3), cpus(3), cpus(0.7), cpus(1.4), cpus(0.6)
+			q.Rivals = []evidence.Rival{{Name: "backup", PID: 9, Wait: cpus(0.1)}}
+		}, "", "", 0, ""},
+		{"the interrupts of hotline's load", 2, func(_ *evidence.Run, q *evidence.RunQueue) {
+			q.Wait, q.Own, q.Load, q.Others, q.Interrupts = cpus(3), cpus(1), cpus(1), cpus(1), cpus(0.9)
+		}, "", "", 0, ""},
+		{"a neighbour beside hotline's load", 2, func(_ *evidence.Run, q *evidence.RunQueue) {
+			q.Wait, q.Traced, q.Own, q.Load, q.Others = cpus(2), cpus(2), cpus(0.5), cpus(1), cpus(1)
+			q.Rivals = []evidence.Rival{{Name: "backup", PID: 9, Wait: cpus(1.2)}}
+		}, CPUWait, "web (process 7)", 1.5, "backup (process 9)"},
 		{"many quick wake-ups", 2, func(_ *evidence.Run, q *evidence.RunQueue) {
 			q.Wait, q.Timeslices, q.Others = cpus(1), 1e6, cpus(1)
 		}, "", "", 0, ""},
@@ -124,6 +135,16 @@ func TestMachineCauses(t *testing.T) {
 				t.Errorf("%q is missing from %q", c.says, text)
 			}
 		})
+	}
+}
+
+func TestLoadsCPUsAreNotIdle(t *testing.T) {
+	for machine, idle := range map[int]float64{4: 0.5, 8: 2} {
+		run := machineRun(2)
+		run.RunQueue.CPUs, run.RunQueue.Load = machine, cpus(1.5)
+		if got := newAnalysis(evidence.EngineSample, run).idleLeft(); got != idle {
+			t.Errorf("of %d CPUs, %v are left to explain, want %v", machine, got, idle)
+		}
 	}
 }
 

@@ -76,9 +76,9 @@ func (u *runtimeUse) newSlack() slack {
 
 // idleCPUs returns the idle CPUs that the machine did not withhold.
 func (u *runtimeUse) idleCPUs() float64 {
-	idle := u.ideal - u.busy
+	idle := u.attainable() - u.busy
 	if q := u.run.RunQueue; q != nil && u.run.Mode != evidence.ModeTest {
-		idle -= ratio(min(q.Own, q.Wait), q.Wall) // spent behind hotline, which may be sending the load
+		idle = min(idle, u.ideal-u.busy-ratio(min(q.Own, q.Wait), q.Wall)) // spent behind hotline
 	}
 	for i := range u.findings {
 		if f := &u.findings[i]; f.Cause != Lock {

@@ -27,6 +27,12 @@ type RunQueue struct {
 	Others time.Duration `json:"others_ns"`
 	Steal  time.Duration `json:"steal_ns"`
 
+	// Load is hotline's time on the allowed CPUs while it sent the target load.
+	// Interrupts is their time in interrupts meanwhile, which that traffic
+	// causes and some kernels charge to no process.
+	Load       time.Duration `json:"load_ns,omitempty"`
+	Interrupts time.Duration `json:"interrupts_ns,omitempty"`
+
 	// Histogram[i] counts the waits from 2^i up to 2^(i+1) ns, Own left out.
 	// Without eBPF, each wait counts as its thread's mean between two readings.
 	Histogram []int64 `json:"histogram,omitempty"`

@@ -20,7 +20,7 @@ func (p FS) MachineOn(cpus []int) (Machine, error) {
 			if err := m.parseStat("cpu " + times); err != nil {
 				return err
 			}
-			sum = Machine{sum.CPUs + 1, sum.Busy + m.Busy, sum.Idle + m.Idle, sum.Steal + m.Steal}
+			sum = Machine{sum.CPUs + 1, sum.Busy + m.Busy, sum.Idle + m.Idle, sum.Steal + m.Steal, sum.Interrupts + m.Interrupts}
 		}
 		return nil
 	})

@@ -74,6 +74,7 @@ func (m *Machine) parseStat(text string) error {
 	m.Busy = time.Duration(n[0]+n[1]+n[2]+n[3]+n[4]) * tick
 	m.Idle = time.Duration(n[5]+n[6]) * tick
 	m.Steal = time.Duration(n[7]) * tick
+	m.Interrupts = time.Duration(n[3]+n[4]) * tick
 	for line := range strings.Lines(rest) {
 		if strings.HasPrefix(line, "cpu") {
 			m.CPUs++

@@ -141,6 +141,8 @@ type Machine struct {
 	Busy  time.Duration // user, system and interrupt time
 	Idle  time.Duration // I/O wait included
 	Steal time.Duration // runnable, but the hypervisor ran something else
+	// Interrupts is the part of Busy in hard and soft interrupts.
+	Interrupts time.Duration
 }
 
 // Machine takes a snapshot of the machine's CPU time.
@@ -156,10 +158,11 @@ func (p FS) Machine() (Machine, error) {
 func (m Machine) Since(earlier Machine) Machine {
 	// The kernel's I/O wait and steal counters can step backwards.
 	return Machine{
-		CPUs:  m.CPUs,
-		Busy:  max(m.Busy-earlier.Busy, 0),
-		Idle:  max(m.Idle-earlier.Idle, 0),
-		Steal: max(m.Steal-earlier.Steal, 0),
+		CPUs:       m.CPUs,
+		Busy:       max(m.Busy-earlier.Busy, 0),
+		Idle:       max(m.Idle-earlier.Idle, 0),
+		Steal:      max(m.Steal-earlier.Steal, 0),
+		Interrupts: max(m.Interrupts-earlier.Interrupts, 0),
 	}
 }
 

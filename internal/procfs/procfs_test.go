@@ -77,10 +77,10 @@ func TestSince(t *testing.T) {
 
 func TestMachine(t *testing.T) {
 	got, err := New(fixture()).Machine()
-	if want := (Machine{2, 126 * tick, 505 * tick, 40 * tick}); err != nil || got != want {
+	if want := (Machine{2, 126 * tick, 505 * tick, 40 * tick, 5 * tick}); err != nil || got != want {
 		t.Fatalf("got %+v, %v; want %+v", got, err, want)
 	}
-	if got, want := got.Since(Machine{2, 26 * tick, 506 * tick, 30 * tick}), (Machine{2, 100 * tick, 0, 10 * tick}); got != want {
+	if got, want := got.Since(Machine{2, 26 * tick, 506 * tick, 30 * tick, tick}), (Machine{2, 100 * tick, 0, 10 * tick, 4 * tick}); got != want {
 		t.Errorf("Since = %+v, want %+v", got, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/evidence"
@@ -12,9 +13,7 @@ import (
 	"github.com/hotline-go/hotline/internal/scale/show"
 )
 
-// diagnose samples the server under the load that shows its limit. The generator
-// runs in this process, so the run queue's observer books the waiting that it
-// causes as hotline's own, and no finding rests on that.
+// diagnose samples the server under the load that shows its limit.
 func (s *sweep) diagnose(ctx context.Context) error {
 	at := s.report.pastKnee(s.series)
 	if at == nil {
@@ -43,14 +42,27 @@ func (s *sweep) diagnose(ctx context.Context) error {
 	case Generator, Pool:
 		run.AddBlindSpot(fmt.Sprintf("the %s limited the load, so the server was not seen at its own limit", limit))
 	}
-	if c := p.CPUs; c.Shared > 0 && c.Generator >= minShare*float64(c.Shared) {
-		run.AddBlindSpot(fmt.Sprintf("hotline's own load took %.1f of the %d CPUs. Waiting for it is not counted against the server, "+
-			"but a gain that needs those CPUs will show only under load from elsewhere", c.Generator, c.Shared))
-	}
+	bookLoad(run, p.CPUs)
 	s.report.Diagnosis = &Diagnosis{
 		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: show.Significant(float64(p.Good)/p.Seconds, 5), Report: diagnose.Diagnose(rec),
 	}
 	return nil
+}
+
+// bookLoad adds the generator's CPU time to the evidence, so that the server is
+// blamed neither for waiting behind it nor for leaving those CPUs idle.
+func bookLoad(run *evidence.Run, c CPUs) {
+	q := run.RunQueue
+	if q == nil || c.Shared == 0 {
+		return
+	}
+	// Where the server may use only some of the CPUs, it meets only that part.
+	part := float64(q.Wall) * min(1, float64(q.CPUs)/float64(c.Shared))
+	q.Load, q.Interrupts = time.Duration(c.Generator*part), time.Duration(c.interrupts*part)
+	if c.Generator >= minShare*float64(c.Shared) {
+		run.AddBlindSpot(fmt.Sprintf("how the server does with all %d CPUs: hotline's own load took %.1f of them, which no finding or gain counts. "+
+			"Load it from another machine, and run 'hotline attach' here", c.Shared, c.Generator))
+	}
 }
 
 // pastKnee returns the step just past the knee, since contention needs requests

@@ -73,7 +73,9 @@ func (m *meter) since(from reading) CPUs {
 	// The kernel times idleness, but only samples busyness at its ticks.
 	busy := max(0, float64(machine.CPUs)-cpus(machine.Idle+machine.Steal))
 	waiting := cpus(to.self.Since(from.self).Wait)
-	others := busy - c.Generator
+	// Some kernels charge the interrupts of the load's own traffic to no process.
+	c.interrupts = cpus(machine.Interrupts)
+	others := busy - c.Generator - c.interrupts
 	switch {
 	case to.server.PID != 0 && from.server.PID != 0:
 		used := to.server.Since(from.server)

@@ -109,6 +109,8 @@ type CPUs struct {
 	Busy   float64 `json:"shared_busy,omitempty"`
 	// Lost is what they were ready to use, and other work had.
 	Lost float64 `json:"lost,omitempty"`
+
+	interrupts float64
 }
 
 // A ClientFit is the Universal Scalability Law, fitted to throughput by clients.
