@@ -155,7 +155,7 @@ func (o *scaleOptions) run(ctx context.Context, std stdio, args []string) error 
 	if o.gave("url") || o.gave("urls") {
 		return o.runLoad(ctx, std, args)
 	}
-	if err := o.withoutLoad(); err != nil {
+	if err := o.withoutLoad(args); err != nil {
 		return err
 	}
 	if len(args) == 1 && o.command == nil && scale.IsFile(args[0]) {

@@ -86,7 +86,10 @@ func parsePercent(text string) (float64, error) {
 
 // withoutLoad gives the flags that -url shares their other meanings, and
 // refuses the rest.
-func (o *scaleOptions) withoutLoad() (err error) {
+func (o *scaleOptions) withoutLoad(args []string) (err error) {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }) {
+		return usagef("to load a server, put -url before its URL")
+	}
 	if o.gave("rate") {
 		if o.figure, err = scale.RateFigure(o.rate); err != nil {
 			return usagef("-rate: %w", err)

@@ -2,7 +2,9 @@ package load
 
 import (
 	"os"
+	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,8 +12,8 @@ import (
 // A timerfdAlarm wakes within microseconds. The runtime's timers wait in
 // epoll_wait, which rounds up to a millisecond.
 type timerfdAlarm struct {
-	fd   int
-	file *os.File // fd, in the runtime's poller
+	file *os.File
+	raw  syscall.RawConn
 }
 
 func newAlarm(stop <-chan struct{}) alarm {
@@ -19,7 +21,8 @@ func newAlarm(stop <-chan struct{}) alarm {
 	if err != nil {
 		return timerAlarm{stop}
 	}
-	a := timerfdAlarm{fd, os.NewFile(uintptr(fd), "timerfd")}
+	a := timerfdAlarm{file: os.NewFile(uintptr(fd), "timerfd")}
+	a.raw, _ = a.file.SyscallConn() // it fails only for a nil file
 	go func() {
 		<-stop
 		_ = a.file.SetReadDeadline(time.Now()) // it may be closed already
@@ -27,13 +30,18 @@ func newAlarm(stop <-chan struct{}) alarm {
 	return a
 }
 
+// sleep sets the timer and waits until it is readable. Setting it again clears
+// it, so it is never read. For the raw call, see [rawConn].
 func (a timerfdAlarm) sleep(d time.Duration) bool {
-	err := unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil)
-	if err == nil {
-		var expirations [8]byte
-		_, err = a.file.Read(expirations[:])
-	}
-	return err == nil
+	end := time.Now().Add(d)
+	return a.raw.Read(func(fd uintptr) bool {
+		left := time.Until(end)
+		if left > 0 {
+			spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(left))}
+			_, _, _ = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, fd, 0, uintptr(unsafe.Pointer(&spec)), 0, 0, 0) // its arguments are sound
+		}
+		return left <= 0
+	}) == nil
 }
 
 func (a timerfdAlarm) close() { a.file.Close() }

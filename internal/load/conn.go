@@ -80,7 +80,7 @@ func (d *dialer) dial(deadline time.Time) (net.Conn, *socket, error) {
 	if remote, ok := tcp.RemoteAddr().(*net.TCPAddr); ok {
 		d.remote.CompareAndSwap(nil, remote)
 	}
-	s := &socket{Conn: tcp, release: context.AfterFunc(d.ctx, func() { tcp.Close() })}
+	s := &socket{Conn: quicken(tcp.(*net.TCPConn)), release: context.AfterFunc(d.ctx, func() { tcp.Close() })}
 	if d.tls == nil {
 		return s, s, nil
 	}

@@ -47,10 +47,12 @@ func (d *dialer) hold(r *request) (open func() bool, err error) {
 		answer, err = c.do(r, deadline)
 		open = func() bool { return !c.socket.Load().closed.Load() }
 	} else {
-		lasting := *r
-		lasting.rest = encodeRest(r, false)
+		lasting := &request{std: r.std, line: r.line, rest: r.rest}
+		if d.spec.Close {
+			lasting.rest = encodeRest(r, false)
+		}
 		var nc net.Conn
-		nc, answer, err = d.once(&lasting, deadline)
+		nc, answer, err = d.once(lasting, deadline)
 		open = func() bool { return silent(nc) }
 	}
 	switch {
@@ -70,7 +72,7 @@ func (d *dialer) once(r *request, deadline time.Time) (net.Conn, reply, error) {
 	}
 	var w wire
 	w.attach(nc)
-	answer, err := w.exchange(r, deadline)
+	answer, err := w.exchange(r, deadline, w.out.Flush)
 	return nc, answer, err
 }
 

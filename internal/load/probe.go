@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -28,7 +29,8 @@ type ProbeError struct {
 
 func (e *ProbeError) Error() string { return e.text }
 
-// Probe checks that the first few URLs get good responses.
+// Probe checks that the first few URLs get good responses, and learns an HTTP/2
+// server's limit on streams. It must not run beside other uses of the Target.
 func (t *Target) Probe(ctx context.Context) (Sighting, error) {
 	const urls, tries, enough = 16, 3, 3 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
@@ -55,6 +57,9 @@ func (t *Target) Probe(ctx context.Context) (Sighting, error) {
 				return Sighting{}, t.explain(r, answer, err)
 			}
 		}
+	}
+	if t.spec.HTTP2 {
+		t.maxStreams = cmp.Or(newMultiplexed(d).streamLimit(), streams)
 	}
 	return Sighting{Latency: total / count, Local: isLocal(d.remote.Load().IP)}, nil
 }

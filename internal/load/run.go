@@ -28,13 +28,14 @@ type Level struct {
 func (t *Target) shape(l Level) (conns, slots int) {
 	depth := t.Pipeline()
 	if t.spec.HTTP2 {
-		depth = streams
+		depth = min(streams, t.maxStreams)
 	}
 	switch {
 	case l.Pool == 0:
 		return (l.Clients + depth - 1) / depth, l.Clients
 	case t.spec.HTTP2:
-		return min(l.Pool, l.Clients), l.Clients
+		conns = min(l.Pool, l.Clients)
+		return conns, min(l.Clients, conns*min(t.maxStreams, l.Clients))
 	case l.Rate > 0:
 		return l.Pool, l.Pool * depth
 	}

@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -50,6 +51,8 @@ type Target struct {
 	tls      *tls.Config
 	requests []*request
 	secrets  []string
+
+	maxStreams int // on an HTTP/2 connection
 }
 
 // A request is one of a Target's, in the form that each protocol needs.
@@ -59,6 +62,7 @@ type request struct {
 	body  []byte
 	// HTTP/1.1's first line, and what follows it, which like requests share.
 	line, rest []byte
+	precedent  atomic.Pointer[precedent]
 }
 
 // New checks a Spec.
@@ -71,7 +75,7 @@ func New(spec Spec) (*Target, error) {
 	case spec.Close && (spec.HTTP2 || spec.Pipeline > 1):
 		return nil, errors.New("-keepalive=false ends a connection after one request, so it cannot go with -http2 or -pipeline")
 	}
-	t := &Target{spec: spec}
+	t := &Target{spec: spec, maxStreams: streams}
 	header, err := t.parseHeaders()
 	if err != nil {
 		return nil, err
@@ -109,7 +113,7 @@ func (t *Target) parseHeaders() (http.Header, error) {
 			return nil, fmt.Errorf("%s: hotline decides on %s itself, from -body, -keepalive and -http2", line.Where, name)
 		}
 		header.Add(name, value)
-		t.secrets = append(t.secrets, strings.FieldsFunc(value, func(r rune) bool { return r == ' ' || r == ';' })...)
+		t.secrets = append(t.secrets, strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ;,=", r) })...)
 	}
 	if header["User-Agent"] == nil {
 		header.Set("User-Agent", "hotline")
@@ -146,7 +150,10 @@ func (t *Target) parseRequest(line Line, header http.Header) (*request, error) {
 		t.secrets = append(t.secrets, password, basic)
 	}
 	u.User = nil
-	t.secrets = append(t.secrets, u.RequestURI())
+	t.secrets = append(t.secrets, u.RequestURI(), u.Path)
+	for _, values := range u.Query() {
+		t.secrets = append(t.secrets, values...)
+	}
 	r := &request{where: line.Where, std: &http.Request{Method: method, URL: u, Host: cmp.Or(header.Get("Host"), u.Host), Header: header}}
 	if method == usual || method != http.MethodGet && method != http.MethodHead {
 		r.body = t.spec.Body
@@ -243,11 +250,13 @@ func (t *Target) Protocol() string {
 	return "HTTP/1.1"
 }
 
-// Redact blanks the requests' paths, passwords and header values in text, such
-// as a server's log. Words too short to be credentials stay.
+// Redact blanks the requests' paths, queries, passwords and header values in
+// text, such as a server's log. Words too short to be credentials stay.
 func (t *Target) Redact(text string) string {
 	const shortest = 4
-	for _, secret := range slices.SortedFunc(slices.Values(t.secrets), func(a, b string) int { return len(b) - len(a) }) {
+	secrets := append(slices.Clone(t.secrets), string(t.spec.Body))
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range secrets {
 		if len(secret) >= shortest {
 			text = strings.ReplaceAll(text, secret, "...")
 		}

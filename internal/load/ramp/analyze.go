@@ -130,7 +130,8 @@ func fitClients(steps []*Point) *ClientFit {
 		}
 	}
 	c, err := curve.New(curve.USL, points, alpha)
-	if err != nil || c.Poor {
+	const vague = 0.5 // the width of an interval for σ that says nothing
+	if err != nil || c.Poor || c.Sigma().High-c.Sigma().Low > vague {
 		return nil
 	}
 	return &ClientFit{

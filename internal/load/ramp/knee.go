@@ -76,7 +76,8 @@ func plateau(points []*Point) float64 {
 
 // lastSustained returns the step with the highest rate that built no backlog, or nil.
 func lastSustained(points []*Point) *Point {
-	least := slices.MinFunc(points, func(a, b *Point) int { return cmp.Compare(a.Latency.P50, b.Latency.P50) }).Latency.P50
+	// A backlog in the first step too shows as time spent waiting to be sent.
+	least := slices.MinFunc(points, func(a, b *Point) int { return cmp.Compare(a.Service.P50, b.Service.P50) }).Service.P50
 	for _, p := range slices.Backward(points) {
 		if !p.behind() && p.Latency.P50 <= queueing*least+slack {
 			return p

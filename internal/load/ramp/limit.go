@@ -23,6 +23,8 @@ func (r *Report) limitOf(p *Point) Limit {
 		return Generator
 	case r.failed(p):
 		return Errors
+	case r.Sweep == sweepRate && !p.behind() && p.Latency.P50 <= queueing*p.unloaded+slack:
+		return "" // nothing held it back
 	case c.Lost > minShare && c.Lost > maxLost*(c.Lost+c.Generator+c.Server):
 		return OtherWork
 	case c.Generator >= full*float64(c.Threads):

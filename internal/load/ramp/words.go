@@ -88,6 +88,9 @@ func (r *Report) findings(s *Series) []string {
 		lines = append(lines, fmt.Sprintf("The machine is the limit: its %s were busy, and the load generator had %.1f of them. Loaded from elsewhere, the server may do more.",
 			show.Plural(c.Shared, "CPU"), c.Generator))
 	}
+	if s.Limit == Machine && best.CPUs.Server == 0 {
+		lines = append(lines, "Without -pid, the server cannot be told from other work on those CPUs.")
+	}
 	if c := best.CPUs; c.Server > 0 && s.Peak > 0 {
 		lines = append(lines, fmt.Sprintf("At its peak the server used %.1f CPUs: %s of CPU time a request, or %s requests a CPU-second.",
 			c.Server, show.Duration(1e9*c.Server/best.Rate.Value, 3), show.Count(best.Rate.Value/c.Server)))
