@@ -7,31 +7,43 @@ func dueTime(i int64, rate float64) time.Duration {
 	return time.Duration(float64(i) / rate * float64(time.Second))
 }
 
+// A ticket is a request that waits for a slot.
+type ticket struct{ due, released time.Duration }
+
+// start returns the time from which a request's latency counts, given since
+// when its slot was free and when it was sent.
+func (t ticket) start(free, sent time.Duration) time.Duration {
+	if t.released < free {
+		return min(t.due, t.released)
+	}
+	return min(t.due, sent)
+}
+
 // pace releases each request at its time. A request that finds no free slot
 // keeps that time, so a stalled server is charged for all that it held up.
 //
 // Waking from a sleep can take as long as a fast server's answer. So pace sets
-// its alarm early, by a lead that it adjusts until one wake-up in ten is late. A
-// request that is released early is timed from its release.
+// its alarm early, by a lead that it adjusts until one wake-up in ten leaves too
+// little time for a slot to take over. A request that is early is timed from then.
 func (r *Run) pace() {
-	const nudge, maxLead = 500 * time.Nanosecond, 250 * time.Microsecond
+	const nudge, handOver, maxLead = 500 * time.Nanosecond, 50 * time.Microsecond, 250 * time.Microsecond
 	alarm := newAlarm(r.stop)
 	defer alarm.close()
-	var lead time.Duration
+	lead := maxLead / 2
 	for i := int64(0); ; i++ {
 		due, now := dueTime(i, r.level.Rate), r.now()
 		if due-lead > now {
 			if !alarm.sleep(due - lead - now) {
 				return
 			}
-			if now = r.now(); now > due {
+			if now = r.now(); now+handOver > due {
 				lead = min(lead+9*nudge, maxLead)
 			} else {
 				lead = max(lead-nudge, 0)
 			}
 		}
 		select {
-		case r.due <- min(due, now):
+		case r.due <- ticket{due, now}:
 		case <-r.stop:
 			return
 		}

@@ -51,9 +51,9 @@ type Run struct {
 	conns  []conn
 	slots  int
 
-	// due holds the times of the requests that wait for a slot. It is nil if
+	// due holds the requests that wait for a slot. It is nil if
 	// each client has a slot of its own.
-	due     chan time.Duration
+	due     chan ticket
 	stop    chan struct{}
 	workers sync.WaitGroup
 
@@ -82,12 +82,12 @@ func (t *Target) Start(ctx context.Context, l Level) *Run {
 
 	r.epoch = time.Now()
 	if l.Rate > 0 {
-		r.due = make(chan time.Duration, r.slots)
+		r.due = make(chan ticket, r.slots)
 		r.workers.Go(r.pace)
 	} else if r.slots < l.Clients {
-		r.due = make(chan time.Duration, l.Clients)
+		r.due = make(chan ticket, l.Clients)
 		for range l.Clients {
-			r.due <- 0
+			r.due <- ticket{}
 		}
 	}
 	for i := range r.slots {
@@ -135,8 +135,9 @@ func (r *Run) work(c conn, turn int) {
 		due, sent := free, free
 		if r.due != nil {
 			select {
-			case due = <-r.due:
+			case t := <-r.due:
 				sent = r.now()
+				due = t.start(free, sent)
 			case <-r.stop:
 				return
 			}
@@ -163,7 +164,7 @@ func (r *Run) work(c conn, turn int) {
 			free = r.now()
 		}
 		if r.due != nil && r.level.Rate == 0 {
-			r.due <- free
+			r.due <- ticket{free, free}
 		}
 	}
 }
