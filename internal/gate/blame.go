@@ -75,18 +75,42 @@ func (t *table) likeliest(scale series, least float64) *Function {
 	return t.first(all, compared, scale, func(s suspect) bool { return s.amount.rise >= least })
 }
 
+// narrowest returns the function that holds most of a rise in the total and
+// least else, or nil.
+func (t *table) narrowest(scale series, least, rise float64) *Function {
+	const most = 0.55
+	all, compared := t.suspects(scale, least, t)
+	slices.SortStableFunc(all, func(a, b suspect) int { return cmp.Compare(a.base/a.canary, b.base/b.canary) })
+	return t.first(all, compared, scale, func(s suspect) bool { return s.amount.rise >= most*rise })
+}
+
 // first describes the first suspect that guilty accepts, or returns nil.
 func (t *table) first(all []suspect, compared int, scale series, guilty func(suspect) bool) *Function {
 	i := slices.IndexFunc(all, guilty)
 	if i < 0 {
 		return nil
 	}
-	symbol := t.innermost(all, all[i], scale)
+	symbol := t.innermost(all, t.narrow(all, all[i], scale), scale)
 	under := t.under(symbol)
 	f := &Function{Name: symbol.String(), ImportPath: symbol.ImportPath(), Symbol: symbol, P: all[i].p(compared)}
 	f.Base, f.Canary = under.totals().over(scale).means()
 	under.trace(f, scale)
 	return f
+}
+
+// narrow returns the smallest suspect that holds nearly all of the rise in s's
+// calls: perhaps the one caller for which a shared helper does more.
+func (t *table) narrow(all []suspect, s suspect, scale series) suspect {
+	const nearlyAll = 0.85
+	best, common := s, t.under(s.function).byOwner()
+	for _, other := range all {
+		if weights, ok := common[other.function]; ok && other.canary < best.canary {
+			if base, canary := weights.over(scale).means(); canary-base >= nearlyAll*s.amount.rise {
+				best = other
+			}
+		}
+	}
+	return best
 }
 
 // innermost returns the function to name of those that have much the same

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -56,8 +57,8 @@ func (c *comparison) check(name string) *Check {
 // depth orders failures from causes to symptoms.
 func (c *comparison) depth(check *Check) int {
 	const cpu, locks = string(window.CPU), string(window.Locks)
-	order := []string{window.Errors, window.Rejections, config.HeapGrowth, locks, cpu, window.CPUWait, "locks of a starved service",
-		"diffuse cpu", string(window.Heap), string(window.Allocations), window.GCPauses, "latency", config.GoroutineGrowth}
+	order := []string{window.Errors, window.Rejections, locks, cpu, window.CPUWait, "locks of a starved service",
+		config.HeapGrowth, "diffuse cpu", string(window.Heap), string(window.Allocations), window.GCPauses, "latency", config.GoroutineGrowth}
 	name, starved := check.Name, c.check(window.CPUWait)
 	switch {
 	case strings.HasPrefix(name, "latency-"):
@@ -65,7 +66,7 @@ func (c *comparison) depth(check *Check) int {
 	// A lock is held for longer by a goroutine that has lost its CPU.
 	case name == locks && starved.Verdict == Fail && check.Per == perRequest && starved.Canary-starved.Base > check.Canary-check.Base:
 		name = "locks of a starved service"
-	case name == cpu && !slices.ContainsFunc(check.Functions, func(f *Function) bool { return f.Significant }):
+	case name == cpu && !slices.ContainsFunc(check.Functions, func(f *Function) bool { return f.Significant && !f.Symbol.Standard() }):
 		name = "diffuse cpu"
 	}
 	if i := slices.Index(order, name); i >= 0 {
@@ -79,7 +80,13 @@ func (c *comparison) depth(check *Check) int {
 func (c *comparison) explainLatency() string {
 	var text string
 	if t := c.table(window.Goroutines); t != nil {
-		t = t.only(func(r *row) bool { return !r.owners[0].Standard() })
+		t = t.only(func(r *row) bool { return !r.owners[0].Standard() && r.stack.Calls("runtime.gopark") })
+		// Roots keep the queue behind one stall from outweighing the other windows.
+		for _, r := range t.rows {
+			for i := range r.weights {
+				r.weights[i].weight = math.Sqrt(r.weights[i].weight)
+			}
+		}
 		const leastGoroutines = 0.3
 		if f := t.likeliest(t.ones(), leastGoroutines); f != nil {
 			text = "; requests wait" + waitingFor(f.stack) + " in " + f.Name

@@ -28,6 +28,9 @@ func (c *comparison) heapGrowth(check *Check, t *table) {
 
 func (c *comparison) goroutineGrowth(check *Check, t *table) {
 	check.Unit = Number
+	// The standard library's goroutines are mostly those of idle connections,
+	// whose number ratchets up with each burst of requests.
+	t = t.only(func(r *row) bool { return !r.owners[0].Standard() })
 	c.growth(check, t, "goroutines are leaking: their number", "in")
 }
 

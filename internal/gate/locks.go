@@ -73,5 +73,5 @@ func cpuTime(cpu *table, per string) float64 {
 		return unknown
 	}
 	base, _ := cpu.totals().over(cpu.each(divisor)).means()
-	return base
+	return max(base, unknown/20) // an idle service has some slack too
 }

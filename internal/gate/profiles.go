@@ -110,15 +110,18 @@ func (c *comparison) allocations(check *Check, t *table) {
 		return
 	}
 	bytes, walls := t.totals(), t.each(func(p *window.Profile) float64 { return p.Wall.Seconds() })
-	// The profile moves only when a collection ends. The counter is exact, but
-	// includes the megabytes that serving profiles takes.
-	const swampsObserver = 32 << 20 // bytes a second
-	if counted, sources := c.values(window.Allocated); len(counted[0]) == len(bytes[0]) && len(counted[1]) == len(bytes[1]) && allPositive(walls) {
-		if base, canary := counted.over(walls).means(); min(base, canary) > swampsObserver || !allPositive(bytes) && c.loadRatio() < unevenLoad {
-			bytes, check.Source = counted, sources[0]
-		}
+	baseWork, canaryWork := work.means()
+	limit.Slack *= stats.Mean(walls[1]) / canaryWork
+	// The profile moves only when a collection ends. Where that is rare the
+	// counter is better, though it includes what serving profiles allocates.
+	const observerBytes = 16 << 20 // in a window, at most
+	counted, sources := c.values(window.Allocated)
+	collections, _ := c.values(window.Collections)
+	if len(counted[0]) == len(bytes[0]) && len(counted[1]) == len(bytes[1]) &&
+		slices.ContainsFunc(slices.Concat(collections[:]...), func(n float64) bool { return n < 2 }) {
+		bytes, check.Source = counted, sources[0]
+		limit.Slack += observerBytes * max(0, 1/canaryWork-1/baseWork)
 	}
-	limit.Slack *= stats.Mean(walls[1]) / stats.Mean(work[1])
 	check.Unit, check.Per = Bytes, per
 	c.byWork(check, t, work, measure{title: "allocation", values: bytes.over(work), limit: limit})
 }
@@ -164,8 +167,7 @@ func (c *comparison) byWork(check *Check, t *table, work series, m measure) {
 	case uneven && c.rate(1) < c.rate(0):
 		check.set(Inconclusive, "%s, but in no one function, and the canary had far fewer requests to spread its overheads over: give both sides like loads", check.Reason)
 	default:
-		all, compared := t.suspects(work, least, t)
-		if f := t.first(all, compared, work, func(s suspect) bool { return s.amount.rise >= (check.Canary-check.Base)/3 }); f != nil {
+		if f := t.narrowest(work, least, check.Canary-check.Base); f != nil {
 			check.Functions = []*Function{f}
 			check.Reason += ", most likely in " + f.Name
 		}

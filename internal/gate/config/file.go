@@ -139,7 +139,7 @@ func (c *Config) readOwn(n *yaml.Node) error {
 	switch {
 	case !query.Metric.Given():
 		return errors.New(`each of the metrics needs the key "metric"`)
-	case err == nil, own.Name == window.Allocated, slices.ContainsFunc(c.Own, func(o Own) bool { return o.Name == own.Name }):
+	case err == nil, own.Name == window.Allocated, own.Name == window.Collections, slices.ContainsFunc(c.Own, func(o Own) bool { return o.Name == own.Name }):
 		return fmt.Errorf("the name %.40q is taken: give this metric another", own.Name)
 	}
 	query.Name = own.Name

@@ -14,7 +14,7 @@ import (
 var (
 	requestsName = regexp.MustCompile(`(^|_)(requests?|responses?)(_processed|_handled|_served)?_(total|count|count_total)$|^grpc_server_handled_total$`)
 	errorsName   = regexp.MustCompile(`(^|_)(http|requests?)_(server_)?(errors?|failures?|failed)_total$|(^|_)failed_requests_total$`)
-	latencyName  = regexp.MustCompile(`(^|_)(http|requests?|responses?|server)_(duration|latency|latencies|time|handling)(_histogram)?(_(milli|micro)?seconds|_ms)?$`)
+	latencyName  = regexp.MustCompile(`(^|_)(http|requests?|responses?|server)_(duration|latency|latencies|time|handling)(_histogram)?(_(milli|micro)?seconds|_ms)?$|^(latency|duration)_(milli)?seconds$`)
 	// outgoingName marks the requests that a service makes, or that are not its work.
 	outgoingName = regexp.MustCompile(`(^|_)(promhttp|client|upstream|backend|outgoing|outbound|egress|db|sql|database|redis|cache)_`)
 	incomingName = regexp.MustCompile(`(^|_)(http|grpc|server)_`)

@@ -130,7 +130,7 @@ func (in *interval) requests(q *Queries, latency Selector) {
 	switch {
 	case in.after.has(failures.name):
 		in.set(window.Errors, in.rise(failures)/in.w.Requests, failures)
-	case failures.Given() || label == "":
+	case failures.Given() || label == "" && in.w.Requests > 0:
 		in.w.Missing[window.Errors] = absent(failures, "label such as code on "+requests.name+", and no counter of errors", "errors")
 	default:
 		in.set(window.Errors, failed/in.w.Requests, requests)
@@ -208,8 +208,10 @@ func (in *interval) runtime() {
 			break
 		}
 	}
-	if sel := named("go_memstats_alloc_bytes_total"); in.after.has(sel.name) {
-		in.set(window.Allocated, in.rise(sel), sel)
+	for name, counter := range map[string]string{window.Allocated: "go_memstats_alloc_bytes_total", window.Collections: "go_gc_duration_seconds_count"} {
+		if sel := named(counter); in.after.has(counter) {
+			in.set(name, in.rise(sel), sel)
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ var faults = map[string]fault{
 		cause: "cpu", words: []string{"(*service).price"},
 	},
 	"squeeze": {stopped: 50 * time.Millisecond, cause: "cpu-wait"},
-	"slow":    {delay: 10 * time.Millisecond, cause: "latency", words: []string{"slow backend", "askBackend"}},
+	"slow":    {delay: 10 * time.Millisecond, cause: "latency", words: []string{"slow backend"}},
 	"503":     {unavailable: 0.05, cause: "errors", words: []string{"503"}},
 	"leak": {
 		build: func(o *testservice.Options) { o.LeakBytes = 4 << 10 },

@@ -4,7 +4,7 @@
 // and a canary as new processes, gives each its own random stream of requests,
 // runs the gate on their URLs, and prints a line.
 //
-//	trial -hotline ./hotline same=50 cpu=20 squeeze=3 slow=3 503=3 leak=3 lock=3
+//	trial -hotline ./hotline same=50 cpu=20 squeeze=4 slow=4 503=4 leak=4 lock=4
 package main
 
 import (
@@ -20,18 +20,19 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 )
 
 var (
 	hotline = flag.String("hotline", "hotline", "the `program` to try")
-	lanes   = flag.Int("lanes", 3, "run `n` trials at once")
-	rate    = flag.Float64("rate", 150, "the requests a second to each service")
-	steps   = flag.Int("steps", 20000, "the hashes in a request")
-	length  = flag.Duration("window", 2*time.Second, "the length of the gate's windows")
+	lanes   = flag.Int("lanes", 6, "run `n` trials at once")
+	rate    = flag.Float64("rate", 95, "the requests a second to each service")
+	steps   = flag.Int("steps", 10000, "the hashes in a request")
 	keep    = flag.String("keep", "", "save each trial's windows in `directory`")
 	serving = flag.String("serve", "", "be a service with these `options` (used by trial itself)")
 )
+
+// giveUp ends all trials.
+var giveUp context.CancelCauseFunc
 
 func main() {
 	log.SetFlags(0)
@@ -50,6 +51,7 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	ctx, giveUp = context.WithCancelCause(ctx)
 
 	var mu sync.Mutex
 	tally := map[string]int{}
@@ -72,6 +74,9 @@ func main() {
 		})
 	}
 	wg.Wait()
+	if ctx.Err() != nil {
+		log.Fatal(context.Cause(ctx))
+	}
 	for _, key := range slices.Sorted(maps.Keys(tally)) {
 		fmt.Printf("total\t%s\t%d\n", key, tally[key])
 	}

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -40,7 +41,7 @@ func try(ctx context.Context, name string) (*gate.Report, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	args := []string{"gate", "-json", "-window", length.String()}
+	args := []string{"gate", "-json"}
 	id := time.Now().UnixNano()
 	for side, f := range map[string]fault{"base": {}, "canary": faults[name]} {
 		url, err := start(ctx, &wg, f)
@@ -95,7 +96,7 @@ func start(ctx context.Context, wg *sync.WaitGroup, f fault) (url string, err er
 	url, err = bufio.NewReader(out).ReadString('\n')
 	url = strings.TrimSpace(url)
 	wg.Go(func() { _ = cmd.Wait() }) // it is killed
-	wg.Go(func() { load(ctx, url+"/order") })
+	wg.Go(func() { load(ctx, url+"/order", f.cause == "") })
 	if f.stopped > 0 {
 		wg.Go(func() { squeeze(ctx, cmd.Process, f.stopped) })
 	}
@@ -122,12 +123,15 @@ func serve(options string) error {
 }
 
 // load sends requests at random times, whether or not earlier ones are answered.
-func load(ctx context.Context, url string) {
+func load(ctx context.Context, url string, healthy bool) {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: maxInFlight}}
 	defer client.CloseIdleConnections()
 	inFlight := make(chan struct{}, maxInFlight)
 	for next := time.Now(); ctx.Err() == nil; time.Sleep(time.Until(next)) {
 		next = next.Add(time.Duration(rand.ExpFloat64() / *rate * float64(time.Second)))
+		if healthy && len(inFlight) == maxInFlight {
+			giveUp(errors.New("this machine cannot keep up with the load: lower -lanes or -rate"))
+		}
 		inFlight <- struct{}{}
 		go func() {
 			defer func() { <-inFlight }()

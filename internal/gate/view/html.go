@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"slices"
 
 	"github.com/hotline-go/hotline/internal/gate"
 	"github.com/hotline-go/hotline/internal/report/flame"
@@ -26,7 +27,11 @@ func HTML(w io.Writer, r *gate.Report) error {
 	var diffs []diff
 	for _, c := range r.Checks {
 		if d := newDiff(c); d.Canary != nil || d.Base != nil {
-			diffs = append(diffs, d)
+			at := len(diffs)
+			if c.Name == r.Cause {
+				at = 0
+			}
+			diffs = slices.Insert(diffs, at, d)
 		}
 	}
 	return page.Write(w, page.Page{

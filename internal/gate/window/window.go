@@ -49,6 +49,7 @@ const (
 	GCPauses    = "gc-pauses" // the share of time
 	CPUWait     = "cpu-wait"  // the seconds by which a trivial request was delayed
 	Allocated   = "allocated" // bytes
+	Collections = "collections"
 )
 
 // A Kind is what a profile weighs.
