@@ -117,7 +117,6 @@ type measure struct {
 	// machine can outweigh all the others.
 	spiky        bool
 	lowerIsWorse bool
-	variance     float64 // the least that the rise can have
 }
 
 // burst is how far beyond the limit the mean of spiky values may be in a pass.
@@ -137,7 +136,7 @@ func (c *comparison) judge(check *Check, m measure) {
 		f.Canary = max(0, (f.Base+offset)*math.Exp(e.rise)-offset)
 		r.allowed, r.bound = math.Log1p(m.limit.Tolerance), math.Log1p(2*m.limit.Tolerance)
 	} else {
-		e = meanRise(m.values, paired).atLeast(m.variance)
+		e = meanRise(m.values, paired)
 		r.allowed = m.limit.Allowed(base)
 		r.bound = max(2*r.allowed, math.SmallestNonzeroFloat64)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hotline-go/hotline/internal/gate/config"
 	"github.com/hotline-go/hotline/internal/gate/window"
@@ -107,7 +108,11 @@ func TestServices(t *testing.T) {
 				w.Profiles[window.Goroutines].Weights = weights{inPrice: 5, atBackend: 3}
 			}
 		}, verdict: Fail, cause: "latency-mean", words: "slow backend in main.ask"},
-		{name: "goroutine leak", canary: level(window.Goroutines, atBackend, func(i float64) float64 { return 100 * i }),
+		{name: "goroutine leak", canary: func(b *build) {
+			b.edit = func(i int, w *window.Window) {
+				w.Profiles[window.Goroutines].Weights = weights{atBackend: 100 * float64(i), inWrite: 200 * float64(i)}
+			}
+		},
 			verdict: Fail, cause: "goroutine-growth", words: "in main.ask"},
 
 		{name: "no error rate", both: missing(window.Errors), verdict: Inconclusive, cause: "errors", words: "it is gone; to judge without, add -skip errors"},
@@ -163,6 +168,11 @@ func TestFiles(t *testing.T) {
 		{"empty CPU", all, 10, empty(window.CPU), Inconclusive, "cpu", "some.pprof is empty"},
 		{"empty allocs", bytes, 10, empty(window.Allocations), Inconclusive, "allocations", "is empty"},
 		{"empty mutex", locks, 10, empty(window.Locks), Inconclusive, "locks", "empty"},
+		{"idle for long", cpu, 10, func(b *build) {
+			b.edit = func(_ int, w *window.Window) {
+				*w.Profiles[window.CPU] = window.Profile{Wall: time.Minute, Quantum: 0.01, Weights: weights{inRuntime: 0.2}}
+			}
+		}, Inconclusive, "cpu", "nearly idle"},
 		{"nothing to compare", []window.Kind{window.Goroutines}, 10, func(*build) {}, Inconclusive, "", "nothing could be compared"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -280,5 +290,38 @@ func TestPairingCancelsSharedNoise(t *testing.T) {
 	// Worked by hand: t = 3/sqrt(1/3+4/3), with 2.94 degrees of freedom.
 	if e := meanRise(series{{1, 2, 3}, {3, 5, 7}}, false); fmt.Sprintf("%.3f %.2f %.2f", e.rise/e.stderr, e.df, e.p()) != "2.324 2.94 0.05" {
 		t.Errorf("Welch's test gave %+v and p = %g", e, e.p())
+	}
+}
+
+func TestAFewShortFilesFindAFifthMore(t *testing.T) {
+	const trials = 40
+	base, canary, random, found := healthy(), healthy(), seeded(), 0
+	base.windows, canary.windows = 8, 8
+	canary.cpu[inPrice] += 200e-6
+	for range trials {
+		r := mustCompare(t, base.files(random, window.CPU), canary.files(random, window.CPU), config.Default())
+		if r.Verdict == Fail && strings.Contains(r.Reason, "main.price") {
+			found++
+		}
+	}
+	if found < trials*19/20 {
+		t.Errorf("it was found in %d of %d", found, trials)
+	}
+}
+
+func TestAnEmptyFileIsNoGain(t *testing.T) {
+	for _, kind := range []window.Kind{window.CPU, window.Allocations, window.Locks} {
+		for _, emptied := range []int{0, 1} {
+			random := seeded()
+			sides := []*window.Side{healthy().files(random, kind), healthy().files(random, kind)}
+			for i, side := range sides {
+				for _, p := range side.Profiles(kind) {
+					if p.Work = 1500; i == emptied {
+						clear(p.Weights)
+					}
+				}
+			}
+			expect(t, mustCompare(t, sides[0], sides[1], config.Default()), Inconclusive, string(kind), "empty")
+		}
 	}
 }

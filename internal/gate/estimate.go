@@ -95,10 +95,11 @@ func welch(v1, df1, v2, df2 float64) (stderr, df float64) {
 
 // atLeast raises the error to what sampling alone must cause, for windows that
 // happen to agree more closely than that. Such an error is known and not
-// estimated, so it takes the degrees of freedom of both sides.
+// estimated, so it needs little allowance for the few windows.
 func (e estimate) atLeast(variance float64) estimate {
 	if floor := math.Sqrt(variance); floor > e.stderr {
-		e.stderr, e.df = floor, max(e.df, float64(2*e.windows-2))
+		const nearlyNormal = 30
+		e.stderr, e.df = floor, max(e.df, nearlyNormal)
 	}
 	return e
 }
@@ -148,7 +149,7 @@ const comfortable = 5
 
 // enough returns how many windows like these would probably give a verdict.
 func (r rule) enough(e estimate) int {
-	for n := max(e.windows+1, comfortable); n < window.MaxWindows; n += 1 + n/10 {
+	for n := max(e.windows*3/2, comfortable); n < window.MaxWindows; n += 1 + n/10 {
 		more := estimate{rise: e.rise, windows: n, df: float64(n - 1)}
 		// Half as much error again, so that the next try need not be lucky.
 		more.stderr = 1.5 * e.stderr * math.Sqrt(float64(e.windows)/float64(n))

@@ -30,8 +30,7 @@ func (c *comparison) goroutineGrowth(check *Check, t *table) {
 	check.Unit = Number
 	// The standard library's goroutines are mostly those of idle connections,
 	// whose number ratchets up with each burst of requests.
-	t = t.only(func(r *row) bool { return !r.owners[0].Standard() })
-	c.growth(check, t, "goroutines are leaking: their number", "in")
+	c.growth(check, t.only(func(r *row) bool { return !r.owners[0].Standard() }), "goroutines are leaking: their number", "in")
 }
 
 // A level is leaking if it rose in at least minSteps steps, and these make up
@@ -76,13 +75,25 @@ func (c *comparison) growth(check *Check, t *table, title, where string) {
 		check.set(Inconclusive, "%s may be a cache that is filling: the canary went %s, still below the baseline; measure again once it is warm", check.Name, change)
 	default:
 		check.set(Fail, "%s grew steadily, %s", title, change)
-		canary := t.profiles[1]
-		history := newTable([2][]*window.Profile{canary[:1], canary[len(canary)-1:]})
+		history := t.history()
 		if f := history.likeliest(history.ones(), check.Canary/3); f != nil {
 			f.Base, f.Canary = t.under(f.Symbol).totals().growths()
 			check.Functions, check.Reason = []*Function{f}, check.Reason+", "+where+" "+f.Name
 		}
 	}
+}
+
+// history returns the table whose sides are the canary's first and last window.
+func (t *table) history() *table {
+	var ends [2][]*window.Profile
+	for side, at := range []int{0, len(t.profiles[1]) - 1} {
+		p := &window.Profile{Weights: map[window.Stack]float64{}}
+		for _, r := range t.rows {
+			p.Weights[r.stack] = t.profiles[1][at].Weights[r.stack]
+		}
+		ends[side] = []*window.Profile{p}
+	}
+	return newTable(ends)
 }
 
 func (s series) growths() (base, canary float64) {

@@ -13,17 +13,17 @@ func (c *comparison) locks(check *Check, t *table) {
 	base, canary := totals.means()
 	switch {
 	case c.sides[1].Service || canary > 0:
-	case base == 0 && cpu != nil:
-		check.set(Skipped, "the mutex profiles are empty: nobody waited, or runtime.SetMutexProfileFraction was not called")
+	case cpu != nil && !c.lockWaitMatters(t, cpu):
+		check.set(Skipped, "the canary's mutex profiles are empty: nobody waited, or runtime.SetMutexProfileFraction was not called")
 		return
-	case cpu == nil || c.lockWaitMatters(t, cpu):
+	default:
 		check.set(Inconclusive, "the canary's mutex profiles are empty: record them under load, with runtime.SetMutexProfileFraction(100)")
 		return
 	}
 
 	scale, per := c.work(t)
 	if per == "" {
-		scale, per = t.each(func(p *window.Profile) float64 { return p.Wall.Seconds() }), "second"
+		scale, per = t.walls(), "second"
 	}
 	if !allPositive(scale) {
 		scale, per = t.ones(), "window"
@@ -32,6 +32,9 @@ func (c *comparison) locks(check *Check, t *table) {
 	limit.Slack *= cpuTime(cpu, per)
 	check.Unit, check.Per, check.Stacks = Seconds, per, t.stacks(scale)
 	c.judge(check, measure{title: "waiting for locks", values: totals.over(scale), limit: limit, spiky: true})
+	if check.Verdict == Pass && base == 0 && cpu == nil && !c.sides[0].Service {
+		check.set(Inconclusive, "the baseline's mutex profiles are empty: record them under load, with runtime.SetMutexProfileFraction(100)")
+	}
 	if check.Verdict != Fail {
 		return
 	}

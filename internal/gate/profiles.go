@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/aclements/go-moremath/stats"
@@ -17,6 +15,8 @@ const (
 
 	// minSamples is the fewest that a side's profiles must hold together.
 	minSamples = 50
+	// idleCPU is the share of one CPU that a program can use with nothing to do.
+	idleCPU = 0.01
 	// unevenLoad is the ratio of request rates past which costs a request differ
 	// by themselves: the runtime's share of each shrinks as the load grows.
 	unevenLoad = 2
@@ -66,27 +66,40 @@ func (c *comparison) work(t *table) (work series, per string) {
 	return work, perOperation
 }
 
-// idle makes a check inconclusive if a side did too little to be judged.
-func (c *comparison) idle(check *Check, t *table, what string, emptyAllowed bool) bool {
-	for side, samples := range t.samples() {
-		empty := slices.IndexFunc(t.profiles[side], func(p *window.Profile) bool { return p.Total() == 0 })
-		switch {
-		case empty >= 0 && t.profiles[side][empty].File != "" && !emptyAllowed:
-			check.set(Inconclusive, "the %s's %s profile %s is empty: record it under load", roles[side], what, t.profiles[side][empty].File)
-		case samples < minSamples && len(t.profiles[side]) >= config.MinWindows || samples == 0:
-			check.set(Inconclusive, "the %s was nearly idle: its %s profiles hold %.0f samples, and %d are needed; give it load, or use longer windows", roles[side], what, samples, minSamples)
-		default:
-			continue
+// empty makes a check inconclusive if a file holds no samples.
+func (c *comparison) empty(check *Check, t *table, what string) bool {
+	for side, profiles := range t.profiles {
+		if i := slices.IndexFunc(profiles, func(p *window.Profile) bool { return p.Total() == 0 }); i >= 0 && !c.sides[side].Service {
+			check.set(Inconclusive, "the %s's %s profile %s is empty: record it under load", roles[side], what, profiles[i].File)
+			return true
 		}
-		return true
+	}
+	return false
+}
+
+// idle makes a check inconclusive if a side did too little to be judged. Too
+// few windows are the more useful thing to say, where that is so too.
+func (c *comparison) idle(check *Check, t *table, what string) bool {
+	for side, samples := range t.samples() {
+		if samples == 0 || samples < minSamples && len(t.profiles[side]) >= config.MinWindows {
+			check.set(Inconclusive, "the %s was nearly idle: its %s profiles hold %.0f samples, and %d are needed; give it load, or use longer windows", roles[side], what, samples, minSamples)
+			return true
+		}
 	}
 	return false
 }
 
 func (c *comparison) cpu(check *Check, t *table) {
 	work, per := c.work(t)
-	if c.idle(check, t, "CPU", per != "") {
+	if c.empty(check, t, "CPU") || c.idle(check, t, "CPU") {
 		return
+	}
+	// Given long enough, an idle program gathers samples too.
+	if walls := t.walls(); per == "" && allPositive(walls) {
+		if base, canary := t.totals().over(walls).means(); min(base, canary) < idleCPU {
+			check.set(Inconclusive, "a side was nearly idle, at %s of one CPU: record it under load", Share.Format(min(base, canary)))
+			return
+		}
 	}
 	limit := c.cfg.Limits[check.Name]
 	if per == "" {
@@ -100,18 +113,22 @@ func (c *comparison) cpu(check *Check, t *table) {
 func (c *comparison) allocations(check *Check, t *table) {
 	work, per := c.work(t)
 	limit := c.cfg.Limits[check.Name]
-	if samples := t.samples(); per == "" {
+	switch samples := t.samples(); {
+	case max(samples[0], samples[1]) < minSamples && (per == "" || !c.services) && c.table(window.CPU) != nil:
 		// Beside a CPU profile that shows work, this is a program that hardly allocates.
-		if max(samples[0], samples[1]) < minSamples && c.table(window.CPU) != nil {
-			check.set(Skipped, "too little was allocated to compare")
-		} else if !c.idle(check, t, "allocation", c.sides[0].Service || c.sides[1].Service) {
+		check.set(Skipped, "too little was allocated to compare")
+		return
+	case c.empty(check, t, "allocation"):
+		return
+	case per == "":
+		if !c.idle(check, t, "allocation") {
 			c.byShare(check, t, "allocation", limit.Tolerance)
 		}
 		return
 	}
-	bytes, walls := t.totals(), t.each(func(p *window.Profile) float64 { return p.Wall.Seconds() })
+	bytes := t.totals()
 	baseWork, canaryWork := work.means()
-	limit.Slack *= stats.Mean(walls[1]) / canaryWork
+	limit.Slack *= stats.Mean(t.walls()[1]) / canaryWork
 	// The profile moves only when a collection ends. Where that is rare the
 	// counter is better, though it includes what serving profiles allocates.
 	const observerBytes = 16 << 20 // in a window, at most
@@ -172,74 +189,4 @@ func (c *comparison) byWork(check *Check, t *table, work series, m measure) {
 			check.Reason += ", most likely in " + f.Name
 		}
 	}
-}
-
-// byShare judges each function's share, where no count of work is known.
-func (c *comparison) byShare(check *Check, t *table, what string, tolerance float64) {
-	c.note("No count of work is known, so functions were compared by their shares. That cannot show a slowdown of all of them alike.")
-	t = t.sampled()
-	check.Unit, check.Verdict, check.Stacks = Share, Pass, t.stacks(t.totals())
-	allowed := func(s suspect) float64 {
-		if s.function.Standard() {
-			return tolerance
-		}
-		return functionPart * tolerance
-	}
-	guilty := func(s suspect) bool { return s.share.rise > allowed(s) }
-	least := functionPart * tolerance
-	check.Functions = t.significant(t.totals(), least, c.alpha, guilty)
-	if len(check.Functions) > 0 {
-		f := check.Functions[0]
-		gain := t.gain(f, least, c.alpha, guilty)
-		if gain == "" {
-			check.set(Fail, "the share of %s in %s rose: %s", what, f.Name, check.Change(f.Base, f.Canary))
-			return
-		}
-		c.note("The share of %s in %s fell, and the others kept their proportions, so that was taken as a gain.", what, gain)
-		check.Functions, t = nil, t.without(gain)
-	}
-
-	all, compared := t.suspects(t.totals(), least, t)
-	var worst *suspect
-	need := 0
-	for _, s := range all {
-		// What is not significant may pass even beyond its allowance, or among many
-		// functions one always would not.
-		r := rule{allowed: allowed(s), bound: max(tolerance, 2*allowed(s)), alpha: c.alpha / float64(compared)}
-		if s.share.rulesOut(r.bound) {
-			continue
-		}
-		if n := r.enoughForShare(s.share); n > need {
-			worst, need = &s, n
-		}
-	}
-	if windows := t.ones().windows(); worst != nil || windows < config.MinWindows {
-		worst = cmp.Or(worst, new(suspect))
-		c.wantWindows(check, fmt.Sprintf("the share of %s in %s (%s)", what, worst.function, check.Change(worst.base, worst.canary)), windows, max(need, comfortable))
-		if f := t.first(all, compared, t.totals(), guilty); f != nil {
-			check.Functions = []*Function{f}
-		}
-	}
-}
-
-// enoughForShare is like enough, for a rise that may pass beyond what is allowed.
-func (r rule) enoughForShare(e estimate) int {
-	lenient := r
-	lenient.allowed = r.bound
-	return min(r.enough(e), lenient.enough(e))
-}
-
-// gain returns the function whose fall explains the change in shares better
-// than the rise of blamed does, or "": the others keep their proportions
-// without it, and do not without blamed.
-func (t *table) gain(blamed *Function, least, alpha float64, guilty func(suspect) bool) window.Function {
-	moved := func(rest *table) bool {
-		return !allPositive(rest.totals()) || len(rest.significant(rest.totals(), least, alpha, guilty)) > 0
-	}
-	all, _ := t.suspects(t.totals(), least, t)
-	fallen, others := all[len(all)-1].function, t.without(blamed.Symbol)
-	if allPositive(others.totals()) && moved(others) && !moved(t.without(fallen)) {
-		return fallen
-	}
-	return ""
 }

@@ -87,6 +87,10 @@ func (t *table) each(property func(*window.Profile) float64) series {
 func (t *table) ones() series  { return t.each(func(*window.Profile) float64 { return 1 }) }
 func (t *table) zeros() series { return t.each(func(*window.Profile) float64 { return 0 }) }
 
+func (t *table) walls() series {
+	return t.each(func(p *window.Profile) float64 { return p.Wall.Seconds() })
+}
+
 func (r *row) addTo(s series) {
 	for _, c := range r.weights {
 		s[c.side][c.window] += c.weight
