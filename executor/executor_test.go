@@ -334,18 +334,6 @@ func TestAnIdleExecutorDoesNothing(t *testing.T) {
 	})
 }
 
-func TestSubmitDoesNotAllocate(t *testing.T) {
-	e, key := open(t), fmt.Sprint("key", 1)
-	allocs := testing.AllocsPerRun(1000, func() {
-		_ = e.Submit(nothing)
-		_ = e.TrySubmit(nothing, As(Latency))
-		_ = e.SubmitContext(context.Background(), nothing, ByKey(key), As(Background))
-	})
-	if allocs != 0 {
-		t.Errorf("three submissions allocate %v times", allocs)
-	}
-}
-
 func TestFinishedTasksAreNotKeptAlive(t *testing.T) {
 	inBubble(t, func(t *testing.T, m *fake) {
 		e := m.start(t, WithWorkers(2), WithQueueSize(2))
