@@ -41,8 +41,8 @@ func (o *loadOptions) declare(all *flag.FlagSet) {
 	p.MaxErrors = 0.01
 	parsedFlag(fs, &p.MaxErrors, parsePercent, "max-errors", "stop the ramp when over this `percentage` of a step's requests fail (default 1%)")
 	parsedFlag(fs, &p.PID, upTo(1<<30), "pid", "measure and diagnose the running server with this process `ID`")
-	p.Diagnose = 5 * time.Second
-	parsedFlag(fs, &p.Diagnose, between(0, ramp.MaxDuration), "diagnose", "sample the server at the knee for this `time`; 0 not to (default 5s)")
+	p.Diagnose = 10 * time.Second
+	parsedFlag(fs, &p.Diagnose, between(0, ramp.MaxDuration), "diagnose", "sample the server at the knee for this `time`; 0 not to (default 10s)")
 	fs.StringVar(&o.record, "record", "", "save the diagnosis's recording in `file`, for 'hotline report'")
 	o.measure.declareService(fs)
 	fs.BoolVar(&o.measure.watch, "watch", true, "confirm sharing with bursts of watchpoints")

@@ -43,6 +43,7 @@ func TestScaleLoad(t *testing.T) {
 		{sweep + "-c 1,2 -save saved -html page", 0, "HTTP/1.1, 2 URLs"},
 		{sweep + "-rate 100 -json", 0, `"sweep": "rate"`},
 		{"saved", 0, "HTTP/1.1, 2 URLs"},
+		{"saved saved", 2, "compare several with benchstat"},
 		{"saved -c 2", 2, "-c needs -url"},
 		{"saved -cpu 2", 2, "does not apply to a saved load sweep"},
 		{url + "-insecure -timeout 1m", 2, "answers 403 Forbidden"},

@@ -27,7 +27,7 @@ const (
 	keyCPUs      = "usable-cpus"
 	keyCores     = "usable-cores"
 	keySpoiled   = "spoiled"
-	keyLoad      = "hotline-load" // marks a load sweep, whose steps compare like a parameter's values
+	keyLoad      = "hotline-load" // marks a load sweep
 )
 
 // Write writes the results in Go's benchmark format.
@@ -99,7 +99,7 @@ func ReadFiles(names []string, stdin io.Reader, bench, param string) (*Results, 
 
 // parse adds a file's rows, with their GOMAXPROCS suffixes still in their names.
 func (r *Results) parse(file string, text []byte) error {
-	before, newest := len(r.rows), 0
+	before, newest, isLoad := len(r.rows), 0, false
 	err := timing.ReadResults(bytes.NewReader(text), func(res *benchfmt.Result) {
 		number := func(key string) int {
 			n, _ := strconv.Atoi(strings.TrimSpace(res.GetConfig(key)))
@@ -114,9 +114,7 @@ func (r *Results) parse(file string, text []byte) error {
 			row.swept, row.spoiled, row.cpus, row.cores = true, word(keySpoiled), number(keyCPUs), number(keyCores)
 			r.Param = cmp.Or(r.Param, word(keyParam))
 		}
-		if word(keyLoad) != "" {
-			r.Param = cmp.Or(r.Param, word(keyParam))
-		}
+		isLoad = isLoad || word(keyLoad) != ""
 		for _, v := range res.Values {
 			if value, unit := timing.Printed(v); value >= 0 && value < maxValue {
 				row.values[unit] = value
@@ -135,6 +133,8 @@ func (r *Results) parse(file string, text []byte) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", file, err)
+	case isLoad:
+		return fmt.Errorf("%s is a load sweep: show it on its own, or compare several with benchstat", file)
 	case newest > formatVersion:
 		return fmt.Errorf("%s is in format %d and this hotline reads up to %d: open it with a newer hotline", file, newest, formatVersion)
 	case len(r.rows) == before:

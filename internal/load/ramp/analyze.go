@@ -74,14 +74,7 @@ func (r *Report) judge(s *Series) {
 // doubt says why a series does not show what the server can do, if it does not.
 func (r *Report) doubt(s *Series) string {
 	good, last := r.good(s), s.Points[len(s.Points)-1]
-	limit := s.Limit
-	if limit == "" && last.Limit != Pool && r.Sweep == sweepClients {
-		limit = last.Limit // without a knee, the last step is the result
-	}
-	witness := last
-	if i := slices.IndexFunc(s.Points, func(p *Point) bool { return p.Limit == limit && (s.Knee == nil || p.Load > s.Knee.Load) }); i >= 0 && s.Limit != "" {
-		witness = s.Points[i]
-	}
+	limit, witness := s.witness()
 	switch c := witness.CPUs; {
 	case limit == Generator && r.failed(witness):
 		return "the load generator ran out of file descriptors or ports: raise 'ulimit -n', keep connections alive, or use fewer"
@@ -94,10 +87,23 @@ func (r *Report) doubt(s *Series) string {
 		}
 		return fmt.Sprintf("the load generator is the limit. It was busy for %s of the time on its %s, so the server may well do more than %s requests/s: %s",
 			show.Percent(min(1, c.Generator/float64(c.Threads))), show.Plural(c.Threads, "thread"), show.Count(s.Peak), advice)
-	case limit == OtherWork:
-		return fmt.Sprintf("other work took %.1f CPUs that the server or the generator was ready to use: run it on a quieter machine", c.Lost)
+	case limit == OtherWork && c.Lost > c.Generator+c.Server:
+		return "other work " + tookCPUs(c)
 	}
 	return r.tooFew(s, good)
+}
+
+// witness returns a series' limit and a step that shows it. If the ramp found
+// none, the last step is the result, and so is what bore on that.
+func (s *Series) witness() (Limit, *Point) {
+	last := s.Points[len(s.Points)-1]
+	if s.Limit == "" {
+		return last.Limit, last
+	}
+	if i := slices.IndexFunc(s.Points, func(p *Point) bool { return p.Limit == s.Limit && (s.Knee == nil || p.Load > s.Knee.Load) }); i >= 0 {
+		return s.Limit, s.Points[i]
+	}
+	return s.Limit, last
 }
 
 // tooFew says so if the steps that decide the knee saw too few responses.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/diagnose"
@@ -12,6 +13,9 @@ import (
 	"github.com/hotline-go/hotline/internal/measure"
 	"github.com/hotline-go/hotline/internal/scale/show"
 )
+
+// steady is the part of a step's throughput below which sampling it gets a note.
+const steady = 0.8
 
 // diagnose samples the server under the load that shows its limit.
 func (s *sweep) diagnose(ctx context.Context) error {
@@ -38,13 +42,21 @@ func (s *sweep) diagnose(ctx context.Context) error {
 	if s.report.failed(p) {
 		run.AddBlindSpot(fmt.Sprintf("%s of the requests failed while it was sampled, so this is not its usual work", show.Percent(p.ErrorRate)))
 	}
+	rate := float64(p.Good) / p.Seconds
+	if rate < steady*at.Rate.Value {
+		s.notef("While it was sampled, the server answered only %s as many requests as in the ramp. "+
+			"The sampler takes CPU time too, and -watch=false makes it lighter.", show.Percent(rate/at.Rate.Value))
+	}
 	switch limit := s.report.limitOf(at); limit {
 	case Generator, Pool:
 		run.AddBlindSpot(fmt.Sprintf("the %s limited the load, so the server was not seen at its own limit", limit))
 	}
 	bookLoad(run, p.CPUs)
 	s.report.Diagnosis = &Diagnosis{
-		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: show.Significant(float64(p.Good)/p.Seconds, 5), Report: diagnose.Diagnose(rec),
+		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: show.Significant(rate, 5), Report: diagnose.Diagnose(rec),
+	}
+	if strings.Contains(s.report.Diagnosis.Reason, "too short") {
+		s.notef("A server that is mostly in the kernel gives few samples: lengthen -diagnose.")
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func set(field any, text string, x float64) {
 	}
 }
 
-// Write saves the steps, for [Read], for scale.ReadFiles and for benchstat.
+// Write saves the steps, for [Read] and for benchstat.
 func (r *Report) Write(w io.Writer) error {
 	var b bytes.Buffer
 	fmt.Fprintf(&b, "%s: %d\n", keyVersion, formatVersion)

@@ -72,17 +72,20 @@ func (m *meter) since(from reading) CPUs {
 	machine := to.machine.Since(from.machine)
 	// The kernel times idleness, but only samples busyness at its ticks.
 	busy := max(0, float64(machine.CPUs)-cpus(machine.Idle+machine.Steal))
-	waiting := cpus(to.self.Since(from.self).Wait)
+	waiting := cpus(delayed(to.self.Since(from.self)))
 	// Some kernels charge the interrupts of the load's own traffic to no process.
 	c.interrupts = cpus(machine.Interrupts)
 	others := busy - c.Generator - c.interrupts
 	switch {
 	case to.server.PID != 0 && from.server.PID != 0:
 		used := to.server.Since(from.server)
-		c.Server, waiting = cpus(used.Run), waiting+cpus(used.Wait)
+		c.Server, waiting = cpus(used.Run), waiting+cpus(delayed(used))
 		others -= c.Server
 	case m.shared:
 		others = 0 // they cannot be told from the server
+	}
+	if m.shared {
+		waiting -= c.Generator // the two wait for each other as well
 	}
 	ours := busy - max(0, others)
 	c.Lost = max(0, min(others, waiting)) + cpus(machine.Steal)*ours/max(busy, 0.01)
@@ -90,6 +93,12 @@ func (m *meter) since(from reading) CPUs {
 		c.Shared, c.Busy = machine.CPUs, ours
 	}
 	return c.rounded()
+}
+
+// delayed returns the waiting for a CPU that waking up does not explain.
+func delayed(u procfs.Usage) time.Duration {
+	const wakeUp = 20 * time.Microsecond
+	return u.Wait - time.Duration(u.Timeslices)*wakeUp
 }
 
 func (c CPUs) rounded() CPUs {

@@ -80,15 +80,18 @@ func (r *Report) beyond(s *Series) string {
 func (r *Report) findings(s *Series) []string {
 	var lines []string
 	best := r.best(s)
-	switch c := best.CPUs; {
+	limit, witness := s.witness()
+	switch c := witness.CPUs; {
 	case s.Verdict == scale.Inconclusive:
-	case s.Limit == Pool:
-		lines = append(lines, fmt.Sprintf("The pool is the limit: requests wait for one of its %s. Raise -pool to find the server's.", show.Plural(best.Connections, "connection")))
-	case s.Limit == Machine:
+	case limit == OtherWork:
+		lines = append(lines, "Other work "+tookCPUs(c)+".")
+	case limit == Pool:
+		lines = append(lines, fmt.Sprintf("The pool is the limit: requests wait for one of its %s. Raise -pool to find the server's.", show.Plural(witness.Connections, "connection")))
+	case limit == Machine:
 		lines = append(lines, fmt.Sprintf("The machine is the limit: its %s were busy, and the load generator had %.1f of them. Loaded from elsewhere, the server may do more.",
 			show.Plural(c.Shared, "CPU"), c.Generator))
 	}
-	if s.Limit == Machine && best.CPUs.Server == 0 {
+	if limit == Machine && best.CPUs.Server == 0 {
 		lines = append(lines, "Without -pid, the server cannot be told from other work on those CPUs.")
 	}
 	if c := best.CPUs; c.Server > 0 && s.Peak > 0 {
@@ -106,6 +109,12 @@ func (r *Report) findings(s *Series) []string {
 		lines = append(lines, text+".")
 	}
 	return lines
+}
+
+// tookCPUs ends a sentence about other work.
+func tookCPUs(c CPUs) string {
+	return fmt.Sprintf("took %.1f CPUs that the server or the generator was ready to use, so the server may do more than this. "+
+		"That work includes any backend of the server's on this machine: give it CPUs of its own, and stop the rest", c.Lost)
 }
 
 // failure describes a step that passed the limit on errors.
@@ -216,6 +225,9 @@ func (r *Report) diagnosisHeading() string {
 	text := "Diagnosis at " + r.load(r.Diagnosis.Load)
 	if r.Diagnosis.GOMAXPROCS > 0 {
 		text += fmt.Sprintf(" and GOMAXPROCS=%d", r.Diagnosis.GOMAXPROCS)
+	}
+	if knee := r.Series[len(r.Series)-1].Knee; knee != nil && knee.Load < r.Diagnosis.Load {
+		text += ", just past the knee"
 	}
 	return text
 }
