@@ -39,11 +39,14 @@ func (a *analysis) adviseFalseSharing(f *Finding) {
 	name := shortName(f.Subject, f.Path)
 	switch f.Kind {
 	case Fields, Globals:
+		writers := othersThan(f, func(p Party) bool { return p.Access == "write" })
+		readers := othersThan(f, func(p Party) bool { return p.Access == "read" })
 		var victims []string
-		for _, side := range [][2]string{{"read", "readers"}, {"write", "writers"}} {
-			if names := othersThan(f, func(p Party) bool { return p.Access == side[0] }); len(names) > 0 {
-				victims = append(victims, "the "+side[1]+" of "+list(names))
-			}
+		if readers = slices.DeleteFunc(readers, func(name string) bool { return slices.Contains(writers, name) }); len(readers) > 0 {
+			victims = append(victims, "the readers of "+list(readers))
+		}
+		if len(writers) > 0 {
+			victims = append(victims, "the writers of "+list(writers))
 		}
 		f.Summary = fmt.Sprintf("Each write to %s takes the cache line away from %s.", name, cmp.Or(strings.Join(victims, " and "), "the users of its neighbours"))
 		f.Advice = fmt.Sprintf("Give %s a line of its own, with 128 bytes of padding between it and them", name)
@@ -76,7 +79,7 @@ func (a *analysis) adviseFalseSharing(f *Finding) {
 
 func (a *analysis) elementOf(f *Finding) string {
 	if last := len(f.Path) - 1; last >= 0 && f.Path[last].Kind == evidence.Element {
-		return fmt.Sprintf(" of %s (%d bytes each)", strings.TrimSuffix(shortName(f.Subject, f.Path), "[i]"), f.Path[last].Size)
+		return fmt.Sprintf(" of %s (%d B each)", strings.TrimSuffix(shortName(f.Subject, f.Path), "[i]"), f.Path[last].Size)
 	}
 	return fmt.Sprintf(" of an array or slice of %s", a.typeName(root(f.Path).Type))
 }

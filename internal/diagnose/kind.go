@@ -55,6 +55,20 @@ func holds(s evidence.Step, p *evidence.Party) bool {
 	return s.Placed && s.Start <= int64(p.Offset) && int64(p.Offset) < s.Start+s.Size
 }
 
+// isElement reports whether p lies in the same array as element. A slice's bounds
+// are not known, but those of its allocation are, unless that is a tiny block: there,
+// what has another type is another object.
+func isElement(p *evidence.Party, array, element evidence.Step) bool {
+	switch {
+	case array.Placed:
+		return holds(array, p)
+	case p.Object.Size != tinyBlock || len(p.Path) == 0:
+		return true
+	}
+	return root(p.Path).Type == element.Type ||
+		slices.ContainsFunc(p.Path.Within(), func(s evidence.Step) bool { return s.Type == element.Type })
+}
+
 // divergence finds the step at which the writer's path leaves the victim behind.
 func divergence(writer, victim *evidence.Party) (Kind, evidence.Path) {
 	path := writer.Path
@@ -64,7 +78,7 @@ func divergence(writer, victim *evidence.Party) (Kind, evidence.Path) {
 			continue
 		}
 		switch {
-		case step.Kind == evidence.Element && (holds(outer, victim) || !outer.Placed):
+		case step.Kind == evidence.Element && isElement(victim, outer, step):
 			return Elements, path[:i+1]
 		case step.Kind == evidence.Field && holds(outer, victim):
 			return Fields, path[:i+1]
@@ -86,7 +100,7 @@ func victimsDivergence(writer, victim *evidence.Party) (Kind, evidence.Path) {
 	for i := len(path) - 1; i >= max(1, len(path)-len(path.Within())); i-- {
 		switch step := path[i]; {
 		case holds(step, writer):
-		case step.Kind == evidence.Element && (holds(path[i-1], writer) || !path[i-1].Placed):
+		case step.Kind == evidence.Element && isElement(writer, path[i-1], step):
 			return Elements, path[:i+1]
 		case step.Kind == evidence.Field && holds(path[i-1], writer):
 			return Fields, writer.Path

@@ -59,9 +59,13 @@ func (a *analysis) findingsIn(layout evidence.Prediction) []Finding {
 	return other.findings
 }
 
-// covers reports whether the run's findings already name all of f's parties.
+// covers reports whether the run's findings already name all of f's parties, or
+// have its subject padded against any neighbour.
 func (a *analysis) covers(f *Finding) bool {
-	return !slices.ContainsFunc(f.Parties, func(p Party) bool {
+	padded := slices.ContainsFunc(a.findings, func(found Finding) bool {
+		return found.Subject == f.Subject && (found.Kind == Objects || found.Kind == Elements || found.Kind == Globals)
+	})
+	return padded || !slices.ContainsFunc(f.Parties, func(p Party) bool {
 		return !slices.ContainsFunc(a.findings, func(found Finding) bool { return found.involves(p.Name) })
 	})
 }
