@@ -218,7 +218,9 @@ func TestASavedSweepGivesTheSameReport(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(render(f, analyzed(sweepRate, &Series{Points: offered(2, 1500)}).Write)))
-	f.Add([]byte(render(f, example().Write)))
+	withIdle := example().Series[2]
+	withIdle.Points = withIdle.Points[:1] // fitting a curve would slow the search
+	f.Add([]byte(render(f, analyzed(sweepClients, withIdle).Write)))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if r, err := Read(text, nil); err == nil {
 			if all := render(t, r.WriteText) + render(t, r.WriteJSON) + render(t, r.WriteHTML); strings.Contains(all, "NaN") && !bytes.Contains(text, []byte("NaN")) {
