@@ -46,7 +46,7 @@ func TestNothingIsTheDefault(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"\ufeff# a\r\n\r\nwindos: 3\r\n":        `line 3: unknown key "windos"`,
-		"limits:\n  cpu:\n    margin: 5%":    `line 3: unknown key "margin": the keys here are slack, tolerance`,
+		"limits:\n  cpu:\n    margin: 5%":       `line 3: unknown key "margin": the keys here are slack, tolerance`,
 		"limits:\n  gpu: 5%":                    `line 2: unknown key "gpu"`,
 		"metrics:\n- metric: a\n  wrose: lower": `line 3: unknown key "wrose"`,
 		"metrics:\n- name: a":                   `line 2: each of the metrics needs`,
