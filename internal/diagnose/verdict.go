@@ -77,7 +77,12 @@ func (a *analysis) unseen() string {
 	case a.samples < minSamples && a.busy < 0.2 && run.Profile.Wall > time.Second:
 		return fmt.Sprintf("the program was nearly idle (%d samples in %v): measure it under load", a.samples, run.Profile.Wall.Round(100*time.Millisecond))
 	case a.samples < minSamples:
-		return fmt.Sprintf("the run was too short to judge (%d samples, and %d are needed): keep it busy for a second or more", a.samples, minSamples)
+		// Time in the kernel may yield no samples, so go by the rate that this run had.
+		enough := time.Second
+		if a.samples >= minSamples/10 {
+			enough += (run.Profile.Wall * minSamples / time.Duration(a.samples)).Round(time.Second)
+		}
+		return fmt.Sprintf("the run was too short to judge (%d samples, and %d are needed): keep it busy, and measure for %v or more", a.samples, minSamples, enough)
 	}
 	if run.Mode == evidence.ModeFile {
 		return unseenInFiles(run)

@@ -17,7 +17,7 @@ func TestAttach(t *testing.T) {
 	pid := fmt.Sprint(testprog.Start(t, exec.Command(contend, "fields")).Process.Pid)
 	for _, flag := range []string{"-watch=true", "-watch=false", "-method=ptrace"} {
 		t.Run(flag, func(t *testing.T) {
-			expect(t, "false-sharing fields main.Stats.", func() result { return run(t, "attach", "-json", "-duration=1500ms", flag, pid) })
+			expect(t, "false-sharing fields main.Stats.", func() result { return run(t, "attach", "-json", "-duration=3s", flag, pid) })
 		})
 	}
 }
