@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/internal/corespeed"
+	"github.com/hotline-go/hotline/internal/tune/ceiling"
 	"github.com/hotline-go/hotline/numa"
 	"github.com/hotline-go/hotline/topology"
 )
@@ -27,7 +28,7 @@ func thisHost() host {
 		discover: topology.Discover,
 		root:     topology.Dir("/"),
 		interval: time.Second,
-		procs:    func() int { return runtime.GOMAXPROCS(0) },
+		procs:    ceiling.Procs,
 		runOn:    numa.RunOnCPUs,
 		current:  numa.Current,
 		cheapCPU: runtime.GOARCH == "amd64",

@@ -26,7 +26,7 @@ type layout struct {
 	machine  *topology.Topology
 	sites    []*site  // the usable CPUs, in the order in which they get workers
 	workers  int      // worker i has sites[i%len(sites)]
-	parallel bool     // GOMAXPROCS is above 1, so a submitter can run while a worker polls
+	parallel bool     // GOMAXPROCS may be above 1, so a submitter can run while a worker polls
 	groups   []Group  // those with workers, by lowest CPU
 	runs     [][]bool // by class, then group
 

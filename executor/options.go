@@ -66,7 +66,8 @@ func checkRange(what string, n, most int) error {
 // n, from 1 to 65536. Use it for tasks that block.
 //
 // The default follows the least of the usable CPUs, the CPU quota and
-// GOMAXPROCS, but gives every node a worker.
+// GOMAXPROCS, but gives every node a worker. While package gomax is trying
+// settings, its upper bound stands for GOMAXPROCS.
 func WithWorkers(n int) Option {
 	return func(c *config) error {
 		c.workers = n

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hotline-go/hotline/internal/tune/ceiling"
 	"github.com/hotline-go/hotline/internal/tune/control"
 	"github.com/hotline-go/hotline/internal/tune/signals"
 	"github.com/hotline-go/hotline/topology"
@@ -100,6 +101,7 @@ func (c *Controller) run(ctx context.Context, started chan<- struct{}) {
 	defer running.Store(false)
 	if !c.dryRun {
 		defer takeOver()()
+		defer ceiling.Set(0)
 	}
 	defer c.decider.close()
 
@@ -124,6 +126,9 @@ func (c *Controller) step(ctx context.Context) time.Duration {
 	s := c.read()
 	s.Elapsed, s.Work = elapsed, work
 	s.Min, s.Max = c.min, max(c.min, min(s.Max, c.max))
+	if c.law.Mode == control.ModeSearch {
+		ceiling.Set(s.Max)
+	}
 
 	d := c.decider.decide(ctx, s)
 	if ctx.Err() != nil {

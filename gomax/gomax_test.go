@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hotline-go/hotline/executor"
 	"github.com/hotline-go/hotline/internal/tune/control"
 )
 
@@ -103,6 +104,41 @@ func TestFindsTheFastestSetting(t *testing.T) {
 
 		if s := c.Stats(); s.Target != 8 || !strings.Contains(s.Reason, "the work of") || r.logged("event=keep") < 2 {
 			t.Errorf("stats %+v, log:\n%s", s, &r.log)
+		}
+	})
+}
+
+func TestExecutorKeepsWorkersForTrials(t *testing.T) {
+	workers := func() (n int) {
+		e, err := executor.New()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer e.Close()
+		for _, g := range e.Groups() {
+			n += g.Workers
+		}
+		return n
+	}
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		runtime.GOMAXPROCS(8)
+		onAll := workers()
+		runtime.GOMAXPROCS(1)
+		onOne := workers()
+
+		r.setSpeed(func(procs int) int { return 10 / procs })
+		c := r.start(t, Work(r.work))
+		for began := time.Now(); c.Stats().Target != 1 || c.Stats().Procs != 1; time.Sleep(control.Interval) {
+			if time.Since(began) > time.Minute {
+				t.Fatalf("stats %+v", c.Stats())
+			}
+		}
+		if got := workers(); got != onAll {
+			t.Errorf("%d workers while the search holds 1 P, want %d", got, onAll)
+		}
+		if c.Stop(); workers() != onOne {
+			t.Errorf("%d workers after Stop, want %d", workers(), onOne)
 		}
 	})
 }
