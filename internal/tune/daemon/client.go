@@ -119,7 +119,7 @@ func (d *Daemon) survey(ctx context.Context, c *client) {
 			<-d.tracers
 		}
 	}()
-	joined, mayTrace := time.Now(), true
+	root, joined, mayTrace := topology.Dir("/"), time.Now(), true
 	var demand float64
 	for ok := true; ok; ok = sleep(ctx, surveyPause) {
 		r, err := g.read()
@@ -129,7 +129,7 @@ func (d *Daemon) survey(ctx context.Context, c *client) {
 		}
 		var limits topology.Limits
 		if err == nil {
-			limits, err = topology.ReadLimits(topology.Dir("/"), c.pid)
+			limits, err = topology.ReadLimits(root, c.pid)
 		}
 		if err != nil {
 			d.warn(time.Minute, "cannot measure a client", "pid", c.pid, "error", err)
@@ -141,8 +141,9 @@ func (d *Daemon) survey(ctx context.Context, c *client) {
 		if limits.Quota > 0 {
 			limit = min(limit, limits.Quota)
 		}
+		quotas := quotasOf(root, limits.Cgroups)
 		d.mu.Lock()
-		c.claim, c.runQueue, c.traced = claim{limits.CPUs, limit, demand}, r.runQueue, g.tracer != nil
+		c.claim, c.runQueue, c.traced = claim{limits.CPUs, limit, demand, quotas}, r.runQueue, g.tracer != nil
 		d.mu.Unlock()
 
 		if mayTrace && g.tracer == nil && time.Since(joined) >= traceAfter {

@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"io/fs"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/hotline-go/hotline/topology"
@@ -12,6 +14,26 @@ type claim struct {
 	cpus   topology.Set // that it may run on
 	limit  float64      // CPUs that it can use at most
 	demand float64      // CPUs that it would use now
+	quotas []quota      // of its cgroup and that one's parents
+}
+
+// A quota is shared by all the processes in a cgroup or below it.
+type quota struct {
+	group fs.FileInfo // of its directory, whose name differs between containers
+	cpus  float64
+}
+
+// quotasOf returns the quotas of the groups that have one, and still exist.
+func quotasOf(root fs.FS, groups []topology.Cgroup) (quotas []quota) {
+	for _, g := range groups {
+		if g.Quota == 0 {
+			continue
+		}
+		if info, err := fs.Stat(root, g.Dir); err == nil {
+			quotas = append(quotas, quota{info, g.CPUs()})
+		}
+	}
+	return quotas
 }
 
 // grain is the step in which CPUs are dealt out.
@@ -32,11 +54,13 @@ func divide(claims []claim) []float64 {
 
 // A division keeps the processes confined to a set of CPUs from getting more
 // than those between them. That is exact for sets that nest, as cpusets usually
-// do. Sets that overlap in part are also held to their union.
+// do. Sets that overlap in part are also held to their union. Those under one
+// quota are likewise held to that.
 type division struct {
 	claims []claim
 	pools  []topology.Set
-	within [][]int // for each claim, the pools that contain its CPUs
+	room   []float64 // in CPUs: of each pool, and then of each quota
+	within [][]int   // for each claim, the places in room that it draws on
 }
 
 func newDivision(claims []claim) division {
@@ -64,22 +88,33 @@ func newDivision(claims []claim) division {
 			}
 		}
 	}
+	d.addQuotas()
 	return d
+}
+
+func (d *division) addQuotas() {
+	var groups []fs.FileInfo
+	for i, c := range d.claims {
+		for _, q := range c.quotas {
+			g := slices.IndexFunc(groups, func(g fs.FileInfo) bool { return os.SameFile(g, q.group) })
+			if g < 0 {
+				g, groups, d.room = len(groups), append(groups, q.group), append(d.room, q.cpus)
+			}
+			d.within[i] = append(d.within[i], len(d.pools)+g)
+		}
+	}
 }
 
 func (d *division) addPool(cpus topology.Set) {
 	if !slices.Contains(d.pools, cpus) {
-		d.pools = append(d.pools, cpus)
+		d.pools, d.room = append(d.pools, cpus), append(d.room, float64(cpus.Len()))
 	}
 }
 
 // deal hands out grains in turn to all who want more and have room, and returns
 // what the greedy claim got.
 func (d *division) deal(greedy int) float64 {
-	free := make([]float64, len(d.pools))
-	for p, pool := range d.pools {
-		free[p] = float64(pool.Len())
-	}
+	free := slices.Clone(d.room)
 	// The greedy claim comes first in each turn, so it cannot be left with none.
 	wanting := []int{greedy}
 	for i := range d.claims {

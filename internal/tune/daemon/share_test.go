@@ -3,8 +3,11 @@ package daemon
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -17,13 +20,30 @@ func on(first, last int, demand float64) claim {
 	if err != nil {
 		panic(err)
 	}
-	return claim{cpus, float64(cpus.Len()), demand}
+	return claim{cpus: cpus, limit: float64(cpus.Len()), demand: demand}
 }
 
 func TestDivide(t *testing.T) {
 	const greedy = 1000
 	withQuota := on(0, 63, greedy)
 	withQuota.limit = 2.5
+
+	root := t.TempDir()
+	group := func(dir string, cpus float64) topology.Cgroup {
+		if err := os.MkdirAll(filepath.Join(root, dir), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		return topology.Cgroup{Dir: dir, Quota: time.Duration(cpus * float64(time.Second)), Period: time.Second}
+	}
+	pod, first, second, other := group("pod", 8), group("pod/a", 2), group("pod/b", 0), group("other", 2.3)
+	in := func(demand float64, groups ...topology.Cgroup) claim {
+		c := on(0, 63, demand)
+		c.quotas = quotasOf(topology.Dir(root), groups)
+		for _, q := range c.quotas {
+			c.limit = min(c.limit, q.cpus)
+		}
+		return c
+	}
 	for name, tc := range map[string]struct {
 		claims []claim
 		want   []int
@@ -34,6 +54,10 @@ func TestDivide(t *testing.T) {
 		"idle has room":       {[]claim{on(0, 63, greedy), on(0, 63, 0)}, []int{64, 32}},
 		"modest keeps its":    {[]claim{on(0, 63, greedy), on(0, 63, greedy), on(0, 63, 4)}, []int{30, 30, 21}},
 		"quota":               {[]claim{withQuota, on(0, 63, greedy)}, []int{3, 62}},
+		"one quota for two":   {[]claim{in(greedy, pod), in(greedy, pod), on(0, 63, greedy)}, []int{4, 4, 56}},
+		"of which one idles":  {[]claim{in(greedy, pod), in(0, pod)}, []int{8, 4}},
+		"a parent's quota":    {[]claim{in(greedy, first, pod), in(greedy, second, pod)}, []int{2, 6}},
+		"separate quotas":     {[]claim{in(greedy, pod), in(greedy, other)}, []int{8, 3}},
 		"disjoint cpusets":    {[]claim{on(0, 3, greedy), on(4, 63, greedy)}, []int{4, 60}},
 		"nested cpusets":      {[]claim{on(0, 63, greedy), on(0, 3, greedy), on(0, 3, greedy)}, []int{60, 2, 2}},
 		"overlapping cpusets": {[]claim{on(0, 7, greedy), on(4, 11, greedy)}, []int{6, 6}},
