@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -302,6 +303,29 @@ func TestListen(t *testing.T) {
 	}
 	if data, _ := os.ReadFile(file); string(data) != "precious" {
 		t.Errorf("the file now holds %q", data)
+	}
+}
+
+func TestListenUnderAStrictUmask(t *testing.T) {
+	private := newSocket(t)
+	if err := os.Mkdir(private, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Umask(syscall.Umask(0o077))
+	l, release, err := Listen(filepath.Join(private, "a/b/s"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer release()
+	defer l.Close()
+	for name, want := range map[string]os.FileMode{".": 0o700, "a": 0o755, "a/b": 0o755, "a/b/s": 0o666} {
+		info, err := os.Stat(filepath.Join(private, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := info.Mode().Perm(); got != want {
+			t.Errorf("%s has mode %v, want %v", name, got, want)
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ func Listen(socket string) (l *net.UnixListener, release func(), err error) {
 }
 
 func lockFile(name string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+	if err := makeReachable(filepath.Dir(name)); err != nil {
 		return nil, err
 	}
 	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
@@ -54,6 +54,24 @@ func lockFile(name string) (*os.File, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// makeReachable creates what is missing of dir, open to all whatever the umask.
+// It leaves the modes of existing directories alone.
+func makeReachable(dir string) error {
+	if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeReachable(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	switch err := os.Mkdir(dir, 0o755); {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err != nil:
+		return err
+	}
+	return os.Chmod(dir, 0o755)
 }
 
 func listen(socket string) (*net.UnixListener, error) {
