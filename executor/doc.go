@@ -28,8 +28,8 @@
 // its worker, but no task that another worker could run.
 //
 // A task may submit tasks, even to a full or closing executor, and may wait for
-// their futures. A task that panics or calls [runtime.Goexit] costs no worker:
-// see [PanicError].
+// them with [Future.Wait], which says when that needs no other worker. A task
+// that panics or calls [runtime.Goexit] costs no worker: see [PanicError].
 //
 // In the terms of the Go memory model, submitting a task is synchronized before
 // its start, and its end is synchronized before the return of Close and of its

@@ -89,7 +89,8 @@ func (f *Future[T]) finish() {
 	f.mu.Unlock()
 }
 
-// Done returns a channel that is closed once the result is there.
+// Done returns a channel that is closed once the result is there. A task
+// should call Wait instead: on the channel it holds a worker that the other may need.
 func (f *Future[T]) Done() <-chan struct{} {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -106,7 +107,8 @@ func (f *Future[T]) Done() <-chan struct{} {
 //
 // When a task waits for one of the same executor that has not started, it runs
 // that one itself, so tasks that split their work cannot use up the workers.
-// It does not if the other has a key, or is for other cores.
+// It does not if the other has a key, or is for other cores. Once it has begun,
+// Wait outlasts ctx, and a [runtime.Goexit] ends both tasks.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 	if f.state.Load() == queued && ctx.Err() == nil {
 		f.help()
