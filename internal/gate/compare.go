@@ -64,6 +64,7 @@ func Compare(base, canary *window.Side, cfg *config.Config) (*Report, error) {
 	c.report.Checks = append(c.report.Checks, skipped...)
 	if !c.services && (base.Service || canary.Service) {
 		c.note("Only one side is a service, so metrics were not compared. -save-base keeps a service's windows with their metrics.")
+		c.unmatchedErrors()
 	}
 	c.conclude()
 	return c.report, nil

@@ -325,3 +325,12 @@ func TestAnEmptyFileIsNoGain(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailingServiceDoesNotPassAgainstFiles(t *testing.T) {
+	random, failing, cfg := seeded(), healthy(), config.Default()
+	failing.metrics[window.Errors] = 0.05
+	base, canary := healthy().files(random, window.CPU), failing.service(random)
+	expect(t, mustCompare(t, base, canary, cfg), Inconclusive, "errors", "of the canary's requests failed")
+	cfg.Skip[window.Errors] = true
+	expect(t, mustCompare(t, base, canary, cfg), Pass, "", "limit for cpu")
+}

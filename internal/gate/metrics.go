@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/aclements/go-moremath/stats"
+
 	"github.com/hotline-go/hotline/internal/gate/config"
 	"github.com/hotline-go/hotline/internal/gate/window"
 )
@@ -137,4 +139,19 @@ func (c *comparison) commonestFailure() string {
 	}
 	status := slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
 	return fmt.Sprintf(", mostly status %s", status)
+}
+
+// unmatchedErrors withholds a pass from a service whose baseline is files, if
+// it fails more requests than any baseline would allow.
+func (c *comparison) unmatchedErrors() {
+	values, sources := c.values(window.Errors)
+	if len(values[1]) == 0 || c.cfg.Skip[window.Errors] {
+		return
+	}
+	if rate := stats.Mean(values[1]); rate > c.cfg.Limits[window.Errors].Slack {
+		check := &Check{Name: window.Errors, Source: sources[0]}
+		check.set(Inconclusive, "%s of the canary's requests failed%s, and the baseline's files have no error rate: give its URL or a file from -save-base, or add -skip errors",
+			Share.Format(rate), c.commonestFailure())
+		c.report.Checks = append(c.report.Checks, check)
+	}
 }
