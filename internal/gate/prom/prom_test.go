@@ -221,3 +221,17 @@ func FuzzFill(f *testing.F) {
 		}
 	})
 }
+
+func TestAMatcherOnAnAbsentLabelIsNoZero(t *testing.T) {
+	wrong := selector(t, `http_requests_total{status=~"5.."}`)
+	w, _ := fill(t, Queries{Errors: wrong, Own: []Query{
+		{Name: "own", Metric: wrong},
+		{Name: "only on errors", Metric: selector(t, `http_requests_total{error_type!=""}`)},
+	}}, earlier, later)
+	for _, name := range []string{window.Errors, "own"} {
+		if m, ok := w.Metrics[name]; ok || !strings.Contains(w.Missing[name], "has no label status") {
+			t.Errorf("%s is %v, and missing because %q", name, m, w.Missing[name])
+		}
+	}
+	expect(t, w, map[string]float64{"only on errors": 0})
+}

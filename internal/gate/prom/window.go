@@ -128,6 +128,7 @@ func (in *interval) requests(q *Queries, latency Selector) {
 		}
 	}
 	switch {
+	case in.mislabelled(window.Errors, failures):
 	case in.after.has(failures.name):
 		in.set(window.Errors, in.rise(failures)/in.w.Requests, failures)
 	case failures.Given() || label == "" && in.w.Requests > 0:
@@ -138,6 +139,19 @@ func (in *interval) requests(q *Queries, latency Selector) {
 	if label != "" {
 		in.set(window.Rejections, rejected/in.w.Requests, requests)
 	}
+}
+
+// mislabelled records a check as missing if sel wants a value of a label that
+// its metric does not have. Such a counter would otherwise stay at zero for ever.
+func (in *interval) mislabelled(check string, sel Selector) bool {
+	for _, m := range sel.matchers {
+		if in.after.has(sel.name) && !m.negated && !m.pattern.MatchString("") &&
+			!slices.ContainsFunc(in.after.series[sel.name], func(s *model.Sample) bool { return s.Metric[m.label] != "" }) {
+			in.w.Missing[check] = fmt.Sprintf("%s has no label %s: correct the configuration", sel.name, m.label)
+			return true
+		}
+	}
+	return false
 }
 
 // absent says that a metric is not there: sel if it was given, or else what.
@@ -218,6 +232,7 @@ func (in *interval) runtime() {
 func (in *interval) own(q Query) {
 	sel := q.Metric
 	switch distribution := len(in.after.pick(sel.part("_sum"))) > 0; {
+	case in.mislabelled(q.Name, sel):
 	case distribution && q.Quantile == 0:
 		in.set(q.Name, in.mean(sel), sel)
 	case q.Quantile != 0:
