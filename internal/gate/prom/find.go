@@ -21,6 +21,7 @@ var (
 
 	statusLabels = []model.LabelName{"code", "status", "status_code", "statuscode", "status_class", "http_status", "http_code",
 		"http_status_code", "http_response_status_code", "response_code", "grpc_code", "result", "outcome"}
+	goodStatus   = regexp.MustCompile(`(?i)^([123](\d\d|xx)|ok|success(ful)?|succeeded|created|accepted|no content)$`)
 	failedStatus = regexp.MustCompile(`(?i)^(5(\d\d|xx)|unknown|deadline_?exceeded|unimplemented|internal|unavailable|data_?loss|` +
 		`(server_)?error|err|fail(ure|ed)?|timeout|internal server error|not implemented|bad gateway|service unavailable|gateway timeout)$`)
 	rejectedStatus = regexp.MustCompile(`(?i)^(4(\d\d|xx)|invalid_?argument|not[_ ]?found|permission_?denied|resource_?exhausted|unauthenticated|` +
@@ -57,9 +58,13 @@ func (s *Scrape) find(pattern *regexp.Regexp, suffix string) Selector {
 }
 
 // statusLabel returns the label that says how a metric's requests ended, or "".
+// One of its values must be known: among others, failures would go uncounted.
 func (s *Scrape) statusLabel(name string) model.LabelName {
 	for _, label := range statusLabels {
-		if slices.ContainsFunc(s.series[name], func(sample *model.Sample) bool { return sample.Metric[label] != "" }) {
+		if slices.ContainsFunc(s.series[name], func(sample *model.Sample) bool {
+			status := string(sample.Metric[label])
+			return goodStatus.MatchString(status) || failedStatus.MatchString(status) || rejectedStatus.MatchString(status)
+		}) {
 			return label
 		}
 	}

@@ -164,6 +164,7 @@ func TestWhatCannotBeHad(t *testing.T) {
 		{"", "up 1", window.Errors, "no counter of requests"},
 		{"", "up 1", window.LatencyP99, "no histogram of latency"},
 		{"", "http_requests_total 5", window.Errors, "no label such as code"},
+		{"", "requests_total{code=\"0\"} 5\nrequests_total{code=\"14\"} 5", window.Errors, "no label such as code"},
 		{later, later, window.Errors, "nothing to count"},
 		{later, later, window.LatencyP95, "nothing to count"},
 		{"", "http_duration_seconds_sum 1\nhttp_duration_seconds_count 1", window.LatencyP95, "no buckets"},

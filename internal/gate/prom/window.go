@@ -132,7 +132,7 @@ func (in *interval) requests(q *Queries, latency Selector) {
 	case in.after.has(failures.name):
 		in.set(window.Errors, in.rise(failures)/in.w.Requests, failures)
 	case failures.Given() || label == "" && in.w.Requests > 0:
-		in.w.Missing[window.Errors] = absent(failures, "label such as code on "+requests.name+", and no counter of errors", "errors")
+		in.w.Missing[window.Errors] = absent(failures, `label such as code="200" on `+requests.name+", and no counter of errors", "errors")
 	default:
 		in.set(window.Errors, failed/in.w.Requests, requests)
 	}
