@@ -92,9 +92,10 @@ func (c *Config) readLimits(n *yaml.Node) error {
 			names, _ := c.checks(name)
 			for _, name := range names {
 				limit := c.Limits[name]
-				read := limit.keys().read
+				k := limit.keys(slackOf(name))
+				read := k.read
 				if n.Kind == yaml.ScalarNode {
-					read = limit.keys()["tolerance"]
+					read = k["tolerance"]
 				}
 				if err := read(n); err != nil {
 					return err
@@ -107,13 +108,13 @@ func (c *Config) readLimits(n *yaml.Node) error {
 	return checks.read(n)
 }
 
-func (l *Limit) keys() keys {
-	return keys{"tolerance": scalar(parseTolerance, store(&l.Tolerance)), "slack": scalar(parseAmount, store(&l.Slack))}
+func (l *Limit) keys(parseSlack func(string) (float64, error)) keys {
+	return keys{"tolerance": scalar(parseTolerance, store(&l.Tolerance)), "slack": scalar(parseSlack, store(&l.Slack))}
 }
 
 func (c *Config) readOwn(n *yaml.Node) error {
 	own, query := Own{Limit: Limit{Tolerance: 0.25}}, prom.Query{}
-	k := own.Limit.keys()
+	k := own.Limit.keys(parseAmount)
 	k["name"] = scalar(parseText, store(&own.Name))
 	k["metric"] = scalar(prom.ParseSelector, store(&query.Metric))
 	k["per"] = scalar(prom.ParseSelector, store(&query.Per))
@@ -271,4 +272,25 @@ func parseAmount(text string) (float64, error) {
 		return 0, fmt.Errorf("want an amount such as 0.5, 2%%, 5ms or 16MB, not %.40q", text)
 	}
 	return number * unit, nil
+}
+
+// slackOf returns the parser of a built-in check's slack. It insists on that
+// check's kind of unit, since a bare 10 taken as seconds would pass any canary.
+func slackOf(check string) func(string) (float64, error) {
+	suffix, example := "s", "a time such as 5ms"
+	switch check {
+	case GoroutineGrowth:
+		return parseAmount
+	case string(window.Allocations), string(window.Heap), HeapGrowth:
+		suffix, example = "B", "a size such as 16MB"
+	case string(window.Locks), window.Errors, window.Rejections, window.GCPauses:
+		suffix, example = "%", "a percentage such as 0.5%"
+	}
+	return func(text string) (float64, error) {
+		slack, err := parseAmount(text)
+		if err == nil && slack != 0 && !strings.HasSuffix(text, suffix) {
+			return 0, fmt.Errorf("the slack of %s must be %s, not %.40q", check, example, text)
+		}
+		return slack, err
+	}
 }
