@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"path"
 	"strings"
 	"time"
@@ -20,7 +19,6 @@ func NewClient(rawURL string) (*Client, error) {
 	if err != nil {
 		return nil, errors.New("a URL must look like http://localhost:6060; percent-encode special characters in a password")
 	}
-	s.client.Transport = new(http.Transport)
 	return &Client{s}, nil
 }
 

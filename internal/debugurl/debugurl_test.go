@@ -44,6 +44,17 @@ func TestURLForms(t *testing.T) {
 	}
 }
 
+// net/http never proxies to loopback, so no test server could show this.
+func TestNoProxyIsUsed(t *testing.T) {
+	s, err := parseService(":6060")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if transport, ok := s.client.Transport.(*http.Transport); !ok || transport.Proxy != nil {
+		t.Errorf("the transport is %+v", s.client.Transport)
+	}
+}
+
 // A server is this process's own net/http/pprof, behind a password.
 type server struct {
 	*httptest.Server

@@ -2,7 +2,7 @@
 //
 // A URL may carry credentials in its user part, path or query. Only its scheme
 // and host are ever put in a message or a recording, redirects are not
-// followed, and nothing that a server answers with is quoted.
+// followed, no proxy is used, and nothing that a server answers with is quoted.
 package debugurl
 
 import (
@@ -53,6 +53,7 @@ func parseService(raw string) (*service, error) {
 	u.RawQuery, u.Fragment = query.Encode(), ""
 	const register = `give the address that serves /debug/pprof/, or add import _ "net/http/pprof" to the service`
 	return &service{root: u, absent: register, client: &http.Client{
+		Transport:     new(http.Transport), // the default one obeys HTTP_PROXY
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
