@@ -183,11 +183,13 @@ func (o *gateOptions) configure() (cfg *config.Config, err error) {
 	return cfg, err
 }
 
-var hostAndPort = regexp.MustCompile(`^[^/\\*?]*:\d+(/|$)`)
+// bareURL matches a host with a port or a password. Taken for a pattern of
+// files, it would be printed whole.
+var bareURL = regexp.MustCompile(`^[^/\\*?]*:(\d+([/?#]|$)|[^/\\].*@)`)
 
 func isURL(input string) bool {
 	_, err := os.Stat(input)
-	return strings.Contains(input, "://") || err != nil && hostAndPort.MatchString(input)
+	return strings.Contains(input, "://") || err != nil && bareURL.MatchString(input)
 }
 
 func (s *gateSide) open(ctx context.Context, cfg *config.Config) (collect.Source, error) {

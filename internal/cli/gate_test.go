@@ -140,3 +140,14 @@ func TestGateListens(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestGateKnowsAURLWithoutItsScheme(t *testing.T) {
+	for input, want := range map[string]bool{
+		":6060": true, "[::1]:6060/debug/pprof": true, "shop:6060?token=s3cret": true, "ann:s3cret@shop": true, "ann:s3*cret@shop:6060": true,
+		"old/*.pprof": false, "cpu-12:30*.pprof": false, "shop@v2/cpu*": false, `C:\shop@v2\*`: false,
+	} {
+		if isURL(input) != want {
+			t.Errorf("isURL(%q) is %v", input, !want)
+		}
+	}
+}
