@@ -66,6 +66,9 @@ func Compare(base, canary *window.Side, cfg *config.Config) (*Report, error) {
 		c.note("Only one side is a service, so metrics were not compared. -save-base keeps a service's windows with their metrics.")
 		c.unmatchedErrors()
 	}
+	if file := c.sharedFile(); file != "" {
+		c.note("Both sides hold %s, and a file on both hides any difference: check the patterns.", file)
+	}
 	c.conclude()
 	return c.report, nil
 }
@@ -97,6 +100,25 @@ func (c *comparison) mismatch() error {
 		return fmt.Errorf("the profile types do not match: the baseline has %s, and the canary has %s; give the same types on both sides", list(0), list(1))
 	}
 	return nil
+}
+
+// sharedFile returns the first file that both sides were read from, or "".
+func (c *comparison) sharedFile() string {
+	var files [2][]string
+	for i, side := range c.sides {
+		for _, w := range side.Windows {
+			for _, p := range w.Profiles {
+				files[i] = append(files[i], p.File)
+			}
+		}
+		slices.Sort(files[i])
+	}
+	for _, file := range files[1] {
+		if _, found := slices.BinarySearch(files[0], file); found && file != "" {
+			return file
+		}
+	}
+	return ""
 }
 
 func (c *comparison) note(format string, args ...any) {

@@ -334,3 +334,19 @@ func TestAFailingServiceDoesNotPassAgainstFiles(t *testing.T) {
 	cfg.Skip[window.Errors] = true
 	expect(t, mustCompare(t, base, canary, cfg), Pass, "", "limit for cpu")
 }
+
+func TestPatternsThatOverlapAreNoted(t *testing.T) {
+	random := seeded()
+	base, canary := healthy().files(random, window.CPU), healthy().files(random, window.CPU)
+	for i, p := range canary.Profiles(window.CPU) {
+		p.File = fmt.Sprint("new", i)
+	}
+	for _, overlap := range []bool{false, true} {
+		if overlap {
+			base.Windows = append(base.Windows, canary.Windows[3:]...)
+		}
+		if notes := fmt.Sprint(mustCompare(t, base, canary, config.Default()).Notes); strings.Contains(notes, "Both sides hold") != overlap || strings.Contains(notes, "new3") != overlap {
+			t.Errorf("with an overlap: %v; the notes are %s", overlap, notes)
+		}
+	}
+}
