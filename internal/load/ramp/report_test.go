@@ -100,6 +100,7 @@ func TestKneeAndLimit(t *testing.T) {
 		{"no descriptors while rising", sweepClients, from(1, doubling(1000, 2000), func(p *Point) { p.Errors[load.Exhausted] = 900 }), 1, Generator, "ulimit"},
 		{"shared CPUs", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Server: 1.2, Generator: 0.7, Threads: 1, Shared: 2, Busy: 1.9} }), 4, Machine, "the load generator had 0.7 of them"},
 		{"a light generator", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Server: 1.9, Generator: 0.1, Threads: 1, Shared: 2, Busy: 2} }), 4, Server, "2.132k requests a CPU-second"},
+		{"a busy machine and no PID", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Generator: 0.02, Threads: 1, Shared: 2, Busy: 2} }), 4, Server, "cannot be told from other work"},
 		{"other work", sweepClients, from(2, level(), func(p *Point) { p.CPUs.Server, p.CPUs.Lost = 1, 0.8 }), 4, OtherWork, "add latency. Other work took 0.8 CPUs"},
 		{"mostly other work", sweepClients, from(2, level(), func(p *Point) { p.CPUs.Server, p.CPUs.Lost = 0.5, 1.3 }), 4, OtherWork, "Inconclusive: other work took 1.3 CPUs"},
 		{"pool", sweepClients, from(3, level(), func(p *Point) { p.Connections, p.InFlight = 4, 4 }), 4, Pool, "one of its 4 connections"},

@@ -93,6 +93,8 @@ func (r *Report) findings(s *Series) []string {
 	}
 	if limit == Machine && best.CPUs.Server == 0 {
 		lines = append(lines, "Without -pid, the server cannot be told from other work on those CPUs.")
+	} else if c := s.Points[len(s.Points)-1].CPUs; limit == Server && c.Server == 0 && c.Shared > 0 && c.Busy >= full*float64(c.Shared) {
+		lines = append(lines, "The machine's CPUs were all busy, and without -pid the server cannot be told from other work on them.")
 	}
 	if c := best.CPUs; c.Server > 0 && s.Peak > 0 {
 		lines = append(lines, fmt.Sprintf("At its peak the server used %.1f CPUs: %s of CPU time a request, or %s requests a CPU-second.",
