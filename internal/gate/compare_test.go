@@ -350,3 +350,15 @@ func TestPatternsThatOverlapAreNoted(t *testing.T) {
 		}
 	}
 }
+
+func TestNoTrafficIsNoReasonToSkip(t *testing.T) {
+	b := healthy()
+	b.edit = func(_ int, w *window.Window) {
+		delete(w.Metrics, window.Errors)
+		w.Missing[window.Errors] = "requests_total" + window.NoTraffic
+	}
+	r := mustCompare(t, b.service(seeded()), b.service(seeded()), config.Default())
+	if expect(t, r, Inconclusive, "errors", "send it traffic"); strings.Contains(r.Reason, "-skip") {
+		t.Error(r.Reason)
+	}
+}

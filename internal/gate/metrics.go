@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aclements/go-moremath/stats"
 
@@ -103,6 +104,8 @@ func (c *comparison) whole(check *Check, name string, have [2]int, required bool
 		switch {
 		case have == [2]int{} && !required:
 			check.set(Skipped, "%s", cmp.Or(why, "neither side has it"))
+		case have == [2]int{} && strings.HasSuffix(why, window.NoTraffic):
+			check.set(Inconclusive, "%s cannot be checked: %s", name, why) // waiving it would not help
 		case have == [2]int{}:
 			check.set(Inconclusive, "%s cannot be checked: %s%s", name, cmp.Or(why, "neither side has it"), c.waiver(name))
 		default:

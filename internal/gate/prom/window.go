@@ -91,7 +91,7 @@ func (in *interval) rise(sel Selector) float64 { return sum(in.rises(sel)) }
 // set records a metric, unless it is a ratio of nothing.
 func (in *interval) set(name string, value float64, source Selector) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
-		in.w.Missing[name] = fmt.Sprintf("%s had nothing to count in a window: send it traffic, or use a longer -window", source)
+		in.w.Missing[name] = source.String() + window.NoTraffic
 		return
 	}
 	in.w.Metrics[name] = window.Metric{Value: value, Source: source.String()}

@@ -52,6 +52,9 @@ const (
 	Collections = "collections"
 )
 
+// NoTraffic ends the reason in [Window.Missing] for a metric that is there but did not move.
+const NoTraffic = " had nothing to count in a window: send it traffic, or use a longer -window"
+
 // A Kind is what a profile weighs.
 type Kind string
 
