@@ -251,3 +251,13 @@ func TestLists(t *testing.T) {
 		t.Errorf("got %v clients", got)
 	}
 }
+
+func TestNoSpeedUpFromAnInconclusiveRamp(t *testing.T) {
+	for lost, want := range map[float64]string{0: "2.00x", 1.5: "inconclusive"} {
+		one := from(0, doubling(1000, 1000, 1000), func(p *Point) { p.CPUs.Lost = lost })
+		r := analyzed(sweepClients, &Series{GOMAXPROCS: 1, Points: one}, &Series{GOMAXPROCS: 2, Points: doubling(2000, 2000, 2000)})
+		if row := r.procsTable()[2]; !slices.Contains(row, want) {
+			t.Errorf("with %v CPUs lost the row is %q, want %s", lost, row, want)
+		}
+	}
+}

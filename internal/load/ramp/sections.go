@@ -78,8 +78,8 @@ func (r *Report) procsTable() [][]string {
 		show.Col("GOMAXPROCS", func(s *Series) string { return strconv.Itoa(s.GOMAXPROCS) }),
 		show.Col("peak requests/s", func(s *Series) string { return show.UnlessZero(s.Peak, show.Count) }),
 		show.Col("speed-up", func(s *Series) string {
-			if first.Peak == 0 {
-				return ""
+			if first.Verdict == scale.Inconclusive || s.Verdict == scale.Inconclusive {
+				return string(scale.Inconclusive)
 			}
 			return show.UnlessZero(s.Peak/first.Peak, show.Times)
 		}),
