@@ -75,10 +75,33 @@ func (p *Program) Func(pc uint64) *Func {
 func (p *Program) Frames(pc uint64) []evidence.Frame {
 	frames, ok := p.frames[pc]
 	if fn := p.Func(pc); !ok && fn != nil {
-		frames = fn.Frames(pc)
+		frames = fn.Frames(fn.lockPosition(pc))
 		p.frames[pc] = frames
 	}
 	return frames
+}
+
+// lockPosition returns pc, unless that is the compare-and-swap of an inlined
+// Mutex.Lock. Go 1.27 may give that instruction its caller's position, so this
+// returns the branch that tests its result, which has the right one.
+func (fn *Func) lockPosition(pc uint64) uint64 {
+	const reach = 4
+	insts, i := fn.Insts(), fn.Index(pc)
+	if i < 0 || i >= len(insts) || insts[i].PC != pc || insts[i].Access != evidence.Atomic {
+		return pc
+	}
+	for _, in := range insts[i+1 : min(i+1+reach, len(insts))] {
+		if in.Access == evidence.Atomic || in.Op == isa.Call || in.Op == isa.Jump || in.Op == isa.Return {
+			break
+		}
+		if in.Op == isa.Branch {
+			if frames := fn.Frames(in.PC); len(frames) > 1 && frames[0].Function == "internal/sync.(*Mutex).Lock" {
+				return in.PC
+			}
+			break
+		}
+	}
+	return pc
 }
 
 // Callee returns the name of the function that a direct call calls.
