@@ -138,6 +138,18 @@ func TestMachineCauses(t *testing.T) {
 	}
 }
 
+func TestFewSamplesCannotShowThatDataFitsTheCache(t *testing.T) {
+	for count, want := range map[int64]bool{60: false, 1000: true} {
+		run := machineRun(4)
+		addData(run, 7<<20, [2]int{0, 1})
+		run.Placement.Data[0].Routes[0].Count = count
+		got := Diagnose(&evidence.Recording{Engine: evidence.EngineSample, Runs: []*evidence.Run{run}}).Runs[0]
+		if blind := strings.Contains(strings.Join(got.BlindSpots, " "), "too few samples"); slices.Contains(got.RuledOut, NUMA) != want || blind == want {
+			t.Errorf("%d samples: ruled out %v, blind spots %q", count, got.RuledOut, got.BlindSpots)
+		}
+	}
+}
+
 func TestLoadsCPUsAreNotIdle(t *testing.T) {
 	for machine, idle := range map[int]float64{4: 0.5, 8: 2} {
 		run := machineRun(2)

@@ -42,17 +42,14 @@ func detectNUMA(a *analysis) {
 	if p == nil {
 		return
 	}
-	a.check(NUMA)
 	cache := cmp.Or(p.Cache, assumedCache)
 	large := slices.DeleteFunc(slices.Clone(p.Data), func(d evidence.Data) bool { return d.Footprint < cache })
 	fields, total := a.remoteByField(large)
 	if total.remoteCount < minRemoteSamples || ratio(total.remote, total.all) < minRemote {
-		if _, small := a.remoteByField(p.Data); ratio(small.remote, a.cpu) > minRemote && len(large) == 0 {
-			a.notes = append(a.notes, fmt.Sprintf("%s of CPU time is in accesses to another NUMA node's memory, but that data fits in the cache.",
-				percent(ratio(small.remote, a.cpu))))
-		}
+		a.explainSmallRemote(p.Data, cache)
 		return
 	}
+	a.check(NUMA)
 	if c := a.run.Counters; c != nil && c.RemoteLoads != nil && *c.RemoteLoads > 0 && ratio(*c.RemoteLoads, c.Instructions) < minRemoteLoads {
 		return
 	}
@@ -71,6 +68,35 @@ func detectNUMA(a *analysis) {
 	f.Details = append(f.Details, route, "The cost is modelled from the firmware's node distances; 'hotline numa compare' measures it.")
 	f.Advice = advice
 	a.add(f)
+}
+
+// explainSmallRemote accounts for remote accesses to data that was not seen to
+// exceed the cache. Few samples can only ever show a small footprint.
+func (a *analysis) explainSmallRemote(data []evidence.Data, cache int64) {
+	small := slices.DeleteFunc(slices.Clone(data), func(d evidence.Data) bool { return d.Footprint >= cache })
+	_, all := a.remoteByField(small)
+	_, unsized := a.remoteByField(slices.DeleteFunc(small, sized))
+	if ratio(unsized.remote, a.cpu) > minRemote {
+		a.blindSpots = append(a.blindSpots, fmt.Sprintf("%s of CPU time is in accesses to another NUMA node's memory, and there are too few samples "+
+			"to tell whether the cache hides that: measure for longer", percent(ratio(all.remote, a.cpu))))
+		return
+	}
+	a.check(NUMA)
+	if ratio(all.remote, a.cpu) > minRemote {
+		a.notes = append(a.notes, fmt.Sprintf("%s of CPU time is in accesses to another NUMA node's memory, but that data fits in the cache.",
+			percent(ratio(all.remote, a.cpu))))
+	}
+}
+
+// sized reports whether d's footprint rests on enough samples. It is estimated
+// from the pairs of them that meet on a page.
+func sized(d evidence.Data) bool {
+	const page, minMeetings = 4096, 8
+	var n int64
+	for _, route := range d.Routes {
+		n += route.Count
+	}
+	return n*(n-1)/2*page >= minMeetings*d.Footprint
 }
 
 // remoteByField returns the fields with remote accesses, costliest first, and

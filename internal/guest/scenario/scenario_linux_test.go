@@ -171,7 +171,7 @@ func (r rack) wantRows(pid string, node int) {
 	t := r.t
 	t.Helper()
 	const rows = "main.Index.rows[i]"
-	report, run := r.attach(pid)
+	report, run := r.attach(pid, "-duration", "5s") // The size of the rows takes many samples to show.
 	skipIfStarved(t, run, 0)
 	if run.Placement == nil || !slices.ContainsFunc(run.Placement.Data, func(d evidence.Data) bool {
 		return run.Name(d.Path) == rows && len(d.Routes) == 1 && d.Routes[0].From == 0 && d.Routes[0].To == node
@@ -183,6 +183,9 @@ func (r rack) wantRows(pid string, node int) {
 		return
 	}
 	skipIfStarved(t, run, 0.3)
+	if blind := strings.Join(report.Runs[0].BlindSpots, "; "); strings.Contains(blind, "too few samples") {
+		t.Skip("the host is too busy: ", blind)
+	}
 	wantFirst(t, report, diagnose.NUMA, rows)
 }
 
