@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
+	"github.com/hotline-go/hotline/internal/terminal"
 	"github.com/hotline-go/hotline/internal/vet"
 )
 
@@ -125,7 +126,7 @@ func (c *command) fail(std stdio, err error) int {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintf(std.err, "hotline %s: %v\n", c.name, err)
+	fmt.Fprintf(std.err, "hotline %s: %s\n", c.name, terminal.Printable(strings.ReplaceAll(err.Error(), "\r\n", "\n")))
 	if errors.As(err, new(usageError)) {
 		fmt.Fprintf(std.err, "Run 'hotline help %s' for usage.\n", c.name)
 	}
