@@ -23,6 +23,11 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Called through a generic interface, which the linter does not follow.
+      - path: ^ring/
+        linters: [unused]
+        text: \.drained is unused
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

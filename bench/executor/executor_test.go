@@ -122,7 +122,7 @@ func compare(b *testing.B, steps int) {
 		for _, c := range contenders {
 			b.Run(fmt.Sprintf("submitters=%d/impl=%s", submitters, c.name), func(b *testing.B) {
 				var ran percpu.Counter
-				submit, wait := c.start(b, func() { work(steps); ran.Add(1) })
+				submit, wait := c.start(b, func() { _ = work(steps); ran.Add(1) })
 				b.ReportAllocs()
 				b.ResetTimer()
 				var wg sync.WaitGroup
