@@ -112,6 +112,14 @@ func TestHealthyMustBeEarned(t *testing.T) {
 	}
 }
 
+func TestNothingIsRuledOutOnACrowdedMachine(t *testing.T) {
+	rec := scenario(t, "padded")
+	timedAt(1, "other work")(rec.Runs[0])
+	if got := Diagnose(rec).Runs[0].RuledOut; len(got) > 0 {
+		t.Errorf("ruled out %v", got)
+	}
+}
+
 func TestSlowIsNotAFailureToScale(t *testing.T) {
 	rec := scenario(t, "counter")
 	run := rec.Runs[0]

@@ -28,8 +28,10 @@ func (a *analysis) conclude() Run {
 		Checked: append([]Cause{}, a.checked...), RuledOut: []Cause{}, BlindSpots: append([]string{}, a.blindSpots...),
 	}
 	unseen := a.unseen()
+	// Other work keeps goroutines from meeting, so finding nothing beside it proves nothing.
+	crowded := a.run.Scaling != nil && a.run.Scaling.Spoiled != "" && len(a.findings) == 0
 	for _, c := range a.checked {
-		if unseen == "" && !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Cause == c }) {
+		if unseen == "" && !crowded && !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Cause == c }) {
 			r.RuledOut = append(r.RuledOut, c)
 		}
 	}
