@@ -145,6 +145,9 @@ func TestRun(t *testing.T) {
 func TestEachPassesSignalsOn(t *testing.T) {
 	cpu, _ := aPlace(t)
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
+		if signal.Ignored(sig) {
+			continue // as under nohup, which hotline honours
+		}
 		cmd, lines := start(t, fmt.Sprint("numa run -each -cpus ", cpu, " SELF serve a b"))
 		must(0, cmd.Process.Signal(sig))
 		if lines.Scan(); lines.Text() != sig.String() || cmd.Wait() != nil {
