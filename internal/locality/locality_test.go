@@ -85,3 +85,17 @@ func TestDenied(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRepeatedSamplesDoNotShrinkTheFootprint(t *testing.T) {
+	const size = 128 << 20
+	var s spread
+	for i, x := 0, uint64(1); i < 1000; i++ {
+		if i%50 != 1 {
+			x = x*6364136223846793005 + 1442695040888963407
+		}
+		s.add(1<<32 + x>>33%size)
+	}
+	if got := s.bytes(); got < size/2 || got > size*2 {
+		t.Errorf("got %d bytes, want about %d", got, size)
+	}
+}

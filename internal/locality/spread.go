@@ -15,11 +15,22 @@ const (
 type spread struct {
 	addrs []uint64
 	size  int64 // the estimate, or zero if it is out of date
+
+	recent  [128]uint64 // the latest addresses, in a ring
+	repeats int
 }
 
-// add keeps the first addresses only.
+// add keeps the first addresses only. It sets aside one that has just been seen:
+// a thread that stands still, in a page fault or while its virtual CPU waits, is
+// sampled there again, and one access can be both a breakpoint's hit and a sample.
+// A few such meetings would make large data look small.
 func (s *spread) add(addr uint64) {
-	if len(s.addrs) < maxAddresses {
+	switch {
+	case len(s.addrs)+s.repeats >= maxAddresses:
+	case slices.Contains(s.recent[:], addr):
+		s.repeats, s.size = s.repeats+1, 0
+	default:
+		s.recent[len(s.addrs)%len(s.recent)] = addr
 		s.addrs, s.size = append(s.addrs, addr), 0
 	}
 }
@@ -30,6 +41,10 @@ func (s *spread) bytes() int64 {
 	}
 	slices.Sort(s.addrs)
 	n := int64(len(s.addrs))
+	if s.repeats >= len(s.addrs) { // Then they are no accident: it has only a few addresses.
+		s.size = n * lineSize
+		return s.size
+	}
 	pairs := n * (n - 1) / 2
 	s.size = pairs * pageSize / max(1, s.meetings(pageSize))
 	// Small objects on many pages fill less of a cache than their pages would.

@@ -182,6 +182,9 @@ func (r rack) wantRows(pid string, node int) {
 		wantCured(t, report, diagnose.NUMA)
 		return
 	}
+	for _, d := range run.Placement.Data {
+		t.Logf("%s: about %d bytes of a cache of %d, by %+v", run.Name(d.Path), d.Footprint, run.Placement.Cache, d.Routes)
+	}
 	skipIfStarved(t, run, 0.3)
 	if blind := strings.Join(report.Runs[0].BlindSpots, "; "); strings.Contains(blind, "too few samples") {
 		t.Skip("the host is too busy: ", blind)
