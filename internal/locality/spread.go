@@ -7,17 +7,17 @@ const (
 	pageSize, lineSize = 4096, 64
 	// maxAddresses lets a spread tell apart sizes up to 2 GiB, in 8 KiB.
 	maxAddresses = 1024
+	// recent is how many of the latest addresses a repeat is looked for among.
+	recent = 128
 )
 
 // A spread estimates how much memory some addresses were drawn from. By the
 // birthday argument, two draws from n places meet with a chance of 1/n. Where
 // some places are hot the estimate leans towards those, as a cache does.
 type spread struct {
-	addrs []uint64
-	size  int64 // the estimate, or zero if it is out of date
-
-	recent  [128]uint64 // the latest addresses, in a ring
+	addrs   []uint64 // in the order seen
 	repeats int
+	size    int64 // the estimate, or zero if it is out of date
 }
 
 // add keeps the first addresses only. It sets aside one that has just been seen:
@@ -27,10 +27,9 @@ type spread struct {
 func (s *spread) add(addr uint64) {
 	switch {
 	case len(s.addrs)+s.repeats >= maxAddresses:
-	case slices.Contains(s.recent[:], addr):
+	case slices.Contains(s.addrs[max(0, len(s.addrs)-recent):], addr):
 		s.repeats, s.size = s.repeats+1, 0
 	default:
-		s.recent[len(s.addrs)%len(s.recent)] = addr
 		s.addrs, s.size = append(s.addrs, addr), 0
 	}
 }
@@ -39,27 +38,27 @@ func (s *spread) bytes() int64 {
 	if s.size > 0 {
 		return s.size
 	}
-	slices.Sort(s.addrs)
 	n := int64(len(s.addrs))
 	if s.repeats >= len(s.addrs) { // Then they are no accident: it has only a few addresses.
 		s.size = n * lineSize
 		return s.size
 	}
+	sorted := slices.Sorted(slices.Values(s.addrs))
 	pairs := n * (n - 1) / 2
-	s.size = pairs * pageSize / max(1, s.meetings(pageSize))
+	s.size = pairs * pageSize / max(1, meetings(sorted, pageSize))
 	// Small objects on many pages fill less of a cache than their pages would.
 	// A meeting or two on a line is chance, and says nothing of the size.
-	if meetings := s.meetings(lineSize); meetings > 2 {
-		s.size = min(s.size, pairs*lineSize/meetings)
+	if met := meetings(sorted, lineSize); met > 2 {
+		s.size = min(s.size, pairs*lineSize/met)
 	}
 	return s.size
 }
 
 // meetings counts the pairs of addresses that lie in one unit.
-func (s *spread) meetings(unit uint64) (pairs int64) {
+func meetings(sorted []uint64, unit uint64) (pairs int64) {
 	var run int64
-	for i := 1; i < len(s.addrs); i++ {
-		if run++; s.addrs[i]/unit != s.addrs[i-1]/unit {
+	for i := 1; i < len(sorted); i++ {
+		if run++; sorted[i]/unit != sorted[i-1]/unit {
 			run = 0
 		}
 		pairs += run
