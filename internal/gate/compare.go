@@ -93,7 +93,8 @@ func (c *comparison) mismatch() error {
 			}
 		}
 	}
-	if !base.Service && !canary.Service && !slices.Equal(kinds[0], kinds[1]) {
+	// What a recording holds depends on how the program behaved.
+	if !base.Service && !canary.Service && (!base.Recorded || !canary.Recorded) && !slices.Equal(kinds[0], kinds[1]) {
 		list := func(side int) string {
 			return cmp.Or(strings.Join(kinds[side], " and "), "neither cpu, locks nor allocations")
 		}

@@ -311,19 +311,38 @@ func TestAFewShortFilesFindAFifthMore(t *testing.T) {
 
 func TestAnEmptyFileIsNoGain(t *testing.T) {
 	for _, kind := range []window.Kind{window.CPU, window.Allocations, window.Locks} {
-		for _, emptied := range []int{0, 1} {
+		for _, emptied := range [][]int{{0}, {1}, {0, 1}} {
 			random := seeded()
-			sides := []*window.Side{healthy().files(random, kind), healthy().files(random, kind)}
-			for i, side := range sides {
-				for _, p := range side.Profiles(kind) {
-					if p.Work = 1500; i == emptied {
+			for _, kinds := range [][]window.Kind{{kind}, {kind, window.CPU}} {
+				sides := []*window.Side{healthy().files(random, kinds...), healthy().files(random, kinds...)}
+				for _, i := range emptied {
+					for _, p := range sides[i].Profiles(kind) {
 						clear(p.Weights)
 					}
 				}
+				for _, p := range slices.Concat(sides[0].Profiles(kind), sides[1].Profiles(kind)) {
+					p.Work = 1500
+				}
+				expect(t, mustCompare(t, sides[0], sides[1], config.Default()), Inconclusive, string(kind), "empty")
 			}
-			expect(t, mustCompare(t, sides[0], sides[1], config.Default()), Inconclusive, string(kind), "empty")
 		}
 	}
+}
+
+func TestRecordings(t *testing.T) {
+	random := seeded()
+	record := func(traced bool) *window.Side {
+		b, kinds := healthy(), []window.Kind{window.CPU}
+		if b.locks, b.bytes = nil, nil; traced {
+			kinds = append(kinds, window.Locks, window.Allocations)
+		}
+		side := b.files(random, kinds...)
+		side.Recorded = true
+		return side
+	}
+	expect(t, mustCompare(t, record(true), record(true), config.Default()), Pass, "", "all 2 checks")
+	expect(t, mustCompare(t, record(true), record(false), config.Default()), Pass, "", "limit for cpu")
+	expect(t, mustCompare(t, record(false), record(true), config.Default()), Inconclusive, "locks", "does not scale")
 }
 
 func TestAFailingServiceDoesNotPassAgainstFiles(t *testing.T) {

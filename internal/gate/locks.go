@@ -10,17 +10,6 @@ import (
 // do: a program's only lock has all of the waiting, however much that is.
 func (c *comparison) locks(check *Check, t *table) {
 	totals, cpu := t.totals(), c.table(window.CPU)
-	base, canary := totals.means()
-	switch {
-	case c.sides[1].Service || canary > 0:
-	case cpu != nil && !c.lockWaitMatters(t, cpu):
-		check.set(Skipped, "the canary's mutex profiles are empty: nobody waited, or runtime.SetMutexProfileFraction was not called")
-		return
-	default:
-		check.set(Inconclusive, "the canary's mutex profiles are empty: record them under load, with runtime.SetMutexProfileFraction(100)")
-		return
-	}
-
 	scale, per := c.work(t)
 	if per == "" {
 		scale, per = t.walls(), "second"
@@ -32,13 +21,11 @@ func (c *comparison) locks(check *Check, t *table) {
 	limit.Slack *= cpuTime(cpu, per)
 	check.Unit, check.Per, check.Stacks = Seconds, per, t.stacks(scale)
 	c.judge(check, measure{title: "waiting for locks", values: totals.over(scale), limit: limit, spiky: true})
-	if check.Verdict == Pass && base == 0 && cpu == nil && !c.sides[0].Service {
-		check.set(Inconclusive, "the baseline's mutex profiles are empty: record them under load, with runtime.SetMutexProfileFraction(100)")
-	}
 	if check.Verdict != Fail {
+		c.emptyMutexFiles(check, totals)
 		return
 	}
-	base, canary = totals.over(scale).means()
+	base, canary := totals.over(scale).means()
 	for rest := t; len(check.Functions) < maxBlamed; {
 		f := rest.likeliest(scale, max(canary-base, check.Limit-check.Base)/maxBlamed)
 		if f == nil {
@@ -53,11 +40,16 @@ func (c *comparison) locks(check *Check, t *table) {
 	}
 }
 
-// lockWaitMatters reports whether the baseline waited so much that an empty
-// profile is more likely off than quiet.
-func (c *comparison) lockWaitMatters(t, cpu *table) bool {
-	waited, _ := t.totals().means()
-	return waited > c.cfg.Limits[string(window.Locks)].Slack*cpuTime(cpu, "window")
+// emptyMutexFiles makes a check inconclusive if nobody waited in any of a side's
+// pprof files. A profile that was switched off looks the same.
+func (c *comparison) emptyMutexFiles(check *Check, totals series) {
+	for i, side := range c.sides {
+		if !side.Service && !side.Recorded && slices.Max(totals[i]) == 0 {
+			check.WindowsNeeded = 0
+			check.set(Inconclusive, "the %s's mutex profiles are empty: record them under load, with runtime.SetMutexProfileFraction(100); "+
+				"if nobody waits for a lock, add -skip %s", roles[i], check.Name)
+		}
+	}
 }
 
 // cpuTime returns the baseline's CPU seconds for each request, operation,

@@ -41,6 +41,9 @@ func (c *comparison) profileChecks() []plan {
 		have := [2]int{len(c.sides[0].Profiles(p.kind)), len(c.sides[1].Profiles(p.kind))}
 		// Files ask for a check by being there. A service must then answer it.
 		asked := have[0] > 0 && (have[1] > 0 || c.sides[1].Service) || have[1] > 0 && c.sides[0].Service
+		if c.sides[0].Recorded && c.sides[1].Recorded && have[0] == 0 && have[1] > 0 && p.kind == window.Locks {
+			plans = append(plans, plan{p.name, tracedOnlyInCanary})
+		}
 		// Files are often of separate runs, which say nothing of a heap's history.
 		if !c.services && (!asked || p.kind == window.Heap || p.kind == window.Goroutines) {
 			continue
@@ -52,6 +55,13 @@ func (c *comparison) profileChecks() []plan {
 		}})
 	}
 	return plans
+}
+
+// tracedOnlyInCanary is the lock check of recordings when the baseline has no
+// mutex profile. Waiters that sleep use no CPU time, so that check is not enough.
+func tracedOnlyInCanary(check *Check) {
+	check.set(Inconclusive, "only the canary's recordings hold a mutex profile, which 'hotline test' takes when a benchmark does not scale: "+
+		"'hotline report FILE' says what holds it back")
 }
 
 // work returns the count of work in each window, and its name if all are known.
@@ -113,12 +123,16 @@ func (c *comparison) cpu(check *Check, t *table) {
 func (c *comparison) allocations(check *Check, t *table) {
 	work, per := c.work(t)
 	limit := c.cfg.Limits[check.Name]
-	switch samples := t.samples(); {
-	case max(samples[0], samples[1]) < minSamples && (per == "" || !c.services) && c.table(window.CPU) != nil:
-		// Beside a CPU profile that shows work, this is a program that hardly allocates.
-		check.set(Skipped, "too little was allocated to compare")
+	// Beside a CPU profile that shows work, this is a program that hardly allocates.
+	samples := t.samples()
+	frugal := max(samples[0], samples[1]) < minSamples && (per == "" || !c.services) && c.table(window.CPU) != nil
+	recorded := c.sides[0].Recorded && c.sides[1].Recorded
+	switch {
+	case (!frugal || !recorded) && c.empty(check, t, "allocation"):
+		check.Reason += "; if the program allocates nothing, add -skip " + check.Name
 		return
-	case c.empty(check, t, "allocation"):
+	case frugal:
+		check.set(Skipped, "too little was allocated to compare")
 		return
 	case per == "":
 		if !c.idle(check, t, "allocation") {

@@ -40,6 +40,7 @@ func ReadFiles(ctx context.Context, patterns []string) (*Side, error) {
 		case i > 0 && (part.Service != side.Service || part.Subject != side.Subject):
 			return nil, fmt.Errorf("%s and %s are not recordings of the same thing: narrow the pattern", names[0], name)
 		}
+		side.Recorded = part.Recorded && (i == 0 || side.Recorded)
 		side.Service, side.Subject, side.Windows = part.Service, part.Subject, append(side.Windows, part.Windows...)
 	}
 	slices.SortStableFunc(side.Windows, func(a, b *Window) int { return a.Start.Compare(b.Start) })

@@ -41,7 +41,7 @@ func readRecording(r io.Reader) (*Side, error) {
 		}
 	}
 	slices.Sort(benchmarks)
-	return &Side{Subject: strings.Join(benchmarks, ", "), Windows: []*Window{w}}, nil
+	return &Side{Recorded: true, Subject: strings.Join(benchmarks, ", "), Windows: []*Window{w}}, nil
 }
 
 func addRun(w *Window, run *evidence.Run) {

@@ -15,6 +15,9 @@ type Side struct {
 	// Service is set if the windows were taken from a service's URL, and so
 	// should have metrics.
 	Service bool `json:"service,omitempty"`
+	// Recorded is set if hotline took the profiles. They were then switched on,
+	// so an empty one is a quiet one.
+	Recorded bool `json:"-"`
 	// Subject names the benchmarks of a recording.
 	Subject string    `json:"subject,omitempty"`
 	Windows []*Window `json:"windows"` // oldest first
