@@ -41,7 +41,7 @@ and goes back to its own controller if the daemon fails. Given PIDs, tune instea
 watches those processes and prints advice. It never changes one that has not asked.
 
 	hotline tune -allow www-data -metrics localhost:9477
-	hotline tune $(pidof server)`,
+	hotline tune "$(pidof -s server)"`,
 		setup: func(fs *flag.FlagSet) runFunc {
 			var t tuneFlags
 			fs.StringVar(&t.socket, "socket", wire.DefaultSocket, "listen on this Unix socket `file`")

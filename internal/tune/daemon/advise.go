@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"debug/buildinfo"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"time"
 
@@ -36,7 +38,9 @@ func Advise(ctx context.Context, pid int, length time.Duration, useBPF bool, log
 	if err != nil {
 		return Advice{}, err
 	}
-	if _, err := buildinfo.ReadFile(exe); err != nil {
+	if _, err := buildinfo.ReadFile(exe); errors.Is(err, fs.ErrPermission) {
+		return Advice{}, fmt.Errorf("no permission to read the executable of process %d (%s): run hotline with sudo", pid, terminal.Printable(name))
+	} else if err != nil {
 		return Advice{}, fmt.Errorf("process %d (%s) is not a Go program", pid, terminal.Printable(name))
 	}
 	proc, err := procfs.Host()

@@ -31,9 +31,9 @@ const (
 
 // A client is one process.
 type client struct {
-	pid    int
-	name   string
-	hangUp func()
+	pid, uid int
+	name     string
+	hangUp   func()
 
 	// The daemon's lock guards the rest.
 	claim    claim // from the kernel alone; its CPUs are empty until then
@@ -45,9 +45,9 @@ type client struct {
 	events   map[control.Event]uint64
 }
 
-func newClient(p procfs.Process, hangUp func()) *client {
+func newClient(p procfs.Process, uid int, hangUp func()) *client {
 	return &client{
-		pid: p.PID, name: p.Name, hangUp: hangUp,
+		pid: p.PID, uid: uid, name: p.Name, hangUp: hangUp,
 		runQueue: control.Missing, signals: control.NoSignals(), events: map[control.Event]uint64{},
 	}
 }

@@ -22,6 +22,7 @@ import (
 )
 
 const (
+	// maxClients is for each user, so that none can shut another out.
 	maxClients = 256
 	// surveyPause is how often demands are measured and the CPUs divided.
 	surveyPause = 500 * time.Millisecond
@@ -162,18 +163,28 @@ func (d *Daemon) admit(pid, uid int, hangUp func()) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the daemon cannot see the process in /proc: %w", err)
 	}
-	c := newClient(p, hangUp)
+	c := newClient(p, uid, hangUp)
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// One process gets one share, however often it connects.
 	if old := d.clients[pid]; old != nil {
 		old.hangUp()
-	} else if len(d.clients) == maxClients {
-		return nil, fmt.Errorf("the daemon already serves %d processes", maxClients)
+	} else if d.clientsOf(uid) >= maxClients {
+		return nil, fmt.Errorf("the daemon already serves %d processes of user %d", maxClients, uid)
 	}
 	d.clients[pid] = c
 	return c, nil
+}
+
+// clientsOf counts a user's clients. The caller holds the lock.
+func (d *Daemon) clientsOf(uid int) (n int) {
+	for _, c := range d.clients {
+		if c.uid == uid {
+			n++
+		}
+	}
+	return n
 }
 
 func (d *Daemon) remove(c *client) {

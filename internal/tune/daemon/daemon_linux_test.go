@@ -253,9 +253,12 @@ func TestAdmit(t *testing.T) {
 	}
 	clear(d.clients)
 	for pid := range maxClients {
-		d.clients[-pid] = new(client)
+		d.clients[-pid] = &client{uid: 0}
 	}
-	if got := refusal(os.Getpid(), 0); !strings.Contains(got, "already serves 256") {
+	if got := refusal(os.Getpid(), 4001); got != "<nil>" {
+		t.Errorf("one user's clients shut another out: %s", got)
+	}
+	if got := refusal(os.Getppid(), 0); !strings.Contains(got, "already serves 256") {
 		t.Errorf("one client too many: %s", got)
 	}
 }
