@@ -23,6 +23,10 @@ type analysis struct {
 	// and on one. baseShares is nil if there was no run on one CPU.
 	shares, baseShares map[evidence.StackID]float64
 
+	// crowded says how other work spoiled a test, if it did. It keeps goroutines
+	// from meeting, so finding nothing beside it proves nothing.
+	crowded string
+
 	// lockClaims holds the contended accesses to each lock and to what it
 	// guards, by index in run.Locks.
 	lockClaims map[int][]claim
@@ -39,6 +43,9 @@ func newAnalysis(engine evidence.Engine, run *evidence.Run) *analysis {
 	a.shares, a.cpu = stackShares(&run.Profile)
 	if run.Baseline != nil {
 		a.baseShares, _ = stackShares(run.Baseline)
+	}
+	if s := run.Scaling; s != nil && s.Spoiled != "" {
+		a.crowded = "the timing cannot be trusted: " + s.Spoiled
 	}
 	a.busy = ratio(a.cpu, run.Profile.Wall)
 	a.ideal = float64(max(1, min(run.CPUs, run.Profile.Goroutines)))

@@ -30,19 +30,35 @@ func (a *analysis) timed() (speedup float64, ok bool) {
 // capacity returns the CPUs that the program used or could have used.
 func (a *analysis) capacity() float64 { return max(a.attainable(), a.busy) }
 
+// wanted returns the CPUs that findings are weighed against. A benchmark could
+// use all of its capacity. Any other program may have many goroutines and a big
+// machine but little load or a small quota, so only what it was seen to want counts.
+func (a *analysis) wanted() float64 {
+	if a.run.Scaling != nil {
+		return a.capacity()
+	}
+	const leastParallel = 2
+	cpus := max(leastParallel, a.busy)
+	for i := range a.findings {
+		cpus += a.findings[i].Idle
+	}
+	return min(cpus, a.capacity())
+}
+
 // price fills in the findings' figures and drops those too small to fix.
 func (a *analysis) price() {
+	wanted := a.wanted()
 	var first float64
 	for i := range a.findings {
-		a.priceOne(&a.findings[i])
+		a.priceOne(&a.findings[i], wanted)
 		first = max(first, a.findings[i].cost)
 	}
 	a.findings = slices.DeleteFunc(a.findings, func(f Finding) bool {
-		return f.TransfersPerOp == 0 && f.cost < max(minWaste*a.capacity(), minBesideFirst*first)
+		return f.TransfersPerOp == 0 && f.cost < max(minWaste*wanted, minBesideFirst*first)
 	})
 }
 
-func (a *analysis) priceOne(f *Finding) {
+func (a *analysis) priceOne(f *Finding, wanted float64) {
 	if f.TransfersPerOp > 0 {
 		return // the model's detectors price their own
 	}
@@ -52,19 +68,19 @@ func (a *analysis) priceOne(f *Finding) {
 	f.Share += f.stalled
 	f.cost = f.Share*a.busy + f.Idle
 	// Work gets done on the CPUs that are not wasted, and the cure adds its own to them.
-	useful := max(a.capacity()-f.cost, a.capacity()/maxUntimedGain)
+	useful := max(wanted-f.cost, wanted/maxUntimedGain)
 	if speedup, ok := a.timed(); ok {
 		// What the same code costs on one CPU is slowness, not a failure to scale.
-		loss := max(0, a.capacity()-speedup)
+		loss := max(0, wanted-speedup)
 		f.cost = min(f.cost-weigh(a.baseShares, f.Stacks)*speedup, loss)
-		if speedup >= scales*a.ideal && a.ideal > 1 && f.cost < 2*minWaste*a.capacity() {
+		if speedup >= scales*a.ideal && a.ideal > 1 && f.cost < 2*minWaste*wanted {
 			f.cost = 0
 		}
 		f.Loss = round(ratio(f.cost, loss), 3)
 		useful = speedup
 	}
 	if f.Gain == 0 {
-		f.Gain = min(1+f.cost/useful, a.capacity()/useful)
+		f.Gain = min(1+f.cost/useful, wanted/useful)
 	}
 	f.Share, f.Idle, f.Gain = round(f.Share, 3), round(f.Idle, 2), round(f.Gain, 2)
 }

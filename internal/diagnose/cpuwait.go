@@ -18,18 +18,24 @@ const (
 )
 
 // detectCPUWait finds that other processes, or other virtual machines, keep the
-// program from its CPUs. Under test that spoils the timing instead.
+// program from its CPUs. Under test that spoils the measurement instead.
 func detectCPUWait(a *analysis) {
 	q := a.run.RunQueue
-	if q == nil || q.Wall < minWatch || a.run.Mode == evidence.ModeTest {
+	if q == nil || q.Wall < minWatch || a.run.Mode == evidence.ModeTest && a.run.Scaling != nil {
 		return
 	}
-	a.check(CPUWait)
 	_, throttled := a.throttled()
 	waiting := max(0, ratio(q.Wait-max(q.Own, q.Load)-time.Duration(q.Timeslices)*wakeUp, q.Wall)-throttled)
 	// Waiting costs only the time that someone else used: threads that queue
 	// behind each other get the same work done.
 	taken := a.usable(min(waiting, ratio(othersTime(q), q.Wall)))
+	if a.run.Mode == evidence.ModeTest {
+		if part := ratio(taken, taken+a.running()); part >= largeLoss {
+			a.crowded = fmt.Sprintf("other processes took %s of the CPU time that it wanted: measure again on a quiet machine", percent(part))
+		}
+		return
+	}
+	a.check(CPUWait)
 	stolen := a.stolen(q)
 	denied := a.usable(taken + stolen)
 	if !a.worthDenying(denied) {

@@ -103,6 +103,10 @@ func TestHealthyMustBeEarned(t *testing.T) {
 		"exit status 2":     func(run *evidence.Run) { run.Failure = "it failed (exit status 2)" },
 		"memory bandwidth":  timedAt(1.1, ""),
 		"cannot be trusted": timedAt(2, "other work"),
+		"other processes took 50%": func(run *evidence.Run) {
+			p := run.Profile
+			run.Mode, run.RunQueue = evidence.ModeTest, &evidence.RunQueue{Wall: p.Wall, CPUs: 2, Run: p.Wall, Wait: p.Wall, Others: p.Wall}
+		},
 	} {
 		rec := scenario(t, "padded")
 		change(rec.Runs[0])
@@ -117,6 +121,15 @@ func TestNothingIsRuledOutOnACrowdedMachine(t *testing.T) {
 	timedAt(1, "other work")(rec.Runs[0])
 	if got := Diagnose(rec).Runs[0].RuledOut; len(got) > 0 {
 		t.Errorf("ruled out %v", got)
+	}
+}
+
+func TestCPUsThatAProgramDoesNotWantHideNothing(t *testing.T) {
+	rec := scenario(t, "fields")
+	want := Diagnose(rec).Findings[0]
+	rec.Runs[0].CPUs, rec.Runs[0].Profile.Goroutines = 64, 100
+	if r := Diagnose(rec); len(r.Findings) == 0 || r.Findings[0].Subject != want.Subject || r.Findings[0].Gain != want.Gain {
+		t.Errorf("verdict %s, findings %+v; want %s with a gain of %v", r.Verdict, r.Findings, want.Subject, want.Gain)
 	}
 }
 

@@ -28,8 +28,7 @@ func (a *analysis) conclude() Run {
 		Checked: append([]Cause{}, a.checked...), RuledOut: []Cause{}, BlindSpots: append([]string{}, a.blindSpots...),
 	}
 	unseen := a.unseen()
-	// Other work keeps goroutines from meeting, so finding nothing beside it proves nothing.
-	crowded := a.run.Scaling != nil && a.run.Scaling.Spoiled != "" && len(a.findings) == 0
+	crowded := a.crowded != "" && len(a.findings) == 0
 	for _, c := range a.checked {
 		if unseen == "" && !crowded && !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Cause == c }) {
 			r.RuledOut = append(r.RuledOut, c)
@@ -89,8 +88,8 @@ func (a *analysis) unseen() string {
 	if run.Mode == evidence.ModeFile {
 		return unseenInFiles(run)
 	}
-	if s := run.Scaling; s != nil && s.Spoiled != "" && a.ideal > 1 && ratio(run.Profile.Parallel, a.samples) < minParallel {
-		return "the timing cannot be trusted: " + s.Spoiled
+	if a.crowded != "" && a.ideal > 1 && ratio(run.Profile.Parallel, a.samples) < minParallel {
+		return a.crowded
 	}
 	if ratio(run.Profile.Parallel, a.samples) < minParallel && (run.Profile.Parallel == 0 || a.samples > 0) {
 		return "two goroutines were hardly ever seen running at once, so there was nothing to scale: run the work in parallel, as b.RunParallel does"
@@ -104,10 +103,8 @@ func (a *analysis) unexplained() string {
 	switch {
 	case len(a.checked) == 0:
 		return "no cause could be checked: see the blind spots"
-	case s == nil:
-		return ""
-	case s.Spoiled != "":
-		return "the timing cannot be trusted: " + s.Spoiled
+	case a.crowded != "", s == nil:
+		return a.crowded
 	case s.Speedup < (1-largeLoss)*a.ideal:
 		return fmt.Sprintf("it gains %.1fx of an ideal %.1fx, and no cause that was checked explains the loss: "+
 			"suspect memory bandwidth, shared caches, CPUs that are threads of one core, or a serial part", s.Speedup, a.ideal)
