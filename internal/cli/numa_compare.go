@@ -51,8 +51,13 @@ ratio comes with an interval. It takes go test's flags too.
 				}
 				progress := terminal.NewProgress(std.err)
 				opts.Progress = func(round int, v timing.Variant) { progress.Set("%s: round %d, %s", v.Benchmark, round+1, v.Name) }
-				err = eachTestBinary(ctx, &goFlags, args, func(pkg string, binary timing.Variant) error {
-					return report.Add(ctx, pkg, binary, goFlags.Bench, opts)
+				err = eachTestBinary(ctx, &goFlags, args, func(binary *target.Binary) error {
+					names, err := binary.Benchmarks(ctx, &goFlags)
+					if err != nil {
+						return err
+					}
+					variant := timing.Variant{Path: binary.Path, Args: goFlags.TestArgs(), Dir: binary.Package.Dir}
+					return report.Add(ctx, binary.Package.ImportPath, variant, names, opts)
 				})
 				if progress.Clear(); err != nil {
 					return err
@@ -100,7 +105,7 @@ func compareOptions(f *target.Flags, budget time.Duration) (timing.Options, erro
 
 // eachTestBinary calls use with the test binary that args names, or with that of
 // each package. A large machine may have no Go toolchain to build one.
-func eachTestBinary(ctx context.Context, f *target.Flags, args []string, use func(pkg string, binary timing.Variant) error) error {
+func eachTestBinary(ctx context.Context, f *target.Flags, args []string, use func(*target.Binary) error) error {
 	if len(args) == 1 && !strings.HasSuffix(args[0], ".go") {
 		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
 			if info.Mode()&0o111 == 0 {
@@ -110,7 +115,7 @@ func eachTestBinary(ctx context.Context, f *target.Flags, args []string, use fun
 			if err != nil {
 				return err
 			}
-			return use(args[0], timing.Variant{Path: path, Args: f.TestArgs()})
+			return use(&target.Binary{Path: path, Package: &target.Package{ImportPath: args[0]}})
 		}
 	}
 	packages, err := f.Builder().List(ctx, args)
@@ -130,7 +135,7 @@ func eachTestBinary(ctx context.Context, f *target.Flags, args []string, use fun
 		if err != nil {
 			return err
 		}
-		if err := use(p.ImportPath, timing.Variant{Path: binary.Path, Args: f.TestArgs(), Dir: p.Dir}); err != nil {
+		if err := use(binary); err != nil {
 			return err
 		}
 	}

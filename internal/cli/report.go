@@ -40,6 +40,9 @@ also diagnoses the pprof profiles and execution trace of one run of a program.
 				if err := o.write(std, r); err != nil {
 					return err
 				}
+				if err := failure(r); err != nil && o.check {
+					return err
+				}
 				return o.checked(r)
 			}
 		},

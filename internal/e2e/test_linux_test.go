@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hotline-go/hotline/internal/diagnose"
@@ -45,6 +47,7 @@ func TestTestExplainsWhatWentWrong(t *testing.T) {
 	}{
 		{run(t, "test", "-bench", ".", "./testdata/shop/broken"), []string{"broken_test.go:", "undefined: missing"}},
 		{run(t, "test", "-bench", "Remove", "./testdata/shop/cart"), []string{`no benchmark matches "Remove"`, "BenchmarkAdd"}},
+		{run(t, "test", "-bench", "Add/typo", "./testdata/shop/cart"), []string{`no benchmark matches "Add/typo"`}},
 		{run(t, "test", "-run", "Remove", "./testdata/shop/cart"), []string{`no test matches "Remove"`}},
 		{run(t, "test", "-race"), []string{"-race cannot be used"}},
 	} {
@@ -55,11 +58,30 @@ func TestTestExplainsWhatWentWrong(t *testing.T) {
 }
 
 func TestCrashIsReportedWithWhatWasSeen(t *testing.T) {
-	r := run(t, "test", "-json", "-bench", ".", "./testdata/shop/crash")
+	saved := filepath.Join(t.TempDir(), "saved")
+	r := run(t, "test", "-json", "-save", saved, "-bench", "Crash", "./testdata/shop/crash")
 	report := r.report(t)
 	contains(t, "stderr", r.stderr, "panic: out of stock", "the benchmark failed")
 	if r.status != 2 || report.Verdict == diagnose.Healthy || report.Runs[0].Failure == "" {
 		t.Errorf("status %d, report %+v", r.status, report)
+	}
+	if r := run(t, "report", "-check", saved); r.status != 2 {
+		t.Errorf("checking the recording gave status %d", r.status)
+	}
+}
+
+func TestBenchmarksThatNeedTwoCPUs(t *testing.T) {
+	r := run(t, "test", "-json", "-cpu", "2", "-benchtime", "10x", "-bench", "OnOneCPU", "./testdata/shop/crash")
+	runs := r.report(t).Runs
+	if runs[0].CPUs < 2 {
+		t.Skip("needs two CPUs")
+	}
+	if contains(t, "the blind spots", fmt.Sprint(runs[0].BlindSpots), "was not timed"); runs[0].Failure != "" {
+		t.Errorf("a skip is a failure: %s", runs[0].Failure)
+	}
+	contains(t, "the failure", runs[1].Failure, "failed with GOMAXPROCS=1")
+	if contains(t, "stderr", r.stderr, "card 4111"); strings.Contains(r.stdout, "card 4111") {
+		t.Error("the benchmark's output is in the report")
 	}
 }
 

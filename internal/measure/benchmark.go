@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -56,25 +57,42 @@ func (m *testRun) benchmark(ctx context.Context) error {
 		return nil
 	}
 
-	if err := m.time(ctx); err != nil {
+	m.flags = m.flags.WithoutProfiles()
+	if err := m.compareWithOneCPU(ctx, opts); errors.Is(err, timing.ErrNoResult) {
+		m.run.AddBlindSpot("its scaling was not timed, because it is skipped or has another name with GOMAXPROCS=1")
+	} else if err != nil {
 		m.run.Failure = err.Error()
 		return nil
 	}
-	m.Progress.Set("%s: sampling on 1 CPU", m.Benchmark)
-	opts.NoBursts = true
-	one, err := m.sampleBenchmark(ctx, 1, m.benchtime(baselineTime), opts, false)
-	if err = cmp.Or(err, one.err); err != nil {
-		m.run.Failure = fmt.Sprintf("the benchmark failed on 1 CPU (%v)", err)
-		return nil
-	}
-	m.run.Baseline = new(one.session.Profile(m.run, one.timed))
-
-	if m.run.Scaling.Speedup < flawless*float64(min(m.run.CPUs, m.run.Profile.Goroutines)) {
+	if s := m.run.Scaling; s == nil || s.Speedup < flawless*float64(min(m.run.CPUs, m.run.Profile.Goroutines)) {
 		m.Progress.Set("%s: tracing", m.Benchmark)
 		observe.Benchmark(ctx, func(ctx context.Context, args ...string) *exec.Cmd {
 			return m.benchmarkCommand(ctx, m.cpus, args...)
 		}, m.run)
 	}
+	return nil
+}
+
+// compareWithOneCPU adds the timing, and the profile on one CPU.
+func (m *testRun) compareWithOneCPU(ctx context.Context, opts sample.Options) error {
+	err := m.time(ctx)
+	if failed, ok := errors.AsType[*timing.Error](err); ok {
+		// What the benchmark printed may hold its data, which a recording must not.
+		if !errors.Is(err, timing.ErrNoResult) {
+			m.Progress.Clear()
+			m.show(strings.NewReader(failed.Output + "\n"))
+		}
+		return fmt.Errorf("the benchmark failed with %s (%w)", failed.Variant, failed.Err)
+	} else if err != nil {
+		return err
+	}
+	m.Progress.Set("%s: sampling on 1 CPU", m.Benchmark)
+	opts.NoBursts = true
+	one, err := m.sampleBenchmark(ctx, 1, m.benchtime(baselineTime), opts, false)
+	if err = cmp.Or(err, one.err); err != nil {
+		return fmt.Errorf("the benchmark failed on 1 CPU (%w)", err)
+	}
+	m.run.Baseline = new(one.session.Profile(m.run, one.timed))
 	return nil
 }
 
@@ -154,7 +172,7 @@ func (m *testRun) time(ctx context.Context) error {
 	for _, cpus := range []int{1, m.cpus} {
 		variants = append(variants, timing.Variant{
 			Name: fmt.Sprintf("GOMAXPROCS=%d", cpus), Path: m.Path, Dir: m.Package.Dir,
-			Args: m.Flags.TestArgs(), Procs: cpus, Benchmark: m.Benchmark,
+			Args: m.flags.TestArgs(), Procs: cpus, Benchmark: m.Benchmark,
 		})
 	}
 	count, _ := strconv.Atoi(m.Flags.Count) // zero if not given

@@ -50,6 +50,7 @@ func Test(ctx context.Context, patterns []string, o Options) (*evidence.Recordin
 type testRun struct {
 	*Options
 	target.Test
+	flags   *target.Flags // for the next process
 	program *sample.Program
 	run     *evidence.Run
 	cpus    int
@@ -62,7 +63,7 @@ func (o *Options) test(ctx context.Context, t target.Test, cpus int) (*evidence.
 	}
 	defer program.Close()
 	run := &evidence.Run{Mode: evidence.ModeTest, Package: t.Package.ImportPath, Module: t.Package.Module.Path, Benchmark: t.Benchmark}
-	m := &testRun{o, t, program, run, cpus}
+	m := &testRun{o, t, &o.Flags, program, run, cpus}
 	if t.Benchmark == "" {
 		return run, m.tests(ctx)
 	}
@@ -72,7 +73,7 @@ func (o *Options) test(ctx context.Context, t target.Test, cpus int) (*evidence.
 // command returns a command that runs the test binary on some CPUs.
 func (m *testRun) command(ctx context.Context, cpus int, args ...string) *exec.Cmd {
 	n := strconv.Itoa(cpus)
-	cmd := m.Command(ctx, &m.Flags, append([]string{"-test.cpu=" + n}, args...)...)
+	cmd := m.Command(ctx, m.flags, append([]string{"-test.cpu=" + n}, args...)...)
 	// -test.cpu alone comes too late for what sizes itself at start-up.
 	cmd.Env = append(cmd.Environ(), "GOMAXPROCS="+n)
 	return cmd

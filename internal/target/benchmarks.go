@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // Command returns a command that runs a test binary as "go test" would: in its
@@ -38,7 +37,7 @@ func (b *Binary) Benchmarks(ctx context.Context, f *Flags) ([]string, error) {
 		out = bytes.Map(dropFraming, out)
 		return nil, fmt.Errorf("the benchmarks of %s failed (%w):\n%s", b.Package.ImportPath, err, bytes.TrimSpace(out))
 	}
-	return leafBenchmarks(string(out)), nil
+	return timedBenchmarks(string(out)), nil
 }
 
 func dropFraming(r rune) rune {
@@ -48,18 +47,19 @@ func dropFraming(r rune) rune {
 	return r
 }
 
-var benchmarkMark = regexp.MustCompile("\x16(=== RUN|--- SKIP:) +(Benchmark\\S*)")
+// A benchmark starts with its name, and a result is followed by an empty one.
+var benchmarkMark = regexp.MustCompile("\x16=== (?:RUN +(Benchmark\\S*)|NAME +\r?\n)")
 
-// leafBenchmarks returns the benchmarks in a test binary's output that were not
-// skipped and have no sub-benchmarks.
-func leafBenchmarks(output string) []string {
+// timedBenchmarks returns the benchmarks in a test binary's output that gave a
+// result. The others were skipped, or ran only to find their sub-benchmarks.
+func timedBenchmarks(output string) []string {
 	var names []string
+	var running string
 	for _, m := range benchmarkMark.FindAllStringSubmatch(output, -1) {
-		name := m[2]
-		names = slices.DeleteFunc(names, func(n string) bool { return n == name || strings.HasPrefix(name, n+"/") })
-		if m[1] == "=== RUN" {
-			names = append(names, name)
+		if m[1] == "" && running != "" {
+			names = append(names, running)
 		}
+		running = m[1]
 	}
 	return names
 }

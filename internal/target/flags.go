@@ -33,11 +33,23 @@ var (
 		"mod", "modfile", "overlay", "p", "pgo", "pkgdir", "tags", "toolexec",
 	}
 	testSwitches = []string{"artifacts", "benchmem", "failfast", "fullpath", "short", "v"}
-	testValues   = []string{
+	profileFlags = []string{
 		"blockprofile", "blockprofilerate", "cpuprofile", "memprofile", "memprofilerate", "mutexprofile",
-		"mutexprofilefraction", "outputdir", "parallel", "shuffle", "skip", "timeout", "trace",
+		"mutexprofilefraction", "trace",
 	}
+	testValues = append([]string{"outputdir", "parallel", "shuffle", "skip", "timeout"}, profileFlags...)
 )
+
+// WithoutProfiles returns the flags for a run that must not be slowed by the
+// user's profiles, or overwrite them.
+func (f *Flags) WithoutProfiles() *Flags {
+	plain := *f
+	plain.Test = slices.DeleteFunc(slices.Clone(f.Test), func(word string) bool {
+		name, _, _ := strings.Cut(strings.TrimPrefix(word, "-test."), "=")
+		return slices.Contains(profileFlags, name)
+	})
+	return &plain
+}
 
 // refusal returns why hotline cannot honour a flag of the go command, if it cannot.
 func refusal(name string) string {

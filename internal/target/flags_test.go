@@ -74,10 +74,18 @@ func FuzzParseTest(f *testing.F) {
 	})
 }
 
-func TestLeafBenchmarks(t *testing.T) {
-	output := "BenchmarkFake 1 1 ns/op\n\x16=== RUN   BenchmarkA\n\x16=== RUN   BenchmarkA/n=1\nnoise\x16=== RUN   BenchmarkA/n-2\n" +
-		"\x16=== RUN   BenchmarkAB\n\x16=== RUN   BenchmarkSkipped\n\x16--- SKIP: BenchmarkSkipped\n"
-	if diff := cmp.Diff([]string{"BenchmarkA/n=1", "BenchmarkA/n-2", "BenchmarkAB"}, leafBenchmarks(output)); diff != "" {
+func TestTimedBenchmarks(t *testing.T) {
+	const result = "\x16=== NAME  \n"
+	output := "BenchmarkFake 1 1 ns/op\n\x16=== RUN   BenchmarkA\n\x16=== RUN   BenchmarkA/n=1\n" + result + "noise\x16=== RUN   BenchmarkA/n-2\n" + result +
+		"\x16=== RUN   BenchmarkAB\n" + result + "\x16=== RUN   BenchmarkPartlyMatched\n\x16=== RUN   BenchmarkSkipped\n\x16--- SKIP: BenchmarkSkipped\n"
+	if diff := cmp.Diff([]string{"BenchmarkA/n=1", "BenchmarkA/n-2", "BenchmarkAB"}, timedBenchmarks(output)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestWithoutProfiles(t *testing.T) {
+	f := &Flags{Test: []string{"-test.cpuprofile=cpu", "-test.short=true", "-test.trace=a=b"}}
+	if got := f.WithoutProfiles().Test; !cmp.Equal(got, []string{"-test.short=true"}) || len(f.Test) != 3 {
+		t.Errorf("got %q, and left %q", got, f.Test)
 	}
 }

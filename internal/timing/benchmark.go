@@ -1,16 +1,18 @@
 package timing
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
 )
+
+// ErrNoResult means that a benchmark's process succeeded without timing it.
+var ErrNoResult = errors.New("gave no result: it was skipped, has sub-benchmarks, or does not exist under that name")
 
 // Pattern returns the -bench pattern that selects the named benchmark or
 // sub-benchmark and none of its siblings.
@@ -20,28 +22,6 @@ func Pattern(name string) string {
 		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
 	}
 	return strings.Join(parts, "/")
-}
-
-// Benchmarks returns the full names of the benchmarks and sub-benchmarks in v's
-// test binary that match a -bench pattern. Sub-benchmarks exist only at run
-// time, so it runs each for one iteration.
-func Benchmarks(ctx context.Context, v Variant, pattern string) ([]string, error) {
-	if v.Procs == 0 {
-		v.Procs = runtime.GOMAXPROCS(0)
-	}
-	v.Args = withoutFlags(v.Args, "benchtime")
-	p := process{variant: v}
-	if err := p.run(ctx, testArgs(v, pattern, "1x")); err != nil {
-		return nil, err
-	}
-	var names []string
-	err := p.stdout.results(func(res *benchfmt.Result) {
-		name := strings.TrimSuffix("Benchmark"+res.Name.String(), procsSuffix(v.Procs))
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	})
-	return names, err
 }
 
 func procsSuffix(procs int) string {
@@ -107,7 +87,7 @@ func (p *process) benchmarkSample() (Sample, error) {
 	case err != nil:
 		return s, err
 	case s.Values == nil:
-		return s, p.failure(fmt.Errorf("%s gave no result: it was skipped, has sub-benchmarks, or does not exist under that name", p.variant.Benchmark))
+		return s, p.failure(fmt.Errorf("%s %w", p.variant.Benchmark, ErrNoResult))
 	case !usable(s.Cost):
 		return s, p.failure(fmt.Errorf("%s reported no time per operation (ns/op)", p.variant.Benchmark))
 	}

@@ -63,13 +63,8 @@ func self(t *testing.T, procs int, benchmark string, env ...string) Variant {
 
 var twoRounds = Options{MinRounds: 2, MaxRounds: 2, BenchTime: "1x"}
 
-func TestEachListedBenchmarkCanBeSelected(t *testing.T) {
-	names, err := Benchmarks(t.Context(), self(t, 2, ""), "Subject")
-	want := []string{"BenchmarkSubject/n=1", "BenchmarkSubject/n=10", "BenchmarkSubject/a_(b|c)_[x", "BenchmarkSubject/ends-2"}
-	if err != nil || !slices.Equal(names, want) {
-		t.Fatalf("Benchmarks = %q, %v; want %q", names, err, want)
-	}
-	for _, name := range names {
+func TestEachBenchmarkCanBeSelected(t *testing.T) {
+	for _, name := range []string{"BenchmarkSubject/n=1", "BenchmarkSubject/n=10", "BenchmarkSubject/a_(b|c)_[x", "BenchmarkSubject/ends-2"} {
 		var output strings.Builder
 		opts := twoRounds
 		opts.Output = &output

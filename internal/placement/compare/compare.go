@@ -101,18 +101,14 @@ type Timing struct {
 	High     float64 `json:"high"`
 }
 
-// Add times the benchmarks of a test binary that match pattern, and adds them
-// to r under the package name pkg.
-func (r *Report) Add(ctx context.Context, pkg string, binary timing.Variant, pattern string, opts timing.Options) error {
+// Add times the named benchmarks of a test binary, and adds them to r under the
+// package name pkg.
+func (r *Report) Add(ctx context.Context, pkg string, binary timing.Variant, names []string, opts timing.Options) error {
 	variants := make([]timing.Variant, len(r.Layouts))
 	for i, l := range r.Layouts {
 		variants[i] = binary
 		variants[i].Name, variants[i].Procs = l.Name+" memory", l.Procs
 		variants[i].Start = func(cmd *exec.Cmd) error { return l.Do(cmd.Start) }
-	}
-	names, err := timing.Benchmarks(ctx, variants[0], pattern)
-	if err != nil {
-		return err
 	}
 	opts.Enough = precise
 	for _, name := range names {

@@ -1,9 +1,24 @@
 package crash
 
-import "testing"
+import (
+	"runtime"
+	"testing"
+)
 
 func BenchmarkCrash(b *testing.B) {
 	if b.N > 1000 {
 		panic("out of stock")
+	}
+}
+
+func BenchmarkSkippedOnOneCPU(b *testing.B) {
+	if runtime.GOMAXPROCS(0) == 1 {
+		b.Skip()
+	}
+}
+
+func BenchmarkFailsOnOneCPU(b *testing.B) {
+	if runtime.GOMAXPROCS(0) == 1 {
+		b.Fatal("card 4111")
 	}
 }
