@@ -83,12 +83,12 @@ func (t *timeline) endEpoch() {
 	}
 }
 
-// last returns the sum of the epochs in the last span of time, or of all of them
-// if span is zero.
+// last returns the sum of the epochs in a benchmark's last round, which took
+// span, or of all of them if span is zero.
 func (t *timeline) last(span time.Duration) *epoch {
 	t.endEpoch()
 	sum := newEpoch()
-	for _, e := range slices.Backward(t.epochs) {
+	for _, e := range slices.Backward(withoutTeardown(t.epochs, span)) {
 		if span > 0 && sum.wall >= span/2 && sum.wall+e.wall > span {
 			break
 		}
@@ -96,6 +96,24 @@ func (t *timeline) last(span time.Duration) *epoch {
 	}
 	sum.fitToCPUTime()
 	return sum
+}
+
+// withoutTeardown drops the serial epochs at the end, if they cannot be the
+// round's: parallel work as long as the whole round comes just before them. A
+// serial part as long as the round may be the round, after a parallel set-up.
+func withoutTeardown(epochs []*epoch, span time.Duration) []*epoch {
+	var serial, parallel time.Duration
+	end := len(epochs)
+	for ; end > 0 && epochs[end-1].parallel == 0; end-- {
+		serial += epochs[end-1].wall
+	}
+	for i := end - 1; i >= 0 && epochs[i].parallel > 0; i-- {
+		parallel += epochs[i].wall
+	}
+	if span > 0 && parallel >= span*95/100 && (serial < span*9/10 || parallel <= span*11/10) {
+		return epochs[:end]
+	}
+	return epochs
 }
 
 // fitToCPUTime scales the samples down if they claim more than the CPU time that
