@@ -17,7 +17,7 @@ var slow = flag.Bool("slow", false, "run the tests that take a cold build each")
 
 func needSlow(t *testing.T) {
 	if !*slow {
-		t.Skip("needs -slow; .ci/model runs it")
+		t.Skip("needs -slow; .ci/run passes it")
 	}
 }
 
