@@ -172,6 +172,23 @@ func TestACrashLeavesAReport(t *testing.T) {
 	}
 }
 
+func TestAFailureIsItsOwnBenchmarks(t *testing.T) {
+	f := testdata()
+	f.Bench, f.Benchtime = ".", "1x"
+	rec, err := Test(t.Context(), f, []string{"./failing"}, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(rec.Runs) != 2 {
+		t.Fatalf("%d runs, want 2", len(rec.Runs))
+	}
+	for _, run := range rec.Runs {
+		if (run.Failure != "") != (run.Benchmark == "BenchmarkFails") {
+			t.Errorf("%s has the failure %q", run.Benchmark, run.Failure)
+		}
+	}
+}
+
 func TestAnInterruptedServerLeavesAReport(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("a process cannot be sent an interrupt")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -68,8 +69,9 @@ func (e *engine) observe(ctx context.Context, binary *target.Binary, cmd *exec.C
 	}
 
 	runs := result.Runs
-	if failure := e.describeExit(ctx, cmd); failure != "" {
-		if result.Unfinished || len(runs) == 0 {
+	explained := !result.Unfinished && slices.ContainsFunc(runs, func(r *evidence.Run) bool { return r.Failure != "" })
+	if failure := e.describeExit(ctx, cmd); failure != "" && !explained {
+		if benchmarks { // None of those that finished is to blame.
 			runs = append(runs, &evidence.Run{CPUs: e.Cores, LineSize: e.LineSize, Model: new(evidence.Model)})
 		}
 		runs[len(runs)-1].Failure = failure

@@ -178,7 +178,8 @@ func (l *library) editMutexes() {
 // editTesting marks each benchmark's timed part, and sizes it by work done.
 func (l *library) editTesting() {
 	const file = "testing/benchmark.go"
-	l.add("testing", "marks.go", fmt.Sprintf("package testing\n\nconst hlMarkEnd, hlMarkParent = %d, %d\n", wire.MarkEnd, wire.MarkParent))
+	l.add("testing", "marks.go", fmt.Sprintf("package testing\n\nconst hlMarkEnd, hlMarkFailed, hlMarkParent = %d, %d, %d\n",
+		wire.MarkEnd, wire.MarkFailed, wire.MarkParent))
 	mark := func(mark int) string { return fmt.Sprintf(`hlMark(%d, "", 0)`, mark) }
 	l.replaceIn(file, "(b *B) runN", `b\.ResetTimer\(\)`, mark(wire.MarkBegin)+"; $0")
 	l.replaceIn(file, "(b *B) runN", `b\.previousN = n`, "b.hlEndRound(); $0")

@@ -155,9 +155,12 @@ func (m *machine) mark(e *wire.Event) {
 		m.round.since, m.round.paused = m.now, false
 	case wire.MarkPause, wire.MarkParent:
 		m.pause()
-	case wire.MarkEnd:
-		if m.open > 0 { // The outermost is package testing's own.
-			m.finishRound(e.Name, int64(e.Addr))
+	case wire.MarkEnd, wire.MarkFailed:
+		if m.open == 0 { // The outermost is package testing's own.
+			break
+		}
+		if run := m.finishRound(e.Name, int64(e.Addr)); e.Size == wire.MarkFailed {
+			run.Failure = "the benchmark failed"
 		}
 	}
 }
@@ -182,14 +185,15 @@ func (m *machine) pause() {
 }
 
 // finishRound makes the round a run, in place of any earlier round of the same benchmark.
-func (m *machine) finishRound(benchmark string, ops int64) {
+func (m *machine) finishRound(benchmark string, ops int64) *evidence.Run {
 	m.pause()
 	run := m.evidence(benchmark, ops)
 	for i, old := range m.result.Runs {
 		if old.Benchmark == run.Benchmark {
 			m.result.Runs[i] = run
-			return
+			return run
 		}
 	}
 	m.result.Runs = append(m.result.Runs, run)
+	return run
 }

@@ -42,6 +42,7 @@ const (
 	MarkResume
 	MarkPause
 	MarkEnd
+	MarkFailed // in place of MarkEnd: the benchmark reported an error
 	MarkParent // in place of MarkEnd: the round was skipped, or only ran sub-benchmarks
 )
 

@@ -25,6 +25,10 @@ func (b *B) hlEndRound() {
 		hlMark(hlMarkParent, b.name, 0)
 		return
 	}
+	if b.failed {
+		hlMark(hlMarkFailed, b.name, b.N)
+		return
+	}
 	hlMark(hlMarkEnd, b.name, b.N)
 	if b.extra != nil {
 		b.extra["ns/op"] = 0 // Times mean nothing here, and zero hides them.
