@@ -22,8 +22,9 @@ func WriteFile(name string, data []byte) error {
 }
 
 // Write replaces the named file with what fill writes. An existing file keeps
-// its permissions, and a symbolic link keeps pointing at it. If fill fails, the
-// file is untouched. A device or pipe, such as /dev/stdout, is written in place.
+// its permissions and, where the system allows, its owner; a symbolic link keeps
+// pointing at it. If fill fails, the file is untouched. A device or pipe, such as
+// /dev/stdout, is written in place.
 func Write(name string, fill func(io.Writer) error) error {
 	if err := write(name, fill); err != nil {
 		// The path in the cause is the temporary file's, which means nothing to the user.
@@ -61,6 +62,7 @@ func write(name string, fill func(io.Writer) error) error {
 		if err := f.Chmod(old.Mode().Perm()); err != nil {
 			return err
 		}
+		keepOwner(f, old)
 	}
 	if err := buffered(f, fill); err != nil {
 		return err
