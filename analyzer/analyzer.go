@@ -47,6 +47,7 @@ type checker struct {
 	root    inspector.Cursor
 	structs []*structure
 	funcs   map[*types.Func]*ast.FuncDecl
+	code    *rewrite.Code
 }
 
 func run(pass *analysis.Pass) (any, error) {
@@ -156,27 +157,34 @@ func (c *checker) silenced(pos token.Pos) bool {
 
 // suggest turns a cure's smallest candidate into a fix. It withholds one that
 // could break code that this pass cannot see: other packages, and files left out
-// of the build that mention subject.
+// of the build that mention subject or what changes with it.
 func (c *checker) suggest(subject string, cure func(*rewrite.Code) ([]*rewrite.Change, error)) []analysis.SuggestedFix {
 	if c.ReadFile == nil {
 		return nil
 	}
-	for _, name := range c.IgnoredFiles {
-		if src, err := c.ReadFile(name); err != nil || bytes.Contains(src, []byte(subject)) {
-			return nil
+	if c.code == nil {
+		c.code = &rewrite.Code{
+			Fset: c.Fset, Sizes: c.TypesSizes, ReadFile: c.ReadFile, Partial: true,
+			Units: []*rewrite.Unit{{Pkg: c.Pkg, Info: c.TypesInfo, Files: c.Files, Assembly: c.OtherFiles}},
 		}
 	}
-	changes, err := cure(&rewrite.Code{
-		Fset: c.Fset, Sizes: c.TypesSizes, ReadFile: c.ReadFile,
-		Units: []*rewrite.Unit{{Pkg: c.Pkg, Info: c.TypesInfo, Files: c.Files, Assembly: c.OtherFiles}},
-	})
-	if err != nil || len(changes[0].Warnings) > 0 {
+	changes, err := cure(c.code)
+	if err != nil || len(changes[0].Warnings) > 0 || c.ignoredFilesMention(append(changes[0].Names, subject)) {
 		return nil
 	}
+	// A driver may apply any of the fixes together.
+	c.code.Reserved = append(c.code.Reserved, changes[0].Names...)
 	title := changes[0].Title
 	fix := analysis.SuggestedFix{Message: strings.ToUpper(title[:1]) + title[1:]}
 	for _, e := range changes[0].Edits {
 		fix.TextEdits = append(fix.TextEdits, analysis.TextEdit{Pos: e.Pos, End: e.End, NewText: []byte(e.Text)})
 	}
 	return []analysis.SuggestedFix{fix}
+}
+
+func (c *checker) ignoredFilesMention(words []string) bool {
+	return slices.ContainsFunc(c.IgnoredFiles, func(name string) bool {
+		src, err := c.ReadFile(name)
+		return err != nil || slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(src, []byte(word)) })
+	})
 }

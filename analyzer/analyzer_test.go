@@ -23,7 +23,7 @@ func TestChecks(t *testing.T) {
 
 func TestFixes(t *testing.T) {
 	needs64Bits(t)
-	analysistest.RunWithSuggestedFixes(t, analysistest.TestData(), analyzer.Analyzer, "fixes")
+	analysistest.RunWithSuggestedFixes(t, analysistest.TestData(), analyzer.Analyzer, "fixes", "withheld/internal/stats")
 }
 
 func TestHelp(t *testing.T) {

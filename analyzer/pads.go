@@ -14,6 +14,7 @@ import (
 
 	"github.com/hotline-go/hotline/internal/layout"
 	"github.com/hotline-go/hotline/internal/padding"
+	"github.com/hotline-go/hotline/internal/rewrite"
 )
 
 var (
@@ -227,10 +228,12 @@ func (p *padded) resize(pad padding.Field, n int64) []analysis.SuggestedFix {
 	if !ok || unit == 0 || n%unit != 0 || pad.Size == 0 {
 		return nil
 	}
-	return []analysis.SuggestedFix{{
-		Message:   fmt.Sprintf("Make the pad %d bytes", pad.Size+n),
-		TextEdits: []analysis.TextEdit{{Pos: length.Pos(), End: length.End(), NewText: strconv.AppendInt(nil, (pad.Size+n)/unit, 10)}},
-	}}
+	edit := rewrite.Edit{Pos: length.Pos(), End: length.End(), Text: strconv.FormatInt((pad.Size+n)/unit, 10)}
+	return p.retypePad(p.structure, pad.Var, fmt.Sprintf("make the pad %d bytes", pad.Size+n), edit)
+}
+
+func (c *checker) retypePad(s *structure, pad *types.Var, title string, e rewrite.Edit) []analysis.SuggestedFix {
+	return c.suggest(s.name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.RetypePad(s.typ, pad, title, e) })
 }
 
 // checkPadTypes reports a pad that is a pointer to its bytes.
@@ -240,9 +243,9 @@ func (c *checker) checkPadTypes(s *structure) {
 		if !ok || len(f.Names) != 1 || f.Names[0].Name != "_" || !aboutLines.MatchString(words(f)) {
 			continue
 		}
-		if t := c.typeOf(star.X); padding.IsPad(types.NewField(0, nil, "_", t, false)) {
-			fix := analysis.SuggestedFix{Message: "Remove the *", TextEdits: []analysis.TextEdit{{Pos: star.Pos(), End: star.X.Pos()}}}
-			c.report("padding", f, []analysis.SuggestedFix{fix}, "this pad is a pointer, so it takes 8 bytes and not %d", c.TypesSizes.Sizeof(t))
+		if pad := types.NewField(0, nil, "_", c.typeOf(star.X), false); padding.IsPad(pad) {
+			fixes := c.retypePad(s, pad, "remove the *", rewrite.Edit{Pos: star.Pos(), End: star.X.Pos()})
+			c.report("padding", f, fixes, "this pad is a pointer, so it takes 8 bytes and not %d", c.TypesSizes.Sizeof(pad.Type()))
 		}
 	}
 }

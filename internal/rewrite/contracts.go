@@ -3,11 +3,11 @@ package rewrite
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -21,13 +21,17 @@ func (c *Code) checkContracts(name string, is func(types.Type) bool, decl site) 
 		return fmt.Errorf("%s is declared in a generated file, %s: change its generator", name, c.where(decl.Node().Pos()))
 	}
 	k := contracts{c, is}
-	for s := range c.all((*ast.StructType)(nil), (*ast.CallExpr)(nil), (*ast.FuncDecl)(nil), (*ast.TypeSpec)(nil)) {
+	for s := range c.all((*ast.StructType)(nil), (*ast.CallExpr)(nil), (*ast.BinaryExpr)(nil), (*ast.FuncDecl)(nil), (*ast.TypeSpec)(nil)) {
 		var reason string
 		switch n := s.Node().(type) {
 		case *ast.StructType:
 			reason = k.structure(s, n)
 		case *ast.CallExpr:
 			reason = k.call(s, n)
+		case *ast.BinaryExpr:
+			if isArithmetic(value{s.Unit, n, 0}) && k.steppedFrom(s, n) {
+				reason = byArithmetic
+			}
 		case *ast.FuncDecl:
 			if n.Body == nil && slices.ContainsFunc(slices.Collect(s.Preorder((*ast.Field)(nil))), func(f cursor) bool {
 				return k.reaches(s.typeOf(f.Node().(*ast.Field).Type))
@@ -95,11 +99,13 @@ func (k contracts) structure(s site, n *ast.StructType) string {
 	return ""
 }
 
-// isC reports whether e is C.name or *C.name.
+// isC reports whether e is C.name or *C.name, as written or as cgo rewrites it.
 func isC(e ast.Expr) bool {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.StarExpr:
 		return isC(e.X)
+	case *ast.Ident:
+		return strings.HasPrefix(e.Name, "_Cfunc_") || strings.HasPrefix(e.Name, "_Ctype_")
 	case *ast.SelectorExpr:
 		x, ok := e.X.(*ast.Ident)
 		return ok && x.Name == "C"
@@ -107,71 +113,91 @@ func isC(e ast.Expr) bool {
 	return false
 }
 
+const byArithmetic = "it is reached by unsafe pointer arithmetic"
+
+// binaryCodecs are the functions of encoding/binary that walk their last argument.
+var binaryCodecs = []string{"Append", "Decode", "Encode", "Read", "Size", "Write"}
+
+// call judges a call or conversion. Storing an unsafe.Pointer and converting it
+// back, as lock-free code does, says nothing of the layout.
 func (k contracts) call(s site, call *ast.CallExpr) string {
 	if len(call.Args) == 0 {
 		return ""
 	}
-	mentions := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return k.reaches(s.typeOf(arg)) })
-	switch from := s.calleePath(call); {
-	case from == "encoding/binary" && mentions:
-		return "encoding/binary reads or writes it"
-	case from == "unsafe" && s.calleeName(call) == "Offsetof":
+	switch {
+	case s.calleePath(call) == "encoding/binary" && slices.Contains(binaryCodecs, s.calleeName(call)):
+		if slices.ContainsFunc(k.origins(s.Unit, call.Args[len(call.Args)-1]), func(v value) bool { return k.reaches(v.typ()) }) {
+			return "encoding/binary reads or writes it"
+		}
+	case s.callsUnsafe(call, "Offsetof"):
 		if sel, ok := ast.Unparen(call.Args[0]).(*ast.SelectorExpr); ok && k.reaches(s.typeOf(sel.X)) {
 			return "unsafe.Offsetof is taken of a field"
 		}
-	case isUnsafePointer(s.typeOf(call)) && s.Info.Types[call.Fun].IsType():
-		return k.unsafePointer(s, s.typeOf(call.Args[0]))
-	}
-	if s.Info.Types[call.Fun].IsType() && k.reaches(s.typeOf(call)) {
-		if inner, ok := ast.Unparen(call.Args[0]).(*ast.CallExpr); ok && s.calleePath(inner) == "unsafe" && s.calleeName(inner) == "Add" {
-			return "it is reached by unsafe pointer arithmetic"
+	case s.callsUnsafe(call, "Add"):
+		if k.steppedFrom(s, call.Args[0]) {
+			return byArithmetic
+		}
+	case s.Info.Types[call.Fun].IsType() && !isC(call.Fun):
+		return k.conversion(s, call)
+	default:
+		if callee := k.foreign(s.Unit, call); callee != "" && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+			return slices.ContainsFunc(k.origins(s.Unit, arg), k.disguises)
+		}) {
+			return "it is passed to " + callee
 		}
 	}
 	return ""
 }
 
-// unsafePointer judges the conversion at s, from the given type to
-// unsafe.Pointer, by what is done with the result. Storing the pointer, as
-// lock-free code does, says nothing of the layout.
-func (k contracts) unsafePointer(s site, from types.Type) string {
-	outer, use := s.enclosingCall()
-	if use == nil {
+// disguises reports whether v makes an unsafe.Pointer of a pointer to the type.
+func (k contracts) disguises(v value) bool {
+	pointer := madeUnsafe(v)
+	return pointer != nil && k.reaches(v.typeOf(pointer))
+}
+
+// steppedFrom reports whether arithmetic on e starts at the type, or at a field
+// of it that has no elements to step through.
+func (k contracts) steppedFrom(s site, e ast.Expr) bool {
+	return slices.ContainsFunc(k.origins(s.Unit, e), func(v value) bool {
+		field, ok := addressed(v).(*ast.SelectorExpr)
+		return k.disguises(v) || ok && k.is(deref(v.typeOf(field.X))) && ElementOf(v.typeOf(field)) == nil
+	})
+}
+
+func (k contracts) conversion(s site, call *ast.CallExpr) string {
+	from, to := s.typeOf(call.Args[0]), s.typeOf(call.Fun)
+	if isStruct(deref(from)) && isStruct(deref(to)) && k.is(deref(from)) != k.is(deref(to)) {
+		return "it is converted to or from another struct type"
+	}
+	if _, pointer := to.Underlying().(*types.Pointer); !pointer || !isUnsafePointer(from) && from != types.Typ[types.Invalid] {
 		return ""
 	}
-	to, converted := s.typeOf(use), s.Info.Types[use.Fun].IsType()
-	_, toPointer := to.Underlying().(*types.Pointer)
-	switch {
-	case converted && toPointer && (k.reaches(from) || k.reaches(to)) && !types.Identical(from, to):
-		return "its memory is read as another type, through unsafe.Pointer"
-	case !k.reaches(from):
-	case isC(use.Fun):
-		return "it is passed to C, through cgo"
-	case s.calleePath(use) == "unsafe":
-		return "it is reached by unsafe pointer arithmetic"
-	case converted:
-		if sum, ok := outer.Parent().Node().(*ast.BinaryExpr); ok && (sum.Op == token.ADD || sum.Op == token.SUB) {
-			return "it is reached by unsafe pointer arithmetic"
-		}
-		if _, call := outer.enclosingCall(); call != nil && systemCall.MatchString(s.calleeName(call)) {
-			return "it is passed to a system call"
+	for _, v := range k.origins(s.Unit, call.Args[0]) {
+		pointer := madeUnsafe(v)
+		source, _ := v.expr.(*ast.CallExpr)
+		switch {
+		case pointer != nil && (k.reaches(to) || k.disguises(v)) && !samePointee(v.typeOf(pointer), to):
+			return "its memory is read as another type, through unsafe.Pointer"
+		case !k.reaches(to):
+		case isArithmetic(v):
+			return byArithmetic
+		case source != nil && k.foreign(v.Unit, source) != "":
+			return "its memory comes from " + k.foreign(v.Unit, source)
 		}
 	}
 	return ""
 }
 
-var systemCall = regexp.MustCompile(`(?i)syscall|ioctl|^call$`)
+func isStruct(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Struct)
+	return ok
+}
 
-func isUnsafePointer(t types.Type) bool { return t.Underlying() == types.Typ[types.UnsafePointer] }
-
-// enclosingCall returns the call or conversion that s is an argument of.
-func (s site) enclosingCall() (site, *ast.CallExpr) {
-	for {
-		s = s.parent()
-		if _, ok := s.Node().(*ast.ParenExpr); !ok {
-			call, _ := s.Node().(*ast.CallExpr)
-			return s, call
-		}
-	}
+// samePointee is like [types.Identical], but holds across units and type arguments.
+func samePointee(a, b types.Type) bool {
+	x, ok1 := deref(a).Underlying().(*types.Struct)
+	y, ok2 := deref(b).Underlying().(*types.Struct)
+	return types.Identical(a, b) || ok1 && ok2 && sameStruct(x, y)
 }
 
 func (u *Unit) calleePath(call *ast.CallExpr) string {
@@ -179,6 +205,10 @@ func (u *Unit) calleePath(call *ast.CallExpr) string {
 		return obj.Pkg().Path()
 	}
 	return ""
+}
+
+func (u *Unit) callsUnsafe(call *ast.CallExpr, names ...string) bool {
+	return slices.Contains(names, u.calleeName(call)) && u.calleePath(call) == "unsafe"
 }
 
 func (u *Unit) calleeName(call *ast.CallExpr) string {

@@ -59,7 +59,7 @@ func (c *Code) wrapElements(holder *types.Var, elem types.Type, fits fit) (*Chan
 	if !ok {
 		return nil, fmt.Errorf("%s is declared elsewhere", holder.Name())
 	}
-	w, err := newWrapper(decl.Unit, elem, holder.Name())
+	w, err := c.newWrapper(decl.Unit, elem, holder.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -67,16 +67,20 @@ func (c *Code) wrapElements(holder *types.Var, elem types.Type, fits fit) (*Chan
 	if pad.bytes == 0 {
 		return nil, nil
 	}
-	f := &flow{Code: c, w: w, seen: map[token.Pos]bool{}, ch: &Change{
+	f := &flow{Code: c, w: w, seen: map[token.Pos]bool{}, bases: c.basePointers(), ch: &Change{
 		Title:  fmt.Sprintf("pad each element of %s from %d to %d bytes", holder.Name(), c.Sizes.Sizeof(elem), pad.size),
 		Object: "each element", Added: pad.size - c.Sizes.Sizeof(elem),
 	}}
 	if f.join(holder); f.err != nil {
 		return nil, fmt.Errorf("the elements of %s cannot change from %s: %w", holder.Name(), layout.TypeString(elem), f.err)
 	}
-	if f.text == "" {
+	if f.spelled == nil {
 		return nil, fmt.Errorf("found nothing that makes %s", holder.Name())
 	}
-	w.declare(c, f.ch, f.home, f.text, pad)
+	home, err := c.commonSite(f.spelled)
+	if err != nil {
+		return nil, err
+	}
+	w.declare(c, f.ch, home, c.source(home.Node()), pad)
 	return c.finish(f.ch)
 }

@@ -19,8 +19,8 @@ type flow struct {
 	seen map[token.Pos]bool
 	err  error
 
-	home site   // where the element type is first spelled
-	text string // how
+	bases   map[ast.Node]string // see basePointers
+	spelled []site              // where the element type is written
 }
 
 func (f *flow) refuse(at ast.Node, why string) {
@@ -47,7 +47,10 @@ func (f *flow) join(v *types.Var) {
 	if v.IsField() && v.Exported() {
 		f.refuse(decl.Node(), v.Name()+" is an exported field, so encoders and other packages see its type")
 	}
-	f.ch.warnIfExported(v)
+	f.warnIfExported(f.ch, v)
+	if v.IsField() || v.Parent() == v.Pkg().Scope() {
+		f.ch.Names = append(f.ch.Names, v.Name())
+	}
 	switch n := decl.Parent().Node().(type) {
 	case *ast.Field:
 		f.declared(decl.parent(), n.Names, n.Type)
@@ -108,6 +111,12 @@ func (f *flow) parameter(s site, v *types.Var) {
 	case *ast.FuncLit:
 		sig, _ = s.typeOf(n).(*types.Signature)
 	case *ast.FuncDecl:
+		f.ch.Names = append(f.ch.Names, n.Name.Name)
+		if n.Body == nil {
+			f.refuse(n, "it is passed to "+n.Name.Name+", which is written in assembly or linked by name")
+		} else if fn.hasVariants(n) {
+			f.refuse(n, "it is passed to "+n.Name.Name+", which has another declaration for another system or build tag")
+		}
 		if obj, ok := s.Info.Defs[n.Name].(*types.Func); ok && (!obj.Exported() || s.Pkg.Name() == "main") {
 			sig, callees = obj.Signature(), slices.Collect(f.uses(obj))
 		}
@@ -135,9 +144,7 @@ func (f *flow) retype(s site) {
 	case *ast.StarExpr:
 		f.retype(s.child(n.X))
 	case *ast.ArrayType:
-		if f.text == "" || f.inTest(f.home) && !f.inTest(s) {
-			f.home, f.text = s, f.Code.source(n.Elt)
-		}
+		f.spelled = append(f.spelled, s.child(n.Elt))
 		f.ch.replace(n.Elt.Pos(), n.Elt.End(), f.w.name)
 	default:
 		f.refuse(n, "its type is not written as a slice or array")
@@ -252,10 +259,8 @@ func (f *flow) use(s site) {
 
 // element changes the index expression at s.
 func (f *flow) element(s site) {
-	if _, ok := s.Parent().Node().(*ast.UnaryExpr); ok {
-		if _, call := s.parent().enclosingCall(); call != nil && isUnsafePointer(s.typeOf(call)) {
-			f.refuse(call, "an element's address becomes an unsafe.Pointer")
-		}
+	if use, ok := f.bases[s.Node()]; ok {
+		f.refuse(s.Node(), "an element's address goes to "+use+", which may step from it to the others")
 	}
 	f.w.unwrap(f.ch, s)
 }

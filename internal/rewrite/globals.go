@@ -64,8 +64,8 @@ func (c *Code) checkVariable(v *types.Var, decl site) error {
 	return nil
 }
 
-func (ch *Change) warnIfExported(v *types.Var) {
-	if v.Exported() && v.Parent() == v.Pkg().Scope() && importable(v.Pkg()) {
+func (c *Code) warnIfExported(ch *Change, v *types.Var) {
+	if v.Exported() && v.Parent() == v.Pkg().Scope() && c.importable(v.Pkg()) {
 		ch.Warnings = append(ch.Warnings, v.Name()+" is exported and its type changes: its users' code may stop compiling")
 	}
 }
@@ -74,7 +74,7 @@ type globals struct {
 	*Code
 	vars     []*types.Var
 	ch       *Change
-	wrappers map[string]*wrapper // by package and inner type
+	wrappers map[string]*wrapper // by package, inner type and build conditions
 }
 
 // isolate changes the hot variables of spec, which is at s.
@@ -176,11 +176,11 @@ func (g *globals) split(s site, spec *ast.ValueSpec, wrappers []*wrapper) {
 // wrapperFor returns the wrapper for v, and changes v's uses to match. Its
 // declared type may be nil.
 func (g *globals) wrapperFor(s site, declared ast.Expr, v *types.Var) (*wrapper, error) {
-	key := fmt.Sprint(s.Pkg.Path(), v.Type(), g.inTest(s))
+	key := fmt.Sprint(s.Pkg.Path(), v.Type(), g.conditions(s))
 	w := g.wrappers[key]
 	if w == nil {
 		var err error
-		if w, err = newWrapper(s.Unit, v.Type(), v.Name()); err != nil {
+		if w, err = g.newWrapper(s.Unit, v.Type(), v.Name()); err != nil {
 			return nil, err
 		}
 		for _, other := range g.wrappers {
@@ -198,7 +198,7 @@ func (g *globals) wrapperFor(s site, declared ast.Expr, v *types.Var) (*wrapper,
 		w.declare(g.Code, g.ch, s, text, filling{front: true, bytes: padding.Line}, filling{bytes: padding.Line})
 		g.wrappers[key] = w
 	}
-	g.ch.warnIfExported(v)
+	g.warnIfExported(g.ch, v)
 	for use := range g.uses(v) {
 		w.unwrap(g.ch, use)
 	}

@@ -26,6 +26,13 @@ type Code struct {
 	Sizes    types.Sizes
 	ReadFile func(name string) ([]byte, error)
 	Units    []*Unit
+
+	// Partial says that Units lack the importers in their own module.
+	Partial bool
+	// Reserved has the names of other changes that may be made with the next one.
+	Reserved []string
+
+	stored stores
 }
 
 // A Unit is a type-checked package. Files should include those for other
@@ -46,6 +53,7 @@ type Change struct {
 	Object   string // what grows, such as "each shard"
 	Added    int64  // by how many bytes
 	Warnings []string
+	Names    []string // the wrappers that it declares, and what has to change type with them
 }
 
 // An Edit replaces the source in [Pos, End).

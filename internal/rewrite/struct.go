@@ -145,15 +145,45 @@ func (d *structDecl) complete(ch *Change, directives ...padding.Directive) (*Cha
 	if err := d.keyLiterals(ch); err != nil {
 		return nil, err
 	}
-	if d.named && token.IsExported(d.name) && importable(d.at.Pkg) && !slices.ContainsFunc(d.Fields, func(f padding.Field) bool { return !f.Exported() }) {
+	if d.exposed() && !slices.ContainsFunc(d.Fields, func(f padding.Field) bool { return !f.Exported() }) {
 		ch.Warnings = append(ch.Warnings, fmt.Sprintf("%s is exported and had only exported fields: unkeyed literals and struct conversions in its users' code will stop compiling", d.name))
 	}
 	return d.finish(ch)
 }
 
-// importable reports whether other modules can import pkg.
-func importable(pkg *types.Package) bool {
-	return pkg.Name() != "main" && !strings.HasSuffix(pkg.Name(), "_test") && !slices.Contains(strings.Split(pkg.Path(), "/"), "internal")
+// exposed reports whether unseen packages can write literals of the struct: by
+// its own name, by another, or as the elements of an exported type.
+func (d *structDecl) exposed() bool {
+	scope := d.at.Pkg.Scope()
+	return d.importable(d.at.Pkg) && slices.ContainsFunc(scope.Names(), func(name string) bool {
+		obj := scope.Lookup(name)
+		_, isType := obj.(*types.TypeName)
+		elem := ElementOf(obj.Type())
+		return obj.Exported() && (isType || !d.named) && (d.is(obj.Type()) || elem != nil && d.is(deref(elem)))
+	})
+}
+
+// importable reports whether packages other than the units can import pkg.
+func (c *Code) importable(pkg *types.Package) bool {
+	internal := slices.Contains(strings.Split(pkg.Path(), "/"), "internal")
+	return pkg.Name() != "main" && !strings.HasSuffix(pkg.Name(), "_test") && (c.Partial || !internal)
+}
+
+// RetypePad makes e, an edit to the type of a pad in the struct t.
+func (c *Code) RetypePad(t types.Type, pad *types.Var, title string, e Edit) ([]*Change, error) {
+	d, err := c.findStruct(t)
+	if err != nil {
+		return nil, err
+	}
+	keys := new(Change)
+	if d.keyLiterals(keys) != nil || keys.Edits != nil {
+		return nil, fmt.Errorf("an unkeyed literal of %s gives the pad a value", d.name)
+	}
+	ch := &Change{Title: title, Object: d.each(), Edits: []Edit{e}}
+	if pad.Exported() && d.exposed() {
+		ch.Warnings = []string{pad.Name() + " is exported and its type changes: its users' code may stop compiling"}
+	}
+	return candidates(func() (*Change, error) { return c.finish(ch) })
 }
 
 // keyLiterals turns T{1, 2} into T{a: 1, b: 2}.

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -22,7 +23,7 @@ type wrapper struct {
 }
 
 // newWrapper names a wrapper after the inner type or, if that is taken, after its user.
-func newWrapper(u *Unit, inner types.Type, user string) (*wrapper, error) {
+func (c *Code) newWrapper(u *Unit, inner types.Type, user string) (*wrapper, error) {
 	if !layout.Sized(inner) {
 		return nil, fmt.Errorf("the size of %s depends on a type argument", layout.TypeString(inner))
 	}
@@ -42,10 +43,11 @@ func newWrapper(u *Unit, inner types.Type, user string) (*wrapper, error) {
 	} else if b, ok := inner.(*types.Basic); ok {
 		base = b.Name()
 	}
-	if w.name = paddedName(base); u.declares(w.name) {
+	taken := func() bool { return u.declares(w.name) || slices.Contains(c.Reserved, w.name) }
+	if w.name = paddedName(base); taken() {
 		w.name = paddedName(user)
 	}
-	for i := 2; u.declares(w.name); i++ {
+	for i := 2; taken(); i++ {
 		w.name = fmt.Sprint(paddedName(user), i)
 	}
 	return w, nil
@@ -74,6 +76,7 @@ func (w *wrapper) filling(sizes types.Sizes, fits fit) filling {
 // declare adds w's declaration after the package-level declaration around s.
 // The text spells the inner type as s's file does.
 func (w *wrapper) declare(c *Code, ch *Change, s site, text string, pads ...filling) {
+	ch.Names = append(ch.Names, w.name)
 	var b strings.Builder
 	fmt.Fprintf(&b, "\n// %s keeps its value on cache lines of its own, against false sharing.\n//\n%s\n", w.name, padding.Isolate)
 	fmt.Fprintf(&b, "type %s struct {\n", w.name)
@@ -115,7 +118,7 @@ func (w *wrapper) wrap(ch *Change, e ast.Expr) {
 // Allocations pads each new(T) and &T{...} of the type t in the unit u, and
 // leaves the type as it is.
 func (c *Code) Allocations(u *Unit, t types.Type) ([]*Change, error) {
-	w, err := newWrapper(u, t, "object")
+	w, err := c.newWrapper(u, t, "object")
 	if err != nil {
 		return nil, err
 	}
@@ -125,22 +128,24 @@ func (c *Code) Allocations(u *Unit, t types.Type) ([]*Change, error) {
 	}
 	name := layout.TypeString(t)
 	ch := &Change{Title: fmt.Sprintf("allocate %s in a struct of %d bytes", name, pad.size), Object: "each " + name, Added: pad.size - c.Sizes.Sizeof(t)}
-	var home site // where the wrapper goes: a file that all the others can see
-	var text string
+	var spelled []site
 	for cur := range u.root().Preorder((*ast.CallExpr)(nil), (*ast.UnaryExpr)(nil)) {
 		s := site{u, cur}
 		if types.TypeString(deref(s.typeOf(cur.Node().(ast.Expr))), nil) != types.TypeString(t, nil) {
 			continue
 		}
-		spelled := w.allocate(ch, s)
-		if spelled != nil && (text == "" || c.inTest(home) && !c.inTest(s)) {
-			home, text = s, c.source(spelled)
+		if syntax := w.allocate(ch, s); syntax != nil {
+			spelled = append(spelled, s.child(syntax))
 		}
 	}
-	if text == "" {
+	if spelled == nil {
 		return nil, fmt.Errorf("package %s has no new(%s) or &%[2]s{} to pad", u.Pkg.Name(), name)
 	}
-	w.declare(c, ch, home, text, pad)
+	home, err := c.commonSite(spelled)
+	if err != nil {
+		return nil, err
+	}
+	w.declare(c, ch, home, c.source(home.Node()), pad)
 	return candidates(func() (*Change, error) { return c.finish(ch) })
 }
 
@@ -163,8 +168,4 @@ func (w *wrapper) allocate(ch *Change, s site) ast.Expr {
 		}
 	}
 	return nil
-}
-
-func (c *Code) inTest(s site) bool {
-	return strings.HasSuffix(c.Fset.File(s.Node().Pos()).Name(), "_test.go")
 }

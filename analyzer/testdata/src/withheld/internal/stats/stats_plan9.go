@@ -1,0 +1,3 @@
+package stats
+
+func init() { merge([]int{1}) }
