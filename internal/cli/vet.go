@@ -54,16 +54,18 @@ func (o *vetOptions) run(ctx context.Context, std stdio, patterns []string) erro
 	if o.tags != "" {
 		b.Flags = []string{"-tags=" + o.tags}
 	}
-	found, err := vet.Run(ctx, self, b, patterns)
+	var found []vet.Diagnostic
+	var made int
+	if o.fix {
+		made, found, err = vet.Repair(ctx, self, b, patterns)
+	} else {
+		found, err = vet.Run(ctx, self, b, patterns)
+	}
 	if err != nil {
 		return err
 	}
 	if o.fix {
-		before := len(found)
-		if found, err = vet.Apply(found); err != nil {
-			return err
-		}
-		fmt.Fprintf(std.err, "Fixed %d of %d.\n", before-len(found), before)
+		fmt.Fprintf(std.err, "Fixed %d of %d.\n", made, made+len(found))
 	}
 	if o.json {
 		err = vet.WriteJSON(std.out, found)

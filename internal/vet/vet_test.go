@@ -60,11 +60,51 @@ func TestReportAndFix(t *testing.T) {
 		t.Errorf("byte column 13 is code point %d", got)
 	}
 
-	left, err := Apply(found)
-	if err != nil || len(left) != 1 || left[0].Check != "isolate" {
+	made, left, err := Repair(t.Context(), tool, b, nil)
+	if err != nil || made != 1 || len(left) != 1 || left[0].Check != "isolate" {
 		t.Errorf("left %+v, %v", left, err)
 	}
 	if got, _ := os.ReadFile(found[0].File); string(got) != strings.Replace(stale, "40", "56", 1) {
+		t.Errorf("the file is now %q", got)
+	}
+}
+
+func TestRepairLeavesNothingToReport(t *testing.T) {
+	const workers = `(n int) {
+	counts, sums := make([]int, n), make([]int, n)
+	for w := range n {
+		go func() {
+			for range n {
+				counts[w]++
+				sums[w]++
+			}
+		}()
+	}
+}
+`
+	for name, src := range map[string]string{
+		"wrappers of one type":     "func f" + workers + "func g" + workers,
+		"one pad uncovers another": "type T struct{ a int64; _ [24]byte; b int64; _ [24]byte }",
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, tool := module(t, "package p\n\n// This is against false sharing.\n"+src)
+			if made, left, err := Repair(t.Context(), tool, b, nil); err != nil || made < 2 || len(left) > 0 {
+				t.Errorf("made %d, left %+v, %v", made, left, err)
+			}
+			if found, err := Run(t.Context(), tool, b, nil); err != nil || len(found) > 0 {
+				t.Errorf("then got %+v, %v", found, err)
+			}
+		})
+	}
+}
+
+func TestRepairUndoesWhatDoesNotBuild(t *testing.T) {
+	src := strings.Replace(stale, "\r\n", "\r\nimport \"unsafe\"\r\n", 1) + "var _ [48]byte = [unsafe.Sizeof(é{})]byte{}\r\n"
+	b, tool := module(t, src)
+	if _, _, err := Repair(t.Context(), tool, b, nil); err == nil || !strings.Contains(err.Error(), "undone") {
+		t.Errorf("got %v", err)
+	}
+	if got, _ := os.ReadFile(filepath.Join(b.Dir, "p.go")); string(got) != src {
 		t.Errorf("the file is now %q", got)
 	}
 }

@@ -7,11 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"unicode/utf8"
 
-	"github.com/hotline-go/hotline/internal/atomicfile"
-	"github.com/hotline-go/hotline/internal/rewrite"
 	"github.com/hotline-go/hotline/internal/sarif"
 	"github.com/hotline-go/hotline/internal/terminal"
 )
@@ -82,44 +79,4 @@ func (d Diagnostic) runeColumn() int {
 		return 0
 	}
 	return utf8.RuneCount(lines[d.Line-1][:d.Column-1]) + 1
-}
-
-// Apply makes the suggested changes, and returns the diagnostics that are left:
-// those with no fix, or one that collides with an earlier one.
-func Apply(all []Diagnostic) (left []Diagnostic, err error) {
-	left = []Diagnostic{}
-	var taken []Edit
-	for _, d := range all {
-		if len(d.Fixes) == 0 || slices.ContainsFunc(d.Fixes[0].Edits, func(e Edit) bool { return slices.ContainsFunc(taken, e.collides) }) {
-			left = append(left, d)
-			continue
-		}
-		for _, e := range d.Fixes[0].Edits {
-			if !slices.Contains(taken, e) {
-				taken = append(taken, e)
-			}
-		}
-	}
-	slices.SortFunc(taken, func(a, b Edit) int { return a.Start - b.Start })
-	byFile := map[string][]rewrite.TextEdit{}
-	for _, e := range taken {
-		byFile[e.File] = append(byFile[e.File], rewrite.TextEdit{Start: e.Start, End: e.End, Text: e.New})
-	}
-	for name, edits := range byFile {
-		src, err := os.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		if edits[len(edits)-1].End > len(src) {
-			return nil, fmt.Errorf("%s changed while it was analyzed; run the command again", name)
-		}
-		if err := atomicfile.WriteFile(name, rewrite.Splice(src, edits)); err != nil {
-			return nil, err
-		}
-	}
-	return left, nil
-}
-
-func (e Edit) collides(other Edit) bool {
-	return e != other && e.File == other.File && e.Start <= other.End && other.Start <= e.End
 }
