@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/hotline-go/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/internal/source"
 	"github.com/hotline-go/hotline/internal/target"
@@ -46,7 +48,7 @@ type Fix struct {
 	Dir        string   `json:"dir,omitempty"`      // where Diff applies, unless it is for upstream
 	Upstream   string   `json:"upstream,omitempty"` // the module that Diff is for, if not the user's
 	Workaround string   `json:"workaround,omitempty"`
-	Tested     []string `json:"tested,omitempty"` // the packages whose tests pass with it
+	Tested     []string `json:"tested,omitempty"` // the packages in which tests ran with it, and passed
 	Warnings   []string `json:"warnings,omitempty"`
 	Written    bool     `json:"written,omitempty"`
 
@@ -117,6 +119,8 @@ type session struct {
 	dir   string // temporary
 	tree  *tree  // with the verified fixes to the user's code
 	stage *stage
+
+	unbuilt []*packages.Package // in the tree, but with no file in this build
 }
 
 func (s *session) load(ctx context.Context) error {
@@ -130,12 +134,20 @@ func (s *session) load(ctx context.Context) error {
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
-	if s.stage.inModule() && !strings.HasSuffix(patterns[0], ".go") {
+	wholeModule := s.stage.inModule() && !strings.HasSuffix(patterns[0], ".go")
+	if wholeModule {
 		patterns = append(patterns, "work") // any of the user's packages may use a type that changes
 	}
 	s.original, err = source.Load(ctx, source.Config{Dir: b.Dir, Env: b.Env, Flags: b.Flags, Tests: true}, patterns...)
+	if err != nil {
+		return err
+	}
+	if wholeModule {
+		s.unbuilt = unbuiltPackages(s.original)
+		s.original.All = append(s.original.All, s.unbuilt...)
+	}
 	s.tree = newTree(s.original, nil)
-	return err
+	return nil
 }
 
 // cure tries a finding's plans in turn. The reason that it gives is that of the

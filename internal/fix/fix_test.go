@@ -30,6 +30,7 @@ type project struct {
 	*testing.T
 	dir    string
 	report *diagnose.Report
+	tests  string // the -run flag
 }
 
 func newProject(t *testing.T, archive string, findings ...diagnose.Finding) *project {
@@ -37,7 +38,7 @@ func newProject(t *testing.T, archive string, findings ...diagnose.Finding) *pro
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &project{t, dir, &diagnose.Report{
+	p := &project{T: t, dir: dir, report: &diagnose.Report{
 		Verdict: diagnose.Limited, Runs: []diagnose.Run{{Package: shop, Benchmark: "BenchmarkWork"}}, Findings: findings,
 	}}
 	p.write("-- go.mod --\nmodule " + shop + "\n\ngo 1.24\n")
@@ -71,7 +72,7 @@ func snapshot(t *testing.T, dir string) map[string]string {
 // run runs a job, which must leave the tree as it was.
 func (p *project) run(prover Prover) *Result {
 	before := snapshot(p.T, p.dir)
-	result, err := Run(p.Context(), Job{Flags: &target.Flags{Dir: p.dir, Bench: ".", Build: []string{"-ldflags=-s -w"}}, Started: time.Now(), Prover: prover}, p.report)
+	result, err := Run(p.Context(), Job{Flags: &target.Flags{Dir: p.dir, Bench: ".", Run: p.tests, Build: []string{"-ldflags=-s -w"}}, Started: time.Now(), Prover: prover}, p.report)
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -215,6 +216,10 @@ func TestNothingIsOfferedWithoutProof(t *testing.T) {
 		},
 		"other system": {"-- shop_windows.go --\npackage shop\nvar _ = struct{ In, Out int64 }(Stats{})", always, "shop_windows.go:2"},
 		"contract":     {"-- report/wire.go --\npackage report\nimport \"encoding/binary\"\nvar _ = binary.Size(Zero)", always, "encoding/binary"},
+		"contract in a helper": {
+			"-- wire/wire.go --\npackage wire\nimport \"encoding/binary\"\nfunc Size(v any) int { return binary.Size(v) }\n" +
+				"-- size.go --\npackage shop\nimport \"example.com/shop/wire\"\nvar _ = wire.Size(Stats{})", always, "wire.go:3",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -228,6 +233,60 @@ func TestNothingIsOfferedWithoutProof(t *testing.T) {
 				t.Errorf("Write changed the tree, or failed: %v", err)
 			}
 			wantAll(t, p.text(result), "Not changed", "No file was changed.")
+		})
+	}
+}
+
+func TestImportersInOtherBuilds(t *testing.T) {
+	t.Parallel()
+	const user = "import \"example.com/shop\"\nvar Zero = shop.Stats{0, 0}\n"
+	p := newProject(t, statsSource+
+		"-- a/a.go --\npackage a\n"+
+		"-- a/a_plan9.go --\npackage a\n"+user+
+		"-- b/b.go --\npackage b\n"+
+		"-- b/b_test.go --\n//go:build integration\n\npackage b_test\n"+user+
+		"-- c/c.go --\n//go:build integration\n\npackage c\n"+user+
+		"-- c/testdata/d.go --\npackage d\n"+user, inAndOut)
+	f := p.run(always).Fixes[0]
+	wantAll(t, f.Reason+f.Diff, "+++ b/a/a_plan9.go", "+++ b/b/b_test.go", "+++ b/c/c.go")
+	if strings.Contains(f.Diff, "testdata") {
+		t.Error(f.Diff)
+	}
+}
+
+func TestFunctionWithVariantsKeepsItsParameter(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `
+-- shop.go --
+package shop
+var counts = make([]int, 8)
+func flush() { send(counts) }
+-- send.go --
+//go:build !plan9
+
+package shop
+func send(all []int) {}
+-- send_plan9.go --
+package shop
+func send([]int) {}
+`, sharing(diagnose.Elements, evidence.Path{{Kind: evidence.Variable, Package: shop, Name: "counts"}, {Kind: evidence.Pointee}, {Kind: evidence.Element}}))
+	wantAll(t, p.run(always).Fixes[0].Reason, "send, which has another declaration")
+}
+
+func TestTestsAreClaimedOnlyIfTheyRan(t *testing.T) {
+	t.Parallel()
+	const header = "-- shop_test.go --\npackage shop\nimport \"testing\"\n"
+	const failing = header + "func TestGood(*testing.T) {}\nfunc TestBad(t *testing.T) { t.Fail() }"
+	for name, c := range map[string]struct{ run, tests, want string }{
+		"only benchmarks": {"", header + "func BenchmarkWork(*testing.B) {}", "No test ran"},
+		"none selected":   {"-", failing, "--- FAIL: TestBad"},
+		"some selected":   {"Good", failing, "Tests pass with it: " + shop},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, statsSource+c.tests, meters)
+			p.tests = c.run
+			wantAll(t, p.text(p.run(always)), c.want)
 		})
 	}
 }

@@ -93,7 +93,11 @@ func (p *printer) fix(f *Fix) {
 			f.Speedup, figure(f.NsPerOpBefore), figure(f.NsPerOpAfter), f.Low, f.High, f.Rounds)
 	}
 	p.caveat(f)
-	p.say("Tests pass with it: %s.", strings.Join(f.Tested, ", "))
+	if len(f.Tested) > 0 {
+		p.say("Tests pass with it: %s.", strings.Join(f.Tested, ", "))
+	} else {
+		p.say("No test ran with it: there are none, or all are left out.")
+	}
 	for _, warning := range f.Warnings {
 		p.say("Warning: %s.", warning)
 	}

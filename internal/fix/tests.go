@@ -16,10 +16,19 @@ import (
 func (s *session) test(ctx context.Context, fix *Fix, trial Trial, c *candidate, b target.Builder) error {
 	paths := []string{trial.Package.ImportPath}
 	for _, name := range c.tree.changedSince(s.tree) {
-		if pkg := c.tree.packageOf(name); isOwn(pkg) && !slices.Contains(paths, pkg.PkgPath) {
+		if pkg := c.tree.packageOf(name); isOwn(pkg) && !slices.Contains(s.unbuilt, pkg) && !slices.Contains(paths, pkg.PkgPath) {
 			paths = append(paths, pkg.PkgPath)
 		}
 	}
+	err := s.testEach(ctx, fix, trial, b, paths, s.Flags.Run)
+	// A -run that selects nothing is the habit of those who run benchmarks; it must not turn the check off.
+	if err == nil && fix.Tested == nil && s.Flags.Run != "" {
+		return s.testEach(ctx, fix, trial, b, paths, "")
+	}
+	return err
+}
+
+func (s *session) testEach(ctx context.Context, fix *Fix, trial Trial, b target.Builder, paths []string, run string) error {
 	fix.Tested = nil
 	for _, path := range paths {
 		s.Progress.Set("%s: testing %s", fix.Subject, path)
@@ -30,38 +39,37 @@ func (s *session) test(ctx context.Context, fix *Fix, trial Trial, c *candidate,
 		if !pkg.HasTests() {
 			continue
 		}
-		if err := s.runTests(ctx, b, pkg); err != nil {
-			if s.runTests(ctx, trial.Before, pkg) != nil {
+		ran, err := s.runTests(ctx, b, pkg, run)
+		if err != nil {
+			if _, before := s.runTests(ctx, trial.Before, pkg, run); before != nil {
 				return fmt.Errorf("the tests of %s fail, with the change and without it:\n%w", path, err)
 			}
 			return fmt.Errorf("the tests of %s fail with the change:\n%w", path, err)
 		}
-		fix.Tested = append(fix.Tested, path)
+		if ran {
+			fix.Tested = append(fix.Tested, path)
+		}
 	}
 	return nil
 }
 
-func (s *session) runTests(ctx context.Context, b target.Builder, pkg *target.Package) error {
+// runTests runs the tests of pkg that run selects, and reports whether there were any.
+func (s *session) runTests(ctx context.Context, b target.Builder, pkg *target.Package, run string) (ran bool, err error) {
 	bin, err := b.BuildTest(ctx, pkg, s.dir)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer os.Remove(bin.Path)
-	// -run '^$' is the habit of those who run benchmarks; it must not turn the check off.
-	run := s.Flags.Run
-	if run == "^$" || run == "XXX" || strings.EqualFold(run, "none") {
-		run = ""
-	}
 	cmd := bin.Command(ctx, s.Flags, "-test.run="+run)
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
 	if err == nil {
-		return nil
+		return !strings.Contains(string(out), "testing: warning: no tests to run"), nil
 	}
 	const shown = 30
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 	if first := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, "--- FAIL") || strings.HasPrefix(l, "panic:") }); first >= 0 {
 		lines = lines[first:min(len(lines), first+shown)]
 	}
-	return fmt.Errorf("%s\n%w", strings.Join(lines[max(0, len(lines)-shown):], "\n"), err)
+	return true, fmt.Errorf("%s\n%w", strings.Join(lines[max(0, len(lines)-shown):], "\n"), err)
 }

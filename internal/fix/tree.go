@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"go/ast"
-	"go/build/constraint"
 	"go/types"
 	"maps"
 	"os"
@@ -106,12 +104,12 @@ func (t *tree) unit(path string) *unit {
 	entries, _ := os.ReadDir(pkg.Dir)
 	for _, entry := range entries {
 		name := filepath.Join(pkg.Dir, entry.Name())
-		switch ext := filepath.Ext(name); {
-		case strings.ContainsAny(entry.Name()[:1], "._"):
-		case ext == ".s":
+		switch {
+		case hidden(entry.Name()):
+		case filepath.Ext(name) == ".s":
 			u.Assembly = append(u.Assembly, name)
-		case ext == ".go" && !slices.Contains(pkg.GoFiles, name):
-			if f, err := t.Parse(name); err == nil && f.Name.Name == pkg.Name && !neverBuilt(f) {
+		case !slices.Contains(pkg.GoFiles, name):
+			if f := parseBuildable(t.Program, name); f != nil && f.Name.Name == pkg.Name {
 				u.Files = append(u.Files, f)
 			}
 		}
@@ -121,18 +119,8 @@ func (t *tree) unit(path string) *unit {
 	return u
 }
 
-// neverBuilt reports whether f is a script that is run by name.
-func neverBuilt(f *ast.File) bool {
-	return slices.ContainsFunc(f.Comments, func(group *ast.CommentGroup) bool {
-		return group.Pos() < f.Package && slices.ContainsFunc(group.List, func(c *ast.Comment) bool {
-			expr, err := constraint.Parse(c.Text)
-			return err == nil && expr.String() == "ignore"
-		})
-	})
-}
-
 // reach returns the packages that a change to home can affect, home first:
-// those of the user and of home's module that depend on it.
+// those of the user and of home's module that depend on it, in any build.
 func (t *tree) reach(home string, exported bool) []string {
 	paths := []string{home}
 	add := func(path string) {
@@ -147,14 +135,50 @@ func (t *tree) reach(home string, exported bool) []string {
 		return paths
 	}
 	module := owner(t.find(home))
-	depends := map[*packages.Package]bool{}
-	for _, pkg := range t.All {
-		depends[pkg] = pkg.PkgPath == home || slices.ContainsFunc(slices.Collect(maps.Values(pkg.Imports)), func(p *packages.Package) bool { return depends[p] })
-		if depends[pkg] && !strings.HasSuffix(pkg.ID, ".test") && (isOwn(pkg) || owner(pkg) == module && module != standardLibrary) {
-			add(pkg.PkgPath)
+	depends := map[string]bool{} // by ID
+	// Files outside this build can import a package that is listed later.
+	for known := -1; known < len(depends); {
+		known = len(depends)
+		for _, pkg := range t.All {
+			editable := !strings.HasSuffix(pkg.ID, ".test") && (isOwn(pkg) || owner(pkg) == module && module != standardLibrary)
+			var imports []string
+			if editable {
+				imports = unbuiltImports(t.Program, pkg)
+			}
+			for _, imported := range pkg.Imports {
+				imports = append(imports, imported.ID)
+			}
+			if pkg.PkgPath != home && !slices.ContainsFunc(imports, func(id string) bool { return depends[id] }) {
+				continue
+			}
+			depends[pkg.ID] = true
+			if editable {
+				add(pkg.PkgPath)
+			}
+			if editable && len(pkg.IgnoredFiles) > 0 {
+				add(strings.TrimSuffix(pkg.PkgPath, "_test") + "_test")
+			}
 		}
 	}
 	return paths
+}
+
+// helpers returns the user's other packages that those at paths import, and that
+// may rely on the layout of a value without naming its type.
+func (t *tree) helpers(paths []string) []string {
+	var found []string
+	for _, pkg := range t.All {
+		if !slices.Contains(paths, pkg.PkgPath) {
+			continue
+		}
+		for _, imported := range pkg.Imports {
+			if isOwn(imported) && !slices.Contains(paths, imported.PkgPath) && (imported.Imports["encoding/binary"] != nil || imported.Imports["unsafe"] != nil) {
+				found = append(found, imported.PkgPath)
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // A candidate is a change that type-checks.
@@ -178,7 +202,7 @@ func (t *tree) candidates(p plan) ([]*candidate, error) {
 	}
 	paths := t.reach(p.home, p.exported)
 	code := &rewrite.Code{Fset: t.Fset, Sizes: home.TypesSizes, ReadFile: t.ReadFile}
-	for _, path := range paths {
+	for _, path := range slices.Concat(paths, t.helpers(paths)) {
 		if u := t.unit(path); u != nil {
 			code.Units = append(code.Units, &u.Unit)
 		}
