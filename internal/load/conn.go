@@ -6,8 +6,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -56,8 +58,24 @@ func (d *dialer) newConn() conn {
 // A socket is a TCP connection that knows whether it has been closed.
 type socket struct {
 	net.Conn
-	release func() bool
-	closed  atomic.Bool
+	release   func() bool
+	closed    atomic.Bool
+	raw       syscall.RawConn
+	impatient bool // a read that would wait times out at once
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	if s.impatient && !s.readable() {
+		return 0, os.ErrDeadlineExceeded
+	}
+	return s.Conn.Read(p)
+}
+
+// readable reports whether a read would return without waiting.
+func (s *socket) readable() bool {
+	ready := true
+	_ = s.raw.Control(func(fd uintptr) { ready = poll(fd) }) // if it is closed, the read says so
+	return ready
 }
 
 func (s *socket) Close() error {
@@ -80,7 +98,8 @@ func (d *dialer) dial(deadline time.Time) (net.Conn, *socket, error) {
 	if remote, ok := tcp.RemoteAddr().(*net.TCPAddr); ok {
 		d.remote.CompareAndSwap(nil, remote)
 	}
-	s := &socket{Conn: quicken(tcp.(*net.TCPConn)), release: context.AfterFunc(d.ctx, func() { tcp.Close() })}
+	raw, _ := tcp.(*net.TCPConn).SyscallConn() // fails only for a nil connection
+	s := &socket{Conn: quicken(tcp, raw), raw: raw, release: context.AfterFunc(d.ctx, func() { tcp.Close() })}
 	if d.tls == nil {
 		return s, s, nil
 	}

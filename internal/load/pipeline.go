@@ -4,6 +4,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,17 +23,18 @@ type pipelined struct {
 // another reads, so that neither side's full buffers can stop the other.
 type pipe struct {
 	wire
+	socket *socket
 	// Every call goes into both, in the same order. Each has room for all users.
 	toWrite  chan *request
 	toRead   chan *call
-	deadline time.Time // of the last use, which dates it
+	deadline time.Time    // of the last use, which dates it
+	inFlight atomic.Int32 // while it is zero, the reader leaves the wire alone
 }
 
 // A call is a request in a pipe.
 type call struct {
 	*request
 	deadline time.Time
-	stale    bool // the connection had been unused for staleAfter
 	reply    reply
 	err      error
 	done     sync.WaitGroup
@@ -48,11 +50,11 @@ func (c *pipelined) connect(deadline time.Time) error {
 	if c.pipe != nil {
 		return nil
 	}
-	nc, _, err := c.dial(deadline)
+	nc, s, err := c.dial(deadline)
 	if err != nil {
 		return err
 	}
-	p := &pipe{toWrite: make(chan *request, c.spec.Pipeline), toRead: make(chan *call, c.spec.Pipeline), deadline: deadline}
+	p := &pipe{socket: s, toWrite: make(chan *request, c.spec.Pipeline), toRead: make(chan *call, c.spec.Pipeline), deadline: deadline}
 	p.attach(nc)
 	c.pipe = p
 	go p.write()
@@ -75,11 +77,14 @@ func (c *pipelined) do(r *request, deadline time.Time) (reply, error) {
 func (c *pipelined) enqueue(call *call) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if p := c.pipe; p != nil && call.deadline.Sub(p.deadline) > staleAfter && p.inFlight.Load() == 0 && p.ended(p.socket) {
+		c.dropLocked(p)
+	}
 	if err := c.connect(call.deadline); err != nil {
 		return err
 	}
 	p := c.pipe
-	call.stale, p.deadline = call.deadline.Sub(p.deadline) > staleAfter, call.deadline
+	p.deadline = call.deadline
 	// A server that answers without reading would leave no room to write.
 	select {
 	case p.toWrite <- call.request:
@@ -87,6 +92,7 @@ func (c *pipelined) enqueue(call *call) error {
 		return Protocol
 	}
 	call.done.Add(1)
+	p.inFlight.Add(1)
 	p.toRead <- call
 	return nil
 }
@@ -109,16 +115,14 @@ func (c *pipelined) read(p *pipe) {
 		if call.err = end; end == nil {
 			_ = p.SetReadDeadline(call.deadline) // if it is closed, the read says so
 			call.reply, call.err = p.receive(call.request)
-			switch end = call.err; {
-			case call.stale && timedOutIdle(call.reply, call.err):
-				end, call.err = errUnread, errUnread
-			case end == nil && call.reply.last:
+			if end = call.err; end == nil && call.reply.last {
 				end = errUnread
 			}
 			if end != nil {
 				c.drop(p)
 			}
 		}
+		p.inFlight.Add(-1)
 		call.done.Done()
 	}
 }
@@ -127,6 +131,10 @@ func (c *pipelined) read(p *pipe) {
 func (c *pipelined) drop(p *pipe) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.dropLocked(p)
+}
+
+func (c *pipelined) dropLocked(p *pipe) {
 	if p != nil && c.pipe == p {
 		c.pipe = nil
 		close(p.toWrite)

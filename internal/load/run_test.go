@@ -303,19 +303,58 @@ func TestFailuresAreCountedByKind(t *testing.T) {
 	}
 }
 
+// socketOf returns the socket of an HTTP/1.1 conn that is not in use.
+func socketOf(c conn) *socket {
+	if p, ok := c.(*pipelined); ok {
+		return p.pipe.socket
+	}
+	return c.(*serial).socket
+}
+
+// spaced returns the deadline of request i, if requests are far enough apart to be stale.
+func spaced(i int) time.Time { return time.Now().Add(patience + time.Duration(i)*time.Second) }
+
 func TestAServersIdleTimeoutIsNoFailure(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, false, func(http.ResponseWriter, *http.Request) {})
-	for _, spec := range []Spec{{}, {Pipeline: 2}} {
-		c := (&dialer{Target: newTarget(t, spec, s.URL), ctx: t.Context()})
-		conn := c.newConn()
-		for i := range 2 {
-			if answer, err := conn.do(c.requests[0], time.Now().Add(patience+time.Duration(i)*time.Second)); answer.status != http.StatusOK {
-				t.Errorf("request %d with %+v: %v", i, spec, err)
+	for _, secure := range []bool{false, true} {
+		for _, spec := range []Spec{{}, {Pipeline: 2}} {
+			s := newSite(t, secure, func(http.ResponseWriter, *http.Request) {})
+			spec.Roots = s.roots()
+			d := &dialer{Target: newTarget(t, spec, s.URL), ctx: t.Context()}
+			c := d.newConn()
+			for i := range 4 {
+				if i == 2 {
+					s.CloseClientConnections()
+					for end := spaced(0); !socketOf(c).readable() && time.Now().Before(end); {
+						time.Sleep(time.Millisecond)
+					}
+				}
+				if answer, err := c.do(d.requests[0], spaced(i)); answer.status != http.StatusOK || d.dialed.Load() != int64(1+i/2) {
+					t.Errorf("request %d, pipeline %d, TLS %v: %v, on connection %d", i, spec.Pipeline, secure, err, d.dialed.Load())
+				}
 			}
-			s.CloseClientConnections()
+			c.close()
 		}
-		conn.close()
+	}
+}
+
+func TestADroppedRequestFailsAndIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	for _, spec := range []Spec{{}, {Pipeline: 2}, {HTTP2: true}} {
+		var seen atomic.Int64
+		s := newSite(t, false, func(http.ResponseWriter, *http.Request) {
+			if seen.Add(1) == 2 {
+				panic(http.ErrAbortHandler)
+			}
+		})
+		d := &dialer{Target: newTarget(t, spec, "POST "+s.URL), ctx: t.Context()}
+		c := d.newConn()
+		for i := range 3 {
+			if _, err := c.do(d.requests[0], spaced(i)); (err != nil && classify(err) == Closed) != (i == 1) || seen.Load() != int64(i+1) {
+				t.Errorf("request %d with %+v: %v, and the server has seen %d", i, spec, err, seen.Load())
+			}
+		}
+		c.close()
 	}
 }
 

@@ -2,8 +2,11 @@
 
 package load
 
-import "net"
+import (
+	"net"
+	"syscall"
+)
 
-func quicken(c *net.TCPConn) net.Conn { return c }
+func quicken(c net.Conn, _ syscall.RawConn) net.Conn { return c }
 
 func thenWait(_ net.Conn, send func() error) func() error { return send }

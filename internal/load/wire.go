@@ -3,10 +3,12 @@ package load
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"math"
 	"net"
 	"net/http"
+	"os"
 	"time"
 )
 
@@ -37,6 +39,22 @@ func (w *wire) attach(c net.Conn) {
 	w.Conn, w.limit.R = c, c
 	w.in.Reset(&w.limit)
 	w.out.Reset(c)
+}
+
+// staleAfter is the time between two requests from which the server may have
+// ended their connection for being idle. The second then looks first, since a
+// request that has been written is never repeated: the server may have dropped it.
+const staleAfter = 250 * time.Millisecond
+
+// ended reports, without waiting, whether the server has closed a connection that
+// has no request in flight, or has spoken unasked, as with a 408. It reads through
+// TLS, whose session tickets are no such sign.
+func (w *wire) ended(s *socket) bool {
+	_ = s.SetReadDeadline(time.Time{}) // if it is closed, the read says so
+	w.limit.N, s.impatient = maxHeader, true
+	_, err := w.in.Peek(1)
+	s.impatient = false
+	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // queue buffers a request. Any error comes from the next flush.
