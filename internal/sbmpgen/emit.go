@@ -18,6 +18,7 @@ var methods = []string{"BinarySize", "AppendBinary", "MarshalBinary", "Unmarshal
 // A codec is all that the generated file depends on.
 type codec struct {
 	pkg, typeName string
+	builds        string // the build constraint, if any
 	wire          string // the name to import package wire under
 	current       uint16
 	now           *layout
@@ -43,7 +44,11 @@ func (e *emitter) line(format string, args ...any) {
 
 func (c codec) source() ([]byte, error) {
 	e := &emitter{codec: c}
-	e.line("%s\npackage %s\n", header, c.pkg)
+	e.line("%s", header)
+	if c.builds != "" {
+		e.line("//go:build %s\n", c.builds) // formatting drops the needless brackets
+	}
+	e.line("package %s\n", c.pkg)
 	if c.wire == "wire" {
 		e.line("import %q\n", wirePath)
 	} else {

@@ -16,6 +16,7 @@ import (
 // A Package is a Go package whose structs can be given codecs.
 type Package struct {
 	dir   string
+	files []string // those of this build, then the others
 	fset  *token.FileSet
 	types *types.Package
 }
@@ -43,7 +44,7 @@ func Load(ctx context.Context, cfg source.Config, pattern string) (*Package, err
 			return nil, err
 		}
 	}
-	return &Package{filepath.Dir(root.GoFiles[0]), program.Fset, program.Types(root)}, nil
+	return &Package{filepath.Dir(root.GoFiles[0]), slices.Concat(root.GoFiles, root.IgnoredFiles), program.Fset, program.Types(root)}, nil
 }
 
 // TypeAfter returns the name of the first type declared after a line of the

@@ -84,7 +84,7 @@ func (p *Package) generate(typeName, stem string, number uint16) (*Result, error
 	}
 
 	var result Result
-	c := codec{pkg: p.types.Name(), typeName: typeName, wire: p.wireName(), current: number, now: now}
+	c := codec{pkg: p.types.Name(), typeName: typeName, builds: p.builds(typeName), wire: p.wireName(), current: number, now: now}
 	for i, v := range old.record.Versions {
 		steps, dropped, err := plan(typeName, v, now)
 		if err != nil {

@@ -190,6 +190,40 @@ func TestExistingFiles(t *testing.T) {
 	wantError(t, err, "types.go:2")
 }
 
+func TestBuildConstraintsAreKept(t *testing.T) {
+	dir := newModule(t)
+	for name, text := range map[string]string{
+		"linux.go":         "package p\n//go:build late\ntype Plain struct{}",
+		"tag.go":           "// Licence.\n\n//go:build foo || bar\n\npackage p\ntype Tag struct{}",
+		"old.go":           "// +build foo bar\n// +build !baz\n\npackage p\ntype Old struct{}",
+		"not_os_amd64.go":  "package p\ntype Arch struct{}",
+		"a_linux_amd64.go": "//go:build foo || bar\npackage p\ntype All struct{}",
+		"b_linux.go":       "package p\ntype Twin struct{ A int }",
+		"b_darwin.go":      "package p\ntype Twin struct{ A int }",
+		"b_windows.go":     "package p\ntype Twin struct{ B int }",
+	} {
+		write(t, dir, name, text)
+	}
+	pkg, err := Load(t.Context(), source.Config{Dir: dir, Flags: []string{"-tags=foo"}, Env: []string{"GOWORK=off", "GOOS=linux", "GOARCH=amd64"}}, ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"Plain": "", "Tag": "foo || bar", "Old": "(foo || bar) && !baz", "Arch": "amd64", "All": "linux && amd64 && (foo || bar)", "Twin": "darwin || linux",
+	} {
+		result, err := pkg.Generate([]string{name}, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if want != "" {
+			want = "//go:build " + want + "\n\n"
+		}
+		if code := result.Files[1].content; !bytes.HasPrefix(code, []byte(header+"\n"+want+"package p\n")) {
+			t.Errorf("%s: want %q in\n%.120s", name, want, code)
+		}
+	}
+}
+
 func TestBadRecords(t *testing.T) {
 	with := func(versions string) string { return `{"format":1,"type":"T","versions":[` + versions + `]}` }
 	for data, want := range map[string]string{
