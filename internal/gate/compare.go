@@ -187,8 +187,10 @@ func (c *comparison) judge(check *Check, m measure) {
 func (c *comparison) wantWindows(check *Check, what string, have, need int) {
 	check.WindowsNeeded = need
 	advice := fmt.Sprintf("about %d a side would be enough", need)
-	if need >= window.MaxWindows {
-		check.WindowsNeeded, advice = 0, "no number of them is likely to be enough, so use longer ones or more load"
+	// Beyond this, less noise is a better cure than more of it.
+	const practical = 100
+	if most := min(max(practical, 3*have), window.MaxWindows-1); need > most {
+		check.WindowsNeeded, advice = 0, fmt.Sprintf("it would take over %d, so use longer ones or more load, or widen the limit for %s", most, check.Name)
 	}
 	switch {
 	case have == 1:

@@ -3,6 +3,7 @@ package gate
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +32,30 @@ func missing(name string) func(*build) {
 			delete(w.Metrics, name)
 			delete(w.Profiles, window.Kind(name))
 			w.Missing[name] = "it is gone"
+		}
+	}
+}
+
+// uncollected gives a build a heap of 100 MB, which stays so in the profile.
+func uncollected(bytesASecond, collections float64) func(*build) {
+	return func(b *build) {
+		b.edit = func(i int, w *window.Window) {
+			w.Profiles[window.Heap].Weights[inSession] = 100 * mb
+			w.Metrics[window.Allocated], w.Metrics[window.Collections] = window.Metric{Value: bytesASecond * w.Wall.Seconds()}, window.Metric{}
+			if i == 5 {
+				w.Metrics[window.Collections] = window.Metric{Value: collections}
+			}
+		}
+	}
+}
+
+// observed makes the first windows of a build seem to count the gate's requests.
+func observed(windows int, requests, seconds float64) func(*build) {
+	return func(b *build) {
+		b.edit = func(i int, w *window.Window) {
+			if w.Requests = requests; i < windows {
+				w.Observer = window.Traffic{Requests: 34, Seconds: seconds}
+			}
 		}
 	}
 }
@@ -100,6 +125,18 @@ func TestServices(t *testing.T) {
 		{name: "warming", canary: level(window.Heap, inSession, func(i float64) float64 { return i * mb }), verdict: Inconclusive, cause: "heap-growth", words: "cache"},
 		{name: "one step", canary: level(window.Heap, inSession, func(i float64) float64 { return (20 + 8*min(i, 1)) * mb }),
 			verdict: Inconclusive, cause: "heap-growth", words: "not steadily"},
+		{name: "a leak between collections", both: uncollected(mb, 0), canary: uncollected(1.8*mb, 1),
+			verdict: Inconclusive, cause: "heap-growth", words: "allocated 24 MB more"},
+		{name: "garbage that was collected", both: uncollected(mb, 0), canary: uncollected(1.8*mb, 2), verdict: Pass},
+		{name: "no collection and no excess", both: uncollected(mb, 0), canary: uncollected(1.2*mb, 0), verdict: Pass},
+		{name: "no collection and more load", both: uncollected(mb, 0), canary: func(b *build) { b.rate *= 1.8; uncollected(1.8*mb, 0)(b) }, verdict: Pass},
+		{name: "no collection and no counters", both: func(b *build) { b.bytes = nil }, verdict: Inconclusive, cause: "heap-growth", words: "never moved"},
+		{name: "the gate's requests alone", both: observed(10, 35, 0), verdict: Inconclusive, cause: "errors", words: "the gate's own requests"},
+		{name: "the gate's requests dilute", both: observed(10, 100, 3), verdict: Inconclusive, cause: "errors", words: "the gate's own requests"},
+		{name: "the gate's profile in the mean", both: observed(10, 1500, 3), canary: func(b *build) { observed(10, 300, 3)(b); b.metrics[window.LatencyMean] += 0.008 },
+			verdict: Inconclusive, cause: "latency-mean", words: "the gate's own requests"},
+		{name: "the gate's requests among many", both: observed(10, 15000, 3), verdict: Pass},
+		{name: "stalls that look like the gate's", both: observed(3, 100, 3), verdict: Pass},
 		{name: "both filling", both: level(window.Heap, inSession, func(i float64) float64 { return (20 + i) * mb }), verdict: Pass},
 		{name: "a pool of connections", canary: level(window.Goroutines, inWrite, func(i float64) float64 { return 20 * i }), verdict: Pass},
 		{name: "goroutines that run do not wait", canary: func(b *build) {
@@ -352,6 +389,56 @@ func TestAFailingServiceDoesNotPassAgainstFiles(t *testing.T) {
 	expect(t, mustCompare(t, base, canary, cfg), Inconclusive, "errors", "of the canary's requests failed")
 	cfg.Skip[window.Errors] = true
 	expect(t, mustCompare(t, base, canary, cfg), Pass, "", "limit for cpu")
+}
+
+func TestAServiceNeedsMetricsAndLoadToPassAgainstFiles(t *testing.T) {
+	unmeasured := func(rate float64) func(*build) {
+		return func(b *build) {
+			b.rate, b.edit = rate, func(_ int, w *window.Window) { w.Requests, w.Metrics = 0, nil }
+		}
+	}
+	for _, tc := range []struct {
+		kind         window.Kind
+		canary       func(*build)
+		skipErrors   bool
+		verdict      Verdict
+		cause, words string
+	}{
+		{window.CPU, missing(window.Errors), false, Inconclusive, "errors", "it is gone; to judge without, add -skip errors"},
+		{window.CPU, missing(window.Errors), true, Pass, "", ""},
+		{window.CPU, observed(0, 5, 0), false, Inconclusive, "errors", "only 50 requests"},
+		{window.CPU, observed(10, 35, 3), false, Inconclusive, "errors", "the gate's own requests"},
+		{window.Locks, unmeasured(1), true, Inconclusive, "locks", "no load"},
+		{window.Locks, unmeasured(500), true, Pass, "", ""},
+		{window.Locks, func(b *build) { b.locks, b.cpu = nil, nil }, false, Pass, "", ""},
+	} {
+		random, canary, cfg := seeded(), healthy(), config.Default()
+		tc.canary(canary)
+		cfg.Skip[window.Errors] = tc.skipErrors
+		expect(t, mustCompare(t, healthy().files(random, tc.kind), canary.service(random), cfg), tc.verdict, tc.cause, tc.words)
+	}
+}
+
+func TestAdviceNearTheLimitIsPractical(t *testing.T) {
+	const windows, trials = 10, 200
+	r, random, settled := rule{allowed: 1, bound: 2, alpha: 0.002}, seeded(), 0
+	n := r.enough(estimate{rise: 1.05, stderr: 1, df: windows - 1, windows: windows})
+	for range trials {
+		s, truth := series{make([]float64, n), nil}, 1.05+random.NormFloat64()
+		for range n {
+			s[1] = append(s[1], truth+math.Sqrt(windows)*random.NormFloat64())
+		}
+		if r.judge(meanRise(s, true)) != Inconclusive {
+			settled++
+		}
+	}
+	if n > 6*windows || settled < trials*3/4 {
+		t.Errorf("%d windows were advised, and settled %d of %d", n, settled, trials)
+	}
+	check := &Check{Name: "cpu"}
+	if new(comparison).wantWindows(check, "CPU time", windows, 400); check.WindowsNeeded > 0 || !strings.Contains(check.Reason, "longer ones or more load") {
+		t.Errorf("got %+v", check)
+	}
 }
 
 func TestPatternsThatOverlapAreNoted(t *testing.T) {

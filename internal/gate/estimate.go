@@ -147,15 +147,29 @@ func (r rule) judge(e estimate) Verdict {
 // comfortable is the fewest windows that are advised where the noise is not yet known.
 const comfortable = 5
 
-// enough returns how many windows like these would probably give a verdict.
-func (r rule) enough(e estimate) int {
+// fewest returns the fewest windows like these whose estimate is good enough.
+func (e estimate) fewest(good func(more estimate) bool) int {
 	for n := max(e.windows*3/2, comfortable); n < window.MaxWindows; n += 1 + n/10 {
-		more := estimate{rise: e.rise, windows: n, df: float64(n - 1)}
-		// Half as much error again, so that the next try need not be lucky.
-		more.stderr = 1.5 * e.stderr * math.Sqrt(float64(e.windows)/float64(n))
-		if r.judge(more) != Inconclusive {
+		if good(estimate{rise: e.rise, stderr: e.stderr * math.Sqrt(float64(e.windows)/float64(n)), df: float64(n - 1), windows: n}) {
 			return n
 		}
 	}
 	return window.MaxWindows
+}
+
+// enough returns how many windows would give a verdict 17 times in 20. The next
+// estimate will differ from this one by the errors of both, and so is unlikely
+// to land again where a verdict is hardest.
+func (r rule) enough(e estimate) int {
+	const tries, doubtsAllowed = 40, 6
+	return e.fewest(func(more estimate) bool {
+		doubts := 0
+		for i := range tries {
+			more.rise = e.rise + math.Hypot(e.stderr, more.stderr)*stats.StdNormal.InvCDF((float64(i)+0.5)/tries)
+			if r.judge(more) == Inconclusive {
+				doubts++
+			}
+		}
+		return doubts <= doubtsAllowed
+	})
 }

@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/aclements/go-moremath/stats"
+	"github.com/aclements/go-moremath/vec"
+
 	"github.com/hotline-go/hotline/internal/gate/config"
 	"github.com/hotline-go/hotline/internal/gate/window"
 )
@@ -24,6 +27,41 @@ func (c *comparison) heap(check *Check, t *table) {
 func (c *comparison) heapGrowth(check *Check, t *table) {
 	check.Unit = Bytes
 	c.growth(check, t, "memory is leaking: the live heap", "allocated by")
+	if check.Verdict == Pass {
+		c.unseenGrowth(check, t.totals()[1][0])
+	}
+}
+
+// minCollections is the fewest that show what the heap did during the windows.
+// Its profile moves only when one ends, and then gives the heap at the one before.
+const minCollections = 2
+
+// unseenGrowth makes a check inconclusive if the canary's heap may have outgrown
+// its limit without the profile showing it.
+func (c *comparison) unseenGrowth(check *Check, heap float64) {
+	const cure = "measure for longer, with -windows or -window, or add -skip " + config.HeapGrowth
+	collections, _ := c.values(window.Collections)
+	allocated, _ := c.values(window.Allocated)
+	counted := func(s series, side int) bool { return len(s[side]) == len(c.sides[side].Windows) }
+	ran := vec.Sum(collections[1])
+	if ran >= minCollections {
+		return
+	}
+	if !counted(collections, 1) || !counted(allocated, 0) || !counted(allocated, 1) {
+		if !slices.ContainsFunc(c.sides[1].Profiles(window.Allocations), func(p *window.Profile) bool { return p.Total() > 0 }) {
+			check.set(Inconclusive, "%s cannot be seen: the canary's heap profile never moved, as when no garbage collection runs: %s", check.Name, cure)
+		}
+		return
+	}
+	// What the baseline would have allocated in the canary's place.
+	expected := stats.Mean(allocated[0]) * float64(len(allocated[1]))
+	if base, canary := c.report.Base.Requests, c.report.Canary.Requests; base > 0 && canary > 0 {
+		expected = vec.Sum(allocated[0]) * canary / base
+	}
+	if excess := vec.Sum(allocated[1]) - expected; excess > c.cfg.Limits[check.Name].Allowed(heap) {
+		check.set(Inconclusive, "%s cannot be seen: the canary allocated %s more than the baseline would have, and it takes %d garbage collections to show what stays, but %.0f ran: %s",
+			check.Name, Bytes.Format(excess), minCollections, ran, cure)
+	}
 }
 
 func (c *comparison) goroutineGrowth(check *Check, t *table) {

@@ -22,7 +22,7 @@ func (c *comparison) locks(check *Check, t *table) {
 	check.Unit, check.Per, check.Stacks = Seconds, per, t.stacks(scale)
 	c.judge(check, measure{title: "waiting for locks", values: totals.over(scale), limit: limit, spiky: true})
 	if check.Verdict != Fail {
-		c.emptyMutexFiles(check, totals)
+		c.idleLocks(check, totals)
 		return
 	}
 	base, canary := totals.over(scale).means()
@@ -40,11 +40,16 @@ func (c *comparison) locks(check *Check, t *table) {
 	}
 }
 
-// emptyMutexFiles makes a check inconclusive if nobody waited in any of a side's
-// pprof files. A profile that was switched off looks the same.
-func (c *comparison) emptyMutexFiles(check *Check, totals series) {
+// idleLocks makes a check inconclusive if a side may have had nothing to wait for.
+// Empty pprof files look like a profile that was switched off. Between two
+// services, the other checks see to the load.
+func (c *comparison) idleLocks(check *Check, totals series) {
 	for i, side := range c.sides {
-		if !side.Service && !side.Recorded && slices.Max(totals[i]) == 0 {
+		switch {
+		case side.Service && !c.services && !c.loaded(i):
+			check.WindowsNeeded = 0
+			check.set(Inconclusive, "the %s shows no load, in its requests or its CPU profiles, so its locks were not tried: send it traffic", roles[i])
+		case !side.Service && !side.Recorded && slices.Max(totals[i]) == 0:
 			check.WindowsNeeded = 0
 			check.set(Inconclusive, "the %s's mutex profiles are empty: record them under load, with runtime.SetMutexProfileFraction(100); "+
 				"if nobody waits for a lock, add -skip %s", roles[i], check.Name)

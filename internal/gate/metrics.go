@@ -78,16 +78,17 @@ func (c *comparison) metric(check *Check, m metricCheck, settings config.Own) {
 	}
 	check.Unit, check.Source = m.unit, sources[0]
 	c.judge(check, measure{title: m.title, values: values, limit: settings.Limit, spiky: m.spiky, lowerIsWorse: settings.LowerIsWorse})
+	if m.ofRequests && m.unit == Seconds {
+		c.observerInLatency(check, settings.Limit)
+	}
 
-	fewest := min(c.report.Base.Requests, c.report.Canary.Requests)
 	switch {
 	case check.Verdict == Fail && m.name == window.CPUWait:
 		check.Reason = "the canary is short of CPU, as under a quota or beside a busy neighbour: the wait for one rose " + check.Change(check.Base, check.Canary)
 	case check.Verdict == Fail && m.name == window.Errors:
 		check.Reason += c.commonestFailure()
 	case check.Verdict != Pass:
-	case m.ofRequests && fewest > 0 && fewest < minRequests:
-		check.set(Inconclusive, "a side served only %.0f requests, and %d are needed: send it more traffic, or use a longer -window", fewest, minRequests)
+	case m.ofRequests && (c.fewRequests(check, 0) || c.fewRequests(check, 1)):
 	case m.name == window.Errors && check.Canary > sickErrorRate:
 		check.set(Inconclusive, "both sides are failing, with error rates of %s and %s: cure that first", Share.Format(check.Base), Share.Format(check.Canary))
 	}
@@ -144,17 +145,28 @@ func (c *comparison) commonestFailure() string {
 	return fmt.Sprintf(", mostly status %s", status)
 }
 
-// unmatchedErrors withholds a pass from a service whose baseline is files, if
-// it fails more requests than any baseline would allow.
+// unmatchedErrors withholds a pass from a service whose baseline is files, unless
+// it is known to fail no more requests than any baseline would allow.
 func (c *comparison) unmatchedErrors() {
-	values, sources := c.values(window.Errors)
-	if len(values[1]) == 0 || c.cfg.Skip[window.Errors] {
+	canary := c.sides[1]
+	if !canary.Service || c.cfg.Skip[window.Errors] {
 		return
 	}
-	if rate := stats.Mean(values[1]); rate > c.cfg.Limits[window.Errors].Slack {
-		check := &Check{Name: window.Errors, Source: sources[0]}
+	check := &Check{Name: window.Errors}
+	values, sources := c.values(window.Errors)
+	switch rate := stats.Mean(values[1]); {
+	case len(values[1]) < len(canary.Windows):
+		why := cmp.Or(canary.Missing(window.Errors), "it was not recorded")
+		if !strings.HasSuffix(why, window.NoTraffic) {
+			why += "; to judge without, add -skip errors"
+		}
+		check.set(Inconclusive, "errors cannot be checked on the canary: %s", why)
+	case rate > c.cfg.Limits[window.Errors].Slack:
+		check.Source = sources[0]
 		check.set(Inconclusive, "%s of the canary's requests failed%s, and the baseline's files have no error rate: give its URL or a file from -save-base, or add -skip errors",
 			Share.Format(rate), c.commonestFailure())
-		c.report.Checks = append(c.report.Checks, check)
+	case !c.fewRequests(check, 1):
+		return
 	}
+	c.report.Checks = append(c.report.Checks, check)
 }

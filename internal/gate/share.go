@@ -47,9 +47,11 @@ func (c *comparison) byShare(check *Check, t *table, what string, tolerance floa
 		doubt = cmp.Or(doubt, &s)
 		// With an error small enough to rule out the bound from no rise at all,
 		// a rise near the bound is plain too.
-		unchanged := s.share
-		unchanged.rise, unchanged.stderr = 0, 1.4*s.share.stderr // several functions must all be clear
-		need = max(need, rule{bound: bound}.enough(unchanged))
+		need = max(need, s.share.fewest(func(unchanged estimate) bool {
+			const margin = 2.1 // several functions must all be clear, without luck
+			unchanged.rise, unchanged.stderr = 0, margin*unchanged.stderr
+			return unchanged.rulesOut(bound)
+		}))
 	}
 	if doubt == nil && windows >= config.MinWindows {
 		return

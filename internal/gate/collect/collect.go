@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/debugurl"
@@ -28,6 +29,7 @@ type Service struct {
 
 	last    *snapshot     // the end of the previous window, if that was whole
 	fastest time.Duration // of all probes: what the network and the handler take
+	sent    atomic.Int64  // requests for profiles, and probes
 }
 
 // A snapshot holds a service's cumulative counts at one time.
@@ -36,6 +38,7 @@ type snapshot struct {
 	scrape   *prom.Scrape // nil if unread says why
 	unread   error
 	mutexOn  bool
+	sent     int64 // the gate's requests before the scrape
 	profiles map[window.Kind]*window.Profile
 }
 
@@ -132,6 +135,7 @@ func (s *Service) probe(ctx context.Context) (time.Duration, error) {
 	var total, count time.Duration
 	// The first answer is not counted, since it may need a new connection.
 	for first := true; period.Err() == nil || count == 0; first = false {
+		s.sent.Add(1)
 		start := time.Now()
 		err := s.pprof.Get(ctx, s.cfg.Timeout, "cmdline", "", func(r io.Reader) error {
 			_, err := io.Copy(io.Discard, io.LimitReader(r, 1<<20))
@@ -171,6 +175,7 @@ func (s *Service) fetch(ctx context.Context, endpoint string, length time.Durati
 	if length > 0 {
 		param = fmt.Sprintf("seconds=%d", length/time.Second)
 	}
+	s.sent.Add(1)
 	return s.pprof.Get(ctx, length+s.cfg.Timeout, endpoint, param, func(r io.Reader) error {
 		w, err := window.ReadProfile(r)
 		if err != nil {
@@ -187,7 +192,7 @@ func (s *Service) fetch(ctx context.Context, endpoint string, length time.Durati
 }
 
 func (s *Service) snapshot(ctx context.Context, previous *snapshot) (*snapshot, error) {
-	snap := &snapshot{profiles: map[window.Kind]*window.Profile{}}
+	snap := &snapshot{sent: s.sent.Load(), profiles: map[window.Kind]*window.Profile{}}
 	snap.unread = s.metrics.Get(ctx, s.cfg.Timeout, s.metricsEndpoint, "", func(r io.Reader) (err error) {
 		snap.time = time.Now()
 		snap.scrape, err = prom.Parse(r)
@@ -232,7 +237,11 @@ func (s *Service) fill(w *window.Window, start, end *snapshot) error {
 	case start.unread != nil:
 		s.cfg.Queries.Fail(w, start.unread)
 	default:
-		if err := s.cfg.Queries.Fill(w, start.scrape, end.scrape); err != nil {
+		sent := window.Traffic{Requests: float64(end.sent - start.sent)}
+		if w.Profiles[window.CPU] != nil {
+			sent.Seconds = s.cfg.Window.Seconds()
+		}
+		if err := s.cfg.Queries.Fill(w, start.scrape, end.scrape, sent); err != nil {
 			return err
 		}
 	}

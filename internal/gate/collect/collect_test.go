@@ -113,6 +113,22 @@ func TestWindowsHoldWhatChanged(t *testing.T) {
 	}
 }
 
+func TestTheGateCountsItsOwnRequests(t *testing.T) {
+	var seen atomic.Int64
+	f := &fake{override: map[string]http.HandlerFunc{"/metrics": func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "http_requests_total{code=\"200\"} %d\n", seen.Load())
+	}}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen.Add(1)
+		f.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	p, _ := watch(t, server.URL, "")
+	if w := advance(t, p, 2); w.Observer.Requests != w.Requests-1 { // all but the scrape
+		t.Errorf("%v of %v requests were taken for the gate's", w.Observer.Requests, w.Requests)
+	}
+}
+
 func TestResetDropsTheWindows(t *testing.T) {
 	for want, counter := range map[string]func(*fake) *atomic.Int64{
 		"http_requests_total was reset": func(f *fake) *atomic.Int64 { return &f.scrapes },

@@ -2,6 +2,7 @@ package prom
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -13,6 +14,11 @@ import (
 
 func fill(t *testing.T, q Queries, before, after string) (*window.Window, error) {
 	t.Helper()
+	return fillBeside(t, q, before, after, window.Traffic{})
+}
+
+func fillBeside(t *testing.T, q Queries, before, after string, sent window.Traffic) (*window.Window, error) {
+	t.Helper()
 	var scrapes [2]*Scrape
 	for i, text := range []string{before, after} {
 		var err error
@@ -21,7 +27,7 @@ func fill(t *testing.T, q Queries, before, after string) (*window.Window, error)
 		}
 	}
 	w := &window.Window{Wall: 2 * time.Second, Statuses: map[string]float64{}, Metrics: map[string]window.Metric{}, Missing: map[string]string{}}
-	return w, q.Fill(w, scrapes[0], scrapes[1])
+	return w, q.Fill(w, scrapes[0], scrapes[1], sent)
 }
 
 func selector(t *testing.T, text string) Selector {
@@ -235,4 +241,41 @@ func TestAMatcherOnAnAbsentLabelIsNoZero(t *testing.T) {
 		}
 	}
 	expect(t, w, map[string]float64{"only on errors": 0})
+}
+
+func TestAnErrorsSelectorThatMissesTheFailuresIsNoZero(t *testing.T) {
+	for _, text := range []string{`http_requests_total{code="5.."}`, `http_requests_total{code="5xx"}`} {
+		q := Queries{Errors: selector(t, text)}
+		w, _ := fill(t, q, earlier, later)
+		if m, ok := w.Metrics[window.Errors]; ok || !strings.Contains(w.Missing[window.Errors], "picks no series, though requests ended with status 503") {
+			t.Errorf("%s gave %v, and is missing because %q", text, m, w.Missing[window.Errors])
+		}
+		w, _ = fill(t, q, "", earlier) // nothing has failed yet
+		expect(t, w, map[string]float64{window.Errors: 0})
+	}
+}
+
+func TestTheGatesOwnRequestsAreRecognised(t *testing.T) {
+	sent := window.Traffic{Requests: 34, Seconds: 3}
+	histogram := func(label string, quick, all int, seconds float64) string {
+		return fmt.Sprintf(`http_duration_seconds_bucket{%s,le="2.5"} %d
+http_duration_seconds_bucket{%[1]s,le="5"} %[3]d
+http_duration_seconds_count{%[1]s} %[3]d
+http_duration_seconds_sum{%[1]s} %[4]g`, label, quick, all, seconds)
+	}
+	for text, want := range map[string]window.Traffic{
+		histogram(`code="200"`, 34, 35, 3.1):           sent,
+		histogram(`path="other"`, 334, 335, 9):         sent,
+		histogram(`path="/a"`, 334, 335, 9):            {},
+		histogram(`code="200"`, 335, 335, 9):           {},
+		histogram(`code="200"`, 334, 335, 2.9):         {},
+		histogram(`code="200"`, 2, 50, 200):            {},
+		`http_requests_total{code="200"} 35`:           {Requests: 34},
+		`http_requests_total{code="200"} 20`:           {},
+		`grpc_server_handled_total{grpc_code="OK"} 35`: {},
+	} {
+		if w, _ := fillBeside(t, Queries{}, "", text, sent); w.Observer != want {
+			t.Errorf("got %v, want %v, from\n%s", w.Observer, want, text)
+		}
+	}
 }

@@ -31,8 +31,9 @@ type Query struct {
 }
 
 // Fill adds to w what happened between two scrapes, and the reason for each
-// metric that cannot be had. It fails if a counter was reset.
-func (q *Queries) Fill(w *window.Window, before, after *Scrape) error {
+// metric that cannot be had. sent is what the gate asked of the service in that
+// time. It fails if a counter was reset.
+func (q *Queries) Fill(w *window.Window, before, after *Scrape, sent window.Traffic) error {
 	const started = "process_start_time_seconds"
 	// The start time is worked out from the boot time, which can wander by a second.
 	if before.has(started) && after.has(started) && math.Abs(sum(before.series[started])-sum(after.series[started])) > 1.5 {
@@ -43,7 +44,8 @@ func (q *Queries) Fill(w *window.Window, before, after *Scrape) error {
 	if !latency.Given() {
 		latency = after.find(latencyName, "_sum")
 	}
-	in.requests(q, latency)
+	requests := in.requests(q, latency)
+	w.Observer = in.observer(sent, requests, latency)
 	in.latency(latency)
 	in.runtime()
 	for _, own := range q.Own {
@@ -97,7 +99,8 @@ func (in *interval) set(name string, value float64, source Selector) {
 	in.w.Metrics[name] = window.Metric{Value: value, Source: source.String()}
 }
 
-func (in *interval) requests(q *Queries, latency Selector) {
+// requests records the requests and their failures, and returns their counter.
+func (in *interval) requests(q *Queries, latency Selector) Selector {
 	requests := q.Requests
 	if !requests.Given() {
 		requests = in.after.find(requestsName, "")
@@ -108,7 +111,7 @@ func (in *interval) requests(q *Queries, latency Selector) {
 	}
 	if !in.after.has(requests.name) {
 		in.w.Missing[window.Errors] = absent(requests, "counter of requests, such as http_requests_total", "requests")
-		return
+		return requests
 	}
 	rises := in.rises(requests)
 	in.w.Requests = sum(rises)
@@ -129,6 +132,9 @@ func (in *interval) requests(q *Queries, latency Selector) {
 	}
 	switch {
 	case in.mislabelled(window.Errors, failures):
+	case in.after.has(failures.name) && failed > 0 && len(in.after.pick(failures)) == 0:
+		in.w.Missing[window.Errors] = fmt.Sprintf("%s picks no series, though requests ended with status %s: correct the configuration, where a pattern needs =~",
+			failures, slices.Min(slices.Collect(maps.Keys(in.w.Statuses))))
 	case in.after.has(failures.name):
 		in.set(window.Errors, in.rise(failures)/in.w.Requests, failures)
 	case failures.Given() || label == "" && in.w.Requests > 0:
@@ -139,6 +145,7 @@ func (in *interval) requests(q *Queries, latency Selector) {
 	if label != "" {
 		in.set(window.Rejections, rejected/in.w.Requests, requests)
 	}
+	return requests
 }
 
 // mislabelled records a check as missing if sel wants a value of a label that
@@ -187,12 +194,7 @@ func (in *interval) mean(sel Selector) float64 {
 // quantile interpolates in a histogram's buckets, as Prometheus does. Of a
 // summary it takes the worst series, since quantiles cannot be added.
 func (in *interval) quantile(sel Selector, q float64) (value float64, ok bool) {
-	below := map[float64]float64{}
-	for _, s := range in.rises(sel.part("_bucket")) {
-		if bound, err := strconv.ParseFloat(string(s.Metric[model.BucketLabel]), 64); err == nil && !math.IsInf(bound, 0) && !math.IsNaN(bound) {
-			below[bound] += float64(s.Value)
-		}
-	}
+	below := buckets(in.rises(sel.part("_bucket")))
 	if len(below) == 0 {
 		for _, s := range in.after.pick(sel) {
 			if theirs, _ := strconv.ParseFloat(string(s.Metric[model.QuantileLabel]), 64); theirs == q {
@@ -211,6 +213,17 @@ func (in *interval) quantile(sel Selector, q float64) (value float64, ok bool) {
 	}
 	// It lies beyond the last bucket. No tail is shorter than the mean.
 	return max(low, in.mean(sel)), true
+}
+
+// buckets adds up a histogram's series by their finite bounds.
+func buckets(samples []*model.Sample) map[float64]float64 {
+	below := map[float64]float64{}
+	for _, s := range samples {
+		if bound, err := strconv.ParseFloat(string(s.Metric[model.BucketLabel]), 64); err == nil && !math.IsInf(bound, 0) && !math.IsNaN(bound) {
+			below[bound] += float64(s.Value)
+		}
+	}
+	return below
 }
 
 func (in *interval) runtime() {

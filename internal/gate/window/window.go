@@ -34,6 +34,14 @@ type Window struct {
 	Metrics  map[string]Metric  `json:"metrics,omitempty"`
 	// Missing says why a metric or a kind of profile is not there.
 	Missing map[string]string `json:"missing,omitempty"`
+	// Observer is the part of Requests, and of their latency, that seems to be the gate's own.
+	Observer Traffic `json:"observer,omitzero"`
+}
+
+// Traffic is some requests, and the time that they took together.
+type Traffic struct {
+	Requests float64 `json:"requests"`
+	Seconds  float64 `json:"seconds,omitempty"`
 }
 
 // A Metric is one figure for a window.
