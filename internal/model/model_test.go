@@ -99,6 +99,7 @@ func TestFindsAndNamesContention(t *testing.T) {
 		"Elements":         "elements sharing.tally.counts[i]",
 		"Bytes":            "elements sharing.BenchmarkBytes.flags[i]",
 		"Objects":          "objects sharing.gauge.value",
+		"BesideOwnObjects": "fields sharing.pair.*",
 		"Globals":          "globals sharing.g*",
 		"FortyAndFortyOne": "elements sharing.BenchmarkFortyAndFortyOne.slots[i]",
 		"Counter":          "true-sharing sharing.BenchmarkCounter.served",

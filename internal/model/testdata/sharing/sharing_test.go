@@ -212,3 +212,26 @@ func BenchmarkSizes(b *testing.B) {
 	})
 	b.Run("skipped", func(b *testing.B) { b.Skip() })
 }
+
+type pair struct{ left, right, _ int64 }
+
+var pairs [3]*pair
+
+// The three pairs share a line only because the model has one allocator.
+func BenchmarkBesideOwnObjects(b *testing.B) {
+	for i := 0; i < 5000 || reflect.ValueOf(pairs[2]).Pointer()%512 != 0; i++ {
+		pairs[2] = new(pair)
+	}
+	shared := pairs[2]
+	each(b, 2, func(w, ops int) {
+		own := new(pair)
+		pairs[w] = own
+		for range ops {
+			if own.left++; w == 0 {
+				shared.left++
+			} else {
+				shared.right++
+			}
+		}
+	})
+}

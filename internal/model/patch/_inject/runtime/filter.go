@@ -61,6 +61,21 @@ func hlHome(addr uintptr) uintptr {
 	return uintptr(*(*uint8)(unsafe.Pointer(a.homes + addr%(1<<hlArenaShift)/8)))
 }
 
+// hlSameHome is the mask of the bytes in addr's Unit that have addr's home.
+//
+//go:nosplit
+func hlSameHome(addr uintptr) uint64 {
+	a := &hlArenas[addr>>hlArenaShift%uintptr(len(hlArenas))]
+	if a.id != addr>>hlArenaShift+1 {
+		return ^uint64(0)
+	}
+	// A word has one byte of homes, and eight bits of the mask.
+	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	homes := *(*uint64)(unsafe.Pointer(a.homes + addr%(1<<hlArenaShift)/Unit*8))
+	differ := homes ^ homes>>(addr%Unit&^7)&0xff*ones
+	return ^((differ&low + low | differ) >> 7 & ones * 0xff)
+}
+
 // hlKey identifies a Unit and a home. Neighbours have consecutive keys, and
 // the low bits serve as a hash.
 //
@@ -113,6 +128,13 @@ func hlAccess(addr, size, kind uintptr) {
 	u, s := hlLookup(key)
 	if hlTurnIsOver(u) || kind >= EvStore || !hlRepeats(u, s, key, hlBytes(addr, size), kind) {
 		hlAccessSlow(addr, size, kind)
+	} else if !u.hot() { // On memory that is fought over, any access can end the turn.
+		var written uint64
+		if u.owner == uint16(hl.core)+1 {
+			written = s.bytes[1]
+		}
+		mine := hlSameHome(addr)
+		hlKnow(addr, s.bytes[0]&mine, written&mine)
 	}
 }
 
@@ -153,6 +175,9 @@ func (u *hlUnit) warm() {
 		u.conflicts++
 	}
 	if u.conflicts > hlPassingOn {
+		if !u.hot() {
+			hlForgetLately()
+		}
 		u.hotUntil = uint32(hl.clock + hlSet[SetHeat])
 	}
 }
@@ -183,6 +208,11 @@ func hlRemember(key uintptr, bytes uint64, write bool) (u *hlUnit, conflict bool
 	}
 	if s.key != key || s.stamp != u.stamp {
 		s.key, s.stamp, s.bytes = key, u.stamp, [2]uint64{}
+	}
+	if u.conflicts < hlPassingOn {
+		// The model tells a line's bytes apart only after many more conflicts,
+		// and each of those makes this void.
+		bytes = ^uint64(0)
 	}
 	s.bytes[0] |= bytes
 	if write {

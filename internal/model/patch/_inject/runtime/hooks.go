@@ -60,10 +60,18 @@ func hlClose() {
 }
 
 //go:nosplit
-func raceread(addr uintptr) { hlAccess(addr, 1, EvRead) }
+func raceread(addr uintptr) {
+	if hlKnown(addr, 0)>>(addr%Unit)&1 == 0 || !hlPass(addr) {
+		hlAccess(addr, 1, EvRead)
+	}
+}
 
 //go:nosplit
-func racewrite(addr uintptr) { hlAccess(addr, 1, EvWrite) }
+func racewrite(addr uintptr) {
+	if hlKnown(addr, 1)>>(addr%Unit)&1 == 0 || !hlPass(addr) {
+		hlAccess(addr, 1, EvWrite)
+	}
+}
 
 //go:nosplit
 func racereadrange(addr, size uintptr) { hlRange(addr, size, EvRead) }
@@ -85,7 +93,9 @@ func racefuncexit() {}
 func hlRange(addr, size, kind uintptr) {
 	for size > 0 {
 		n := min(size, Unit-addr%Unit)
-		hlAccess(addr, n, kind)
+		if hlBytes(addr, n)&^hlKnown(addr, kind/EvWrite) != 0 || !hlPass(addr) {
+			hlAccess(addr, n, kind)
+		}
 		addr, size = addr+n, size-n
 	}
 }

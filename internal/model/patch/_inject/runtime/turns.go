@@ -193,6 +193,7 @@ func hlEnter(gp *g) {
 		hlClaimCore(gp) // If none is free, it shares its last one for this turn.
 	}
 	hl.cur.set(gp)
+	hlForgetLately()
 	hl.core, hl.announced = gp.hl.core, false
 	hl.clock = max(gp.hl.clock, hl.now)
 	hl.counted = hl.clock
