@@ -53,11 +53,15 @@ func newRecording(runs ...*evidence.Run) *evidence.Recording {
 // newObservers returns fresh observers for one process. Some take a moment to
 // prepare, so they are made before it starts.
 func (o *Options) newObservers(mode evidence.Mode) []observe.Observer {
-	all := []observe.Observer{observe.Switches(), throttle.NewObserver(os.DirFS("/")), counters.NewObserver()}
-	if mode == evidence.ModeTest {
-		return append(all, runqueue.NewObserver())
+	pace := observe.Eager
+	if mode == evidence.ModeAttach {
+		pace = observe.Patient
 	}
-	return append(append(all, runqueue.NewTracingObserver()), o.Observers...)
+	all := []observe.Observer{observe.Switches(pace), throttle.NewObserver(os.DirFS("/"), pace), counters.NewObserver()}
+	if mode == evidence.ModeTest {
+		return append(all, runqueue.NewObserver(pace))
+	}
+	return append(append(all, runqueue.NewTracingObserver(pace)), o.Observers...)
 }
 
 // watch runs a session and the observers side by side, and reports whether the

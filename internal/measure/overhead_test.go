@@ -29,11 +29,12 @@ func BenchmarkOverhead(b *testing.B) {
 	defer program.Close()
 	for _, c := range []struct {
 		name string
+		mode evidence.Mode
 		opts sample.Options
 	}{
-		{"attach", sample.Options{Gentle: true}},
-		{"run", sample.Options{}},
-		{"ptrace", sample.Options{Method: evidence.MethodPtrace}},
+		{"attach", evidence.ModeAttach, sample.Options{Gentle: true}},
+		{"run", evidence.ModeRun, sample.Options{}},
+		{"ptrace", evidence.ModeRun, sample.Options{Method: evidence.MethodPtrace}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			process := testprog.Start(b, exec.Command(path, "padded"))
@@ -43,7 +44,7 @@ func BenchmarkOverhead(b *testing.B) {
 				return float64(process.Done()-before) / time.Since(start).Seconds()
 			}
 			on := func() float64 {
-				observers := new(Options).newObservers(evidence.ModeAttach)
+				observers := new(Options).newObservers(c.mode)
 				session, err := program.Attach(process.Process.Pid, c.opts)
 				if err != nil {
 					b.Skip(err)

@@ -2,15 +2,26 @@ package observe
 
 import "time"
 
-// Poll calls read at once, and then again until it returns false: ten times a
-// second at first, so that little of a short process is missed, and down to once
-// a second as the run lengthens or if read is slow. The returned stop calls it a
-// last time, unless it has returned false. The calls never overlap.
-func Poll(read func() bool) (stop func()) {
+// A Pace is the shortest rest between two readings of /proc.
+type Pace time.Duration
+
+const (
+	// Eager misses little of a process that may be short.
+	Eager = Pace(100 * time.Millisecond)
+	// Patient suits one that was running before, and will go on.
+	Patient = Pace(time.Second)
+)
+
+// Poll calls read at once, and then again until it returns false: at this pace
+// at first, and down to the patient one as the run lengthens or if read is slow.
+// The returned stop calls it a last time, unless it has returned false. The
+// calls never overlap.
+func (p Pace) Poll(read func() bool) (stop func()) {
 	if !read() {
 		return func() {}
 	}
-	const interval, restPerWork = 100 * time.Millisecond, 50
+	const restPerWork = 100
+	interval := time.Duration(p)
 	began := time.Now()
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -27,7 +38,7 @@ func Poll(read func() bool) (stop func()) {
 				return
 			}
 			// The cap is for a read that was slow only because hotline was kept waiting.
-			rest = min(max(interval, time.Since(began)/3, restPerWork*time.Since(start)), 10*interval)
+			rest = min(max(interval, time.Since(began)/3, restPerWork*time.Since(start)), time.Duration(Patient))
 		}
 	}()
 	return func() {

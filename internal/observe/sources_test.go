@@ -15,7 +15,7 @@ import (
 )
 
 func TestSwitches(t *testing.T) {
-	o, run := Switches(), new(evidence.Run)
+	o, run := Switches(Eager), new(evidence.Run)
 	o.Start(os.Getpid())
 	for range 20 {
 		time.Sleep(time.Millisecond)

@@ -8,9 +8,10 @@ import (
 )
 
 // Switches returns an Observer that counts a process's context switches.
-func Switches() Observer { return new(switches) }
+func Switches(pace Pace) Observer { return &switches{pace: pace} }
 
 type switches struct {
+	pace  Pace
 	stop  func()
 	start time.Time
 	last  procfs.Process
@@ -28,7 +29,7 @@ func (s *switches) Start(pid int) {
 		return
 	}
 	// The switches are added up step by step, since a thread's count ends with it.
-	s.stop = Poll(func() bool {
+	s.stop = s.pace.Poll(func() bool {
 		now, err := proc.Process(pid)
 		if err != nil || now.Started != s.last.Started {
 			return false // it has exited

@@ -25,6 +25,7 @@ import (
 const maxRivals = 5
 
 type observer struct {
+	pace     observe.Pace
 	proc     procfs.FS
 	tracer   *bpf.Tracer // nil without eBPF
 	traceErr error
@@ -48,19 +49,19 @@ type reading struct {
 }
 
 // NewObserver returns an observer that reads /proc alone.
-func NewObserver() observe.Observer { return newObserver() }
+func NewObserver(pace observe.Pace) observe.Observer { return newObserver(pace) }
 
 // NewTracingObserver returns an observer that also uses eBPF if it may. Loading
 // that takes a moment of CPU time, so call it before the target starts.
-func NewTracingObserver() observe.Observer {
-	o := newObserver()
+func NewTracingObserver(pace observe.Pace) observe.Observer {
+	o := newObserver(pace)
 	o.tracer, o.traceErr = bpf.Load()
 	return o
 }
 
-func newObserver() *observer {
+func newObserver(pace observe.Pace) *observer {
 	proc, err := procfs.Host()
-	return &observer{proc: proc, err: err}
+	return &observer{pace: pace, proc: proc, err: err}
 }
 
 func (o *observer) Start(pid int) {
@@ -69,7 +70,7 @@ func (o *observer) Start(pid int) {
 			o.dropTracer(err)
 		}
 	}
-	o.stop = observe.Poll(func() bool {
+	o.stop = o.pace.Poll(func() bool {
 		if o.err == nil {
 			o.err = o.read(pid)
 		}

@@ -92,11 +92,11 @@ func threadTime() time.Duration {
 }
 
 func (s stage) wantRivalSeen(target, rival int) {
-	q := s.watch(NewTracingObserver(), target, sleep)
+	q := s.watch(NewTracingObserver(observe.Eager), target, sleep)
 	agree := func() bool { return (q.Traced - q.Wait).Abs() < q.Wait/20 }
 	// eBPF misses the wait in progress when it starts, which a crowded host can make long.
 	for try := 0; try < 3 && !agree(); try++ {
-		q = s.watch(NewTracingObserver(), target, sleep)
+		q = s.watch(NewTracingObserver(observe.Eager), target, sleep)
 	}
 	if !agree() {
 		s.t.Errorf("eBPF saw %v of waiting and schedstat %v", q.Traced, q.Wait)
@@ -137,7 +137,7 @@ func TestGuestTracesIntoAPIDNamespace(t *testing.T) {
 func TestSchedstatSeesARival(t *testing.T) {
 	s := hostStage(t)
 	s.spin(0)
-	q := s.watch(NewObserver(), s.spin(0), sleep)
+	q := s.watch(NewObserver(observe.Eager), s.spin(0), sleep)
 	if q.CPUs != 1 || q.Traced != 0 || q.Wait < q.Wall/4 || q.Others < q.Wall/5 {
 		t.Error("want one CPU, of which another process took a good part")
 	}
@@ -146,7 +146,7 @@ func TestSchedstatSeesARival(t *testing.T) {
 func TestLeavesOutOwnWork(t *testing.T) {
 	s := hostStage(t)
 	target := s.spin(0)
-	for _, o := range []observe.Observer{NewObserver(), NewTracingObserver()} {
+	for _, o := range []observe.Observer{NewObserver(observe.Eager), NewTracingObserver(observe.Eager)} {
 		if q := s.watch(o, target, s.burn); q.Own < 150*time.Millisecond || q.Own > q.Wait*11/10 {
 			t.Errorf("%v of %v was put down to the observer, which took the CPU for 300ms", q.Own, q.Wait)
 		}
@@ -155,7 +155,7 @@ func TestLeavesOutOwnWork(t *testing.T) {
 
 func TestMissingProcessIsABlindSpot(t *testing.T) {
 	var run evidence.Run
-	o := NewObserver()
+	o := NewObserver(observe.Eager)
 	o.Start(1 << 30)
 	o.Stop(&run)
 	if run.RunQueue != nil || !strings.Contains(strings.Join(run.BlindSpots, ""), "process 1073741824") {

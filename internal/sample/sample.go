@@ -43,8 +43,8 @@ const burstLength = time.Millisecond
 // 8 to 17. So the hits of four watchpoints stay under 2 ms at the gentle pace,
 // even if hotline never ends the burst.
 var (
-	brisk  = pace{time.Millisecond, 6 * time.Millisecond, 25 * time.Millisecond, 0.02, 36}
-	gentle = pace{5 * time.Millisecond, 8 * time.Millisecond, 100 * time.Millisecond, 0.003, 20}
+	brisk  = pace{time.Millisecond, 7 * time.Millisecond, 25 * time.Millisecond, 0.02, 36}
+	gentle = pace{5 * time.Millisecond, 8 * time.Millisecond, 100 * time.Millisecond, 0.003, 16}
 )
 
 func (o Options) pace() pace {

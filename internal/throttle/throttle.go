@@ -16,6 +16,7 @@ import (
 // too: one may be given a quota while it is watched.
 type observer struct {
 	root   fs.FS
+	pace   observe.Pace
 	pid    int
 	stop   func()
 	groups []topology.Cgroup
@@ -26,12 +27,14 @@ type observer struct {
 }
 
 // NewObserver returns an observer for the machine whose root directory is root.
-func NewObserver(root fs.FS) observe.Observer { return &observer{root: root} }
+func NewObserver(root fs.FS, pace observe.Pace) observe.Observer {
+	return &observer{root: root, pace: pace}
+}
 
 func (o *observer) Start(pid int) {
 	limits, err := topology.ReadLimits(o.root, pid)
 	o.pid, o.groups, o.err = pid, limits.Cgroups, err
-	o.stop = observe.Poll(o.read)
+	o.stop = o.pace.Poll(o.read)
 }
 
 // read fails once a container has ended and its cgroup is gone.

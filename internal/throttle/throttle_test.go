@@ -9,6 +9,7 @@ import (
 
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/observe"
 )
 
 //guest:build ../runqueue/testdata/spin
@@ -16,7 +17,7 @@ import (
 
 func TestMaskedFilesAreABlindSpot(t *testing.T) {
 	var run evidence.Run
-	o := NewObserver(fstest.MapFS{})
+	o := NewObserver(fstest.MapFS{}, observe.Eager)
 	o.Start(7)
 	o.Stop(&run)
 	if run.Throttling != nil || !strings.Contains(strings.Join(run.BlindSpots, ""), "CPU quotas could not be read") {
@@ -30,7 +31,7 @@ func wantParentStops(t *testing.T, m *guest.Machine, version int, setQuota func(
 	parent := m.Cgroup("shop")
 	target := m.Start(m.Cgroup("shop/web"), "spin")
 	var run evidence.Run
-	o := NewObserver(os.DirFS("/"))
+	o := NewObserver(os.DirFS("/"), observe.Eager)
 	o.Start(target.Pid)
 	setQuota(parent)
 	time.Sleep(time.Second)
