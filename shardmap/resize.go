@@ -20,6 +20,9 @@ const (
 	longList   = 6
 	smallTable = 16
 
+	// The allocator rounds anything over minPaged bytes up to whole pages.
+	page, minPaged = 8 << 10, 32 << 10
+
 	// chunk is how many groups a writer claims at a time when it helps a resize.
 	chunk = 128
 	// moveBatch is how many entries it hashes at a time.
@@ -41,8 +44,15 @@ func groupsFor[K comparable, V any](n int) (want, least int) {
 	}
 	atLoad := func(load float64) int { return int(math.Ceil(float64(n) / load / float64(slots))) }
 	// A group has an overflow pointer too, and a tenth is left for the lists.
-	affordable := int(0.9 * budget / float64(groupSize(entrySize)+8))
-	return max(affordable, atLoad(maxNewLoad), 1), atLoad(maxLoad)
+	size := int(groupSize(entrySize))
+	affordable, least := int(0.9*budget/float64(size+8)), atLoad(maxLoad)
+	want = max(affordable, atLoad(maxNewLoad), 1)
+	if bytes := want * size; bytes > minPaged && bytes&^(page-1)/size > least {
+		want = bytes &^ (page - 1) / size
+	} else if bytes > minPaged {
+		want = (bytes + page - 1) &^ (page - 1) / size
+	}
+	return want, least
 }
 
 // emptyTable returns a table that shares nothing with an earlier one.

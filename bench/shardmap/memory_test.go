@@ -35,9 +35,11 @@ func memoryRatio[K comparable, V any](key func(int) K) func(*testing.B) {
 
 func heapAsItGrows[K comparable, V any](keys []K, newMap func() func(K, V)) []float64 {
 	var value V
-	warm := newMap() // what is made once for each type is not the map's
-	for _, key := range keys {
-		warm(key, value)
+	for range 8 { // What is made once for each type and size is not the map's, and sizes vary.
+		warm := newMap()
+		for _, key := range keys {
+			warm(key, value)
+		}
 	}
 	sizes := make([]float64, 0, 100)
 	empty := liveHeap()
