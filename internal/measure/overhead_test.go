@@ -37,7 +37,7 @@ func BenchmarkOverhead(b *testing.B) {
 		{"ptrace", evidence.ModeRun, sample.Options{Method: evidence.MethodPtrace}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			process := testprog.Start(b, exec.Command(path, "padded"))
+			process := testprog.Start(b, exec.Command(path, "steady"))
 			off := func() float64 {
 				before, start := process.Done(), time.Now()
 				time.Sleep(window)
