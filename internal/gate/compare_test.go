@@ -90,6 +90,12 @@ func TestServices(t *testing.T) {
 		{name: "two windows", both: func(b *build) { b.windows = 2 }, verdict: Inconclusive, cause: "cpu", words: "2 windows cannot tell"},
 		{name: "allocation", canary: func(b *build) { b.bytes[inPrice] = 50e3 }, verdict: Fail, cause: "allocations", words: "in main.price"},
 		{name: "hot lock", canary: func(b *build) { b.locks[atLock] = 1e-3; slow(b) }, verdict: Fail, cause: "locks", words: "held by main.audit"},
+		{name: "a lock whose waits are uneven", canary: func(b *build) {
+			slow(b)
+			b.edit = func(i int, w *window.Window) {
+				w.Profiles[window.Locks].Weights[atLock] = []float64{0, 0, 0, 0, 5, 5, 5, 5, 5, 5}[i] * w.Requests
+			}
+		}, verdict: Fail, cause: "locks", words: "most likely because waiting for locks rose too"},
 		{name: "first lock", both: func(b *build) { b.locks = nil }, canary: func(b *build) { b.locks = weights{atLock: 1e-3} },
 			verdict: Fail, cause: "locks", words: "held by main.audit"},
 		{name: "ten times a trifling wait", canary: func(b *build) { b.locks[atLock] *= 10 }, verdict: Pass},

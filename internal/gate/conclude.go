@@ -20,7 +20,12 @@ func (c *comparison) conclude() {
 	if failed := c.with(Fail); len(failed) > 0 {
 		first := slices.MinFunc(failed, func(a, b *Check) int { return cmp.Compare(c.depth(a), c.depth(b)) })
 		r.Verdict, r.Cause, r.Reason = Fail, first.Name, first.Reason
-		if strings.HasPrefix(first.Name, "latency-") {
+		switch locks := c.check(string(window.Locks)); {
+		case !strings.HasPrefix(first.Name, "latency-"):
+		case c.locksExplainLatency():
+			r.Cause = locks.Name
+			r.Reason += "; most likely because waiting for locks rose too, " + locks.Change(locks.Base, locks.Canary) + holder(locks)
+		default:
 			r.Reason += c.explainLatency()
 		}
 		return
@@ -73,6 +78,13 @@ func (c *comparison) depth(check *Check) int {
 		return i
 	}
 	return len(order)
+}
+
+// locksExplainLatency reports whether waits for locks, too uneven to fail by
+// themselves, make up most of what a request has lost.
+func (c *comparison) locksExplainLatency() bool {
+	locks, mean := c.check(string(window.Locks)), c.check(window.LatencyMean)
+	return locks.overLimit() && locks.Per == perRequest && mean.Figures != nil && locks.Canary-locks.Base > (mean.Canary-mean.Base)/2
 }
 
 // explainLatency says where the time goes when no other check has found it.

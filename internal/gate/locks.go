@@ -23,6 +23,8 @@ func (c *comparison) locks(check *Check, t *table) {
 	c.judge(check, measure{title: "waiting for locks", values: totals.over(scale), limit: limit, spiky: true})
 	if check.Verdict != Fail {
 		c.idleLocks(check, totals)
+	}
+	if check.Verdict != Fail && !check.overLimit() {
 		return
 	}
 	base, canary := totals.over(scale).means()
@@ -34,10 +36,22 @@ func (c *comparison) locks(check *Check, t *table) {
 		f.Significant = f.P < c.alpha
 		check.Functions, rest = append(check.Functions, f), rest.without(f.Symbol)
 	}
-	if len(check.Functions) > 0 {
-		slices.SortStableFunc(check.Functions, func(a, b *Function) int { return compareRises(b, a) })
-		check.Reason += ", on a lock held by " + check.Functions[0].Name
+	slices.SortStableFunc(check.Functions, func(a, b *Function) int { return compareRises(b, a) })
+	if check.Verdict == Fail {
+		check.Reason += holder(check)
 	}
+}
+
+func holder(locks *Check) string {
+	if len(locks.Functions) == 0 {
+		return ""
+	}
+	return ", on a lock held by " + locks.Functions[0].Name
+}
+
+// overLimit reports whether a check's figure is too high, though not surely so.
+func (check *Check) overLimit() bool {
+	return check.Verdict == Inconclusive && check.Figures != nil && check.Canary > check.Limit
 }
 
 // idleLocks makes a check inconclusive if a side may have had nothing to wait for.

@@ -26,7 +26,7 @@ var (
 	hotline = flag.String("hotline", "hotline", "the `program` to try")
 	lanes   = flag.Int("lanes", 7, "run `n` trials at once")
 	rate    = flag.Float64("rate", 70, "the requests a second to each service")
-	steps   = flag.Int("steps", 10000, "the hashes in a request")
+	steps   = flag.Int("steps", 10000, "the hashes in a request; choose them to take about 85% of its CPU time")
 	keep    = flag.String("keep", "", "save each trial's windows in `directory`")
 	serving = flag.String("serve", "", "be a service with these `options` (used by trial itself)")
 )
