@@ -19,6 +19,10 @@ import (
 // The target hammers two private counters, so every burst runs to its hit limit.
 // Each window is a new session, so it pays for starting up, and bursts are at their
 // most frequent.
+//
+// Work is counted in two ways. Operations are what a user cares for, but follow the
+// host's changes of speed. Uninterrupted time does not, but misses the slowness
+// after an interruption, and so gives a lower bound.
 func BenchmarkOverhead(b *testing.B) {
 	const window = time.Second
 	path := testprog.Build(b, testprog.Package)
@@ -28,16 +32,19 @@ func BenchmarkOverhead(b *testing.B) {
 	}
 	defer program.Close()
 	for _, c := range []struct {
-		name string
-		mode evidence.Mode
-		opts sample.Options
+		name, scenario string
+		mode           evidence.Mode
+		opts           sample.Options
 	}{
-		{"attach", evidence.ModeAttach, sample.Options{Gentle: true}},
-		{"run", evidence.ModeRun, sample.Options{}},
-		{"ptrace", evidence.ModeRun, sample.Options{Method: evidence.MethodPtrace}},
+		{"under=attach/count=operations", "padded", evidence.ModeAttach, sample.Options{Gentle: true}},
+		{"under=attach/count=time", "steady", evidence.ModeAttach, sample.Options{Gentle: true}},
+		{"under=run/count=operations", "padded", evidence.ModeRun, sample.Options{}},
+		{"under=run/count=time", "steady", evidence.ModeRun, sample.Options{}},
+		{"under=ptrace/count=operations", "padded", evidence.ModeRun, sample.Options{Method: evidence.MethodPtrace}},
+		{"under=ptrace/count=time", "steady", evidence.ModeRun, sample.Options{Method: evidence.MethodPtrace}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			process := testprog.Start(b, exec.Command(path, "steady"))
+			process := testprog.Start(b, exec.Command(path, c.scenario))
 			off := func() float64 {
 				before, start := process.Done(), time.Now()
 				time.Sleep(window)
