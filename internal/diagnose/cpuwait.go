@@ -112,6 +112,9 @@ func waitDetails(q *evidence.RunQueue) []string {
 	if len(rivals) > 0 {
 		details = append(details, "It waited behind: "+strings.Join(rivals, ", ")+".")
 	}
+	if busy := describeNeighbours(q); busy != "" {
+		details = append(details, "The busiest other processes that may use its CPUs: "+busy+".")
+	}
 	if histogram := describeWaits(waitBuckets(q.Histogram)); histogram != "" {
 		details = append(details, "Waits for a CPU, by length: "+histogram+".")
 	}
@@ -122,9 +125,20 @@ func waitDetails(q *evidence.RunQueue) []string {
 	}
 	details = append(details, fmt.Sprintf("The lengths are means from schedstat. hotline caused at most %s of the waiting, which is left out.", own))
 	if q.Untraced != "" {
-		details = append(details, "The other processes' names take eBPF ("+q.Untraced+").")
+		details = append(details, "To see which processes it waited behind takes eBPF ("+q.Untraced+").")
 	}
 	return details
+}
+
+// describeNeighbours leaves out those that are a small part of the others' work.
+func describeNeighbours(q *evidence.RunQueue) string {
+	var busy []string
+	for _, n := range q.Neighbours {
+		if ratio(n.CPU, q.Others) >= 2*minWaste {
+			busy = append(busy, fmt.Sprintf("%s (process %d) %s", n.Name, n.PID, cpuCount(ratio(n.CPU, q.Wall))))
+		}
+	}
+	return strings.Join(busy, ", ")
 }
 
 // waitBuckets coarsens a histogram to powers of four from 16 us, without empty

@@ -79,6 +79,10 @@ func TestMachineCauses(t *testing.T) {
 			q.Wait, q.Traced, q.Others = cpus(2), cpus(2), cpus(2)
 			q.Rivals = []evidence.Rival{{Name: "backup", PID: 9, Wait: cpus(1.8)}}
 		}, CPUWait, "web (process 7)", 2, "backup (process 9) 90%"},
+		{"a neighbour with CPUs to itself", 2, func(_ *evidence.Run, q *evidence.RunQueue) {
+			q.Wait, q.Traced, q.Others = cpus(2), cpus(2), cpus(2)
+			q.Neighbours = []evidence.Neighbour{{Name: "backup", PID: 9, CPU: cpus(1.9)}, {Name: "sshd", PID: 3, CPU: cpus(0.1)}}
+		}, CPUWait, "web (process 7)", 2, "its CPUs: backup (process 9) 1.9 CPUs."},
 		{"steal", 2, func(_ *evidence.Run, q *evidence.RunQueue) { q.Steal = cpus(2) }, CPUWait, "web (process 7)", 2, "hypervisor"},
 		{"some steal", 3, func(_ *evidence.Run, q *evidence.RunQueue) { q.Steal = cpus(1) }, "", "", 0, "hypervisor gave 25%"},
 		{"hotline itself", 3, func(_ *evidence.Run, q *evidence.RunQueue) {
@@ -169,5 +173,16 @@ func TestWaitBuckets(t *testing.T) {
 	}
 	if got, want := describeWaits(got), "3 under 262µs, 7 under 4ms"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAQuotaAndANeighbourShareOneBlindSpot(t *testing.T) {
+	run := machineRun(1)
+	addQuota(run, "/web", 2, 1)
+	run.RunQueue.Wait, run.RunQueue.Others = cpus(3), cpus(2)
+	report := Diagnose(&evidence.Recording{Engine: evidence.EngineSample, Runs: []*evidence.Run{run}})
+	blind := strings.Join(report.Runs[0].BlindSpots, "\n")
+	if len(report.Findings) != 2 || strings.Count(blind, "gets all its CPUs") != 1 {
+		t.Errorf("%d findings, and blind spots:\n%s", len(report.Findings), blind)
 	}
 }

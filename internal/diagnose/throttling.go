@@ -112,8 +112,9 @@ func (a *analysis) addDenied(f Finding, denied float64) {
 	f.Idle = denied
 	f.Gain = 1 + ratio(denied, a.running())
 	a.add(f)
-	if f.Gain >= 1.5 {
-		a.blindSpots = append(a.blindSpots, "contention that shows only when the program gets all its CPUs: measure again after the cure")
+	const hidden = "contention that shows only when the program gets all its CPUs: measure again after the cure"
+	if f.Gain >= 1.5 && !slices.Contains(a.blindSpots, hidden) {
+		a.blindSpots = append(a.blindSpots, hidden)
 	}
 }
 

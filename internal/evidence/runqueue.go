@@ -39,6 +39,15 @@ type RunQueue struct {
 	// Rivals are the processes that had the CPU meanwhile, the costliest first.
 	// Only eBPF sees them.
 	Rivals []Rival `json:"rivals,omitempty"`
+	// Neighbours are the busiest processes that may use its CPUs, the busiest first.
+	Neighbours []Neighbour `json:"neighbours,omitempty"`
+}
+
+// A Neighbour is another process, and the CPU time that it used on any CPU.
+type Neighbour struct {
+	Name string        `json:"name"`
+	PID  int           `json:"pid"`
+	CPU  time.Duration `json:"cpu_ns"`
 }
 
 // A Rival is the processes of one name that kept the target waiting.

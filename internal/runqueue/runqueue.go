@@ -29,6 +29,7 @@ type observer struct {
 	proc     procfs.FS
 	tracer   *bpf.Tracer // nil without eBPF
 	traceErr error
+	census   chan map[int]procfs.Process // the other processes at the start; nil if not wanted
 	stop     func()
 	err      error
 
@@ -51,11 +52,13 @@ type reading struct {
 // NewObserver returns an observer that reads /proc alone.
 func NewObserver(pace observe.Pace) observe.Observer { return newObserver(pace) }
 
-// NewTracingObserver returns an observer that also uses eBPF if it may. Loading
-// that takes a moment of CPU time, so call it before the target starts.
+// NewTracingObserver returns an observer that also names the other processes,
+// and uses eBPF if it may. Loading that takes a moment of CPU time, so call it
+// before the target starts.
 func NewTracingObserver(pace observe.Pace) observe.Observer {
 	o := newObserver(pace)
 	o.tracer, o.traceErr = bpf.Load()
+	o.census = make(chan map[int]procfs.Process, 1)
 	return o
 }
 
@@ -69,6 +72,9 @@ func (o *observer) Start(pid int) {
 		if err := o.tracer.Watch(pid); err != nil {
 			o.dropTracer(err)
 		}
+	}
+	if o.census != nil && o.err == nil {
+		go func() { o.census <- o.proc.Census() }()
 	}
 	o.stop = o.pace.Poll(func() bool {
 		if o.err == nil {
@@ -163,6 +169,10 @@ func (o *observer) Stop(run *evidence.Run) {
 		o.addTraced(q)
 	} else if o.traceErr != nil {
 		q.Untraced = o.traceErr.Error()
+	}
+	// A second census is worth its cost only if the target waited and others ran.
+	if o.census != nil && min(q.Wait, q.Others) > q.Run/20 {
+		q.Neighbours = neighbours(o.proc, <-o.census, o.first.target)
 	}
 	run.RunQueue = q
 }
