@@ -142,14 +142,24 @@ func TestMachineCauses(t *testing.T) {
 	}
 }
 
-func TestFewSamplesCannotShowThatDataFitsTheCache(t *testing.T) {
-	for count, want := range map[int64]bool{60: false, 1000: true} {
+func TestFewSamplesCannotRuleOutRemoteMemory(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		plant    func(*evidence.Placement, time.Duration)
+		ruledOut bool
+	}{
+		{"many samples", func(*evidence.Placement, time.Duration) {}, true},
+		{"few samples", func(p *evidence.Placement, _ time.Duration) { p.Data[0].Routes[0].Count = 60 }, false},
+		{"many samples with few addresses", func(p *evidence.Placement, _ time.Duration) { p.Data[0].Addresses = 60 }, false},
+		{"much time with no address", func(p *evidence.Placement, cpu time.Duration) { p.Unlocated = cpu / 2 }, false},
+		{"little time with no address", func(p *evidence.Placement, cpu time.Duration) { p.Unlocated = cpu / 10 }, true},
+	} {
 		run := machineRun(4)
 		addData(run, 7<<20, [2]int{0, 1})
-		run.Placement.Data[0].Routes[0].Count = count
+		c.plant(run.Placement, run.Profile.CPU)
 		got := Diagnose(&evidence.Recording{Engine: evidence.EngineSample, Runs: []*evidence.Run{run}}).Runs[0]
-		if blind := strings.Contains(strings.Join(got.BlindSpots, " "), "too few samples"); slices.Contains(got.RuledOut, NUMA) != want || blind == want {
-			t.Errorf("%d samples: ruled out %v, blind spots %q", count, got.RuledOut, got.BlindSpots)
+		if blind := strings.Contains(strings.Join(got.BlindSpots, " "), "too few samples"); slices.Contains(got.RuledOut, NUMA) != c.ruledOut || blind == c.ruledOut {
+			t.Errorf("%s: ruled out %v, blind spots %q", c.name, got.RuledOut, got.BlindSpots)
 		}
 	}
 }

@@ -11,8 +11,6 @@ import (
 
 const (
 	localDistance = 10
-	// assumedCache stands in for a last-level cache of unknown size.
-	assumedCache = 16 << 20
 	// minRemote is the least part of the accesses that must be remote. Threads
 	// that roam over two nodes reach a half.
 	minRemote = 0.3
@@ -42,11 +40,10 @@ func detectNUMA(a *analysis) {
 	if p == nil {
 		return
 	}
-	cache := cmp.Or(p.Cache, assumedCache)
-	large := slices.DeleteFunc(slices.Clone(p.Data), func(d evidence.Data) bool { return d.Footprint < cache })
+	large := slices.DeleteFunc(slices.Clone(p.Data), func(d evidence.Data) bool { return !p.Large(d.Footprint) })
 	fields, total := a.remoteByField(large)
 	if total.remoteCount < minRemoteSamples || ratio(total.remote, total.all) < minRemote {
-		a.explainSmallRemote(p.Data, cache)
+		a.explainNoRemote(p)
 		return
 	}
 	a.check(NUMA)
@@ -70,15 +67,21 @@ func detectNUMA(a *analysis) {
 	a.add(f)
 }
 
-// explainSmallRemote accounts for remote accesses to data that was not seen to
-// exceed the cache. Few samples can only ever show a small footprint.
-func (a *analysis) explainSmallRemote(data []evidence.Data, cache int64) {
-	small := slices.DeleteFunc(slices.Clone(data), func(d evidence.Data) bool { return d.Footprint >= cache })
+// explainNoRemote rules NUMA out, unless much of the time is in accesses that were
+// never located, or in remote ones that were seen too seldom: few addresses can
+// only ever show a small footprint.
+func (a *analysis) explainNoRemote(p *evidence.Placement) {
+	small := slices.DeleteFunc(slices.Clone(p.Data), func(d evidence.Data) bool { return p.Large(d.Footprint) })
 	_, all := a.remoteByField(small)
 	_, unsized := a.remoteByField(slices.DeleteFunc(small, sized))
 	if ratio(unsized.remote, a.cpu) > minRemote {
 		a.blindSpots = append(a.blindSpots, fmt.Sprintf("%s of CPU time is in accesses to another NUMA node's memory, and there are too few samples "+
 			"to tell whether the cache hides that: measure for longer", percent(ratio(all.remote, a.cpu))))
+		return
+	}
+	if unknown := ratio(p.Unlocated+unsized.remote, a.cpu); unknown > minRemote {
+		a.blindSpots = append(a.blindSpots, fmt.Sprintf("%s of CPU time follows accesses with too few samples of their addresses "+
+			"to tell which NUMA node served them: measure for longer", percent(unknown)))
 		return
 	}
 	a.check(NUMA)
@@ -96,7 +99,8 @@ func sized(d evidence.Data) bool {
 	for _, route := range d.Routes {
 		n += route.Count
 	}
-	return n*(n-1)/2*page >= minMeetings*d.Footprint
+	n = cmp.Or(d.Addresses, n)
+	return n >= minMeetings && n*(n-1)/2*page >= minMeetings*d.Footprint
 }
 
 // remoteByField returns the fields with remote accesses, costliest first, and

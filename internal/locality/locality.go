@@ -134,6 +134,14 @@ func (t *Tally) Footprint(pc uint64) int64 {
 	return 0
 }
 
+// Addresses returns how many of an instruction's addresses its footprint rests on.
+func (t *Tally) Addresses(pc uint64) int64 {
+	if s := t.sites[pc]; s != nil {
+		return min(s.located, maxAddresses)
+	}
+	return 0
+}
+
 // Routes shares out some samples and their time as an instruction's accesses were.
 func (t *Tally) Routes(pc uint64, count int64, total time.Duration) (routes []evidence.Route) {
 	s := t.sites[pc]

@@ -71,6 +71,9 @@ func TestTally(t *testing.T) {
 	if got := tally.Routes(pc, 40, 400); !slices.Equal(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
+	if got := tally.Addresses(pc); got != 4 {
+		t.Errorf("%d addresses, want the 4 that were located", got)
+	}
 	if p, err := tally.Placement(); err != nil || p.Nodes != 2 || p.Cache != 1<<25 {
 		t.Errorf("got %+v, %v", p, err)
 	}

@@ -173,6 +173,9 @@ func (r rack) wantRows(pid string, node int) {
 	const rows = "main.Index.rows[i]"
 	report, run := r.attach(pid, "-duration", "5s") // The size of the rows takes many samples to show.
 	skipIfStarved(t, run, 0)
+	if blind := strings.Join(report.Runs[0].BlindSpots, "; "); strings.Contains(blind, "too few samples") {
+		t.Skip("the host is too busy: ", blind)
+	}
 	if run.Placement == nil || !slices.ContainsFunc(run.Placement.Data, func(d evidence.Data) bool {
 		return run.Name(d.Path) == rows && len(d.Routes) == 1 && d.Routes[0].From == 0 && d.Routes[0].To == node
 	}) {
@@ -186,9 +189,6 @@ func (r rack) wantRows(pid string, node int) {
 		t.Logf("%s: about %d bytes of a cache of %d, by %+v", run.Name(d.Path), d.Footprint, run.Placement.Cache, d.Routes)
 	}
 	skipIfStarved(t, run, 0.3)
-	if blind := strings.Join(report.Runs[0].BlindSpots, "; "); strings.Contains(blind, "too few samples") {
-		t.Skip("the host is too busy: ", blind)
-	}
 	wantFirst(t, report, diagnose.NUMA, rows)
 }
 

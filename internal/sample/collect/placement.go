@@ -62,11 +62,17 @@ func (f *filler) fillPlacement() {
 	stacks := inOrder(f.window.stacks)
 	slices.SortStableFunc(stacks, func(a, b *stack) int { return cmp.Compare(f.window.stacks[b].time, f.window.stacks[a].time) })
 	for _, s := range stacks {
-		if a := stalls[s.pcs[0]]; a != nil && s.examine && len(p.Data) < maxPlaced {
-			spent := f.window.stacks[s]
+		a, near, spent := stalls[s.pcs[0]], f.near[s.pcs[0]], f.window.stacks[s]
+		switch {
+		case !s.examine:
+		case len(near) > 0 && f.Locality.Footprint(near[0].pc) == 0 && (a == nil || !p.Large(f.Locality.Footprint(a.pc))):
+			// The likeliest to have stalled is unknown, and small data must not stand in for it.
+			p.Unlocated += spent.time
+		case a != nil && len(p.Data) < maxPlaced:
 			p.Data = append(p.Data, evidence.Data{
 				Path: f.namer.Access(append([]uint64{a.pc}, s.pcs[1:]...), 0), Stack: f.id(s), Access: a.kind,
-				Footprint: f.Locality.Footprint(a.pc), Routes: f.Locality.Routes(a.pc, spent.count, spent.time),
+				Footprint: f.Locality.Footprint(a.pc), Addresses: f.Locality.Addresses(a.pc),
+				Routes: f.Locality.Routes(a.pc, spent.count, spent.time),
 			})
 		}
 	}
