@@ -8,9 +8,11 @@ import (
 	"github.com/hotline-go/hotline/internal/debuginfo"
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/gobin"
+	"github.com/hotline-go/hotline/internal/locality"
 	"github.com/hotline-go/hotline/internal/sample/code"
 	"github.com/hotline-go/hotline/internal/sample/isa"
 	"github.com/hotline-go/hotline/internal/testprog"
+	"github.com/hotline-go/hotline/topology"
 )
 
 const (
@@ -110,6 +112,18 @@ func TestCollector(t *testing.T) {
 			if watched < 39 || apart != watched*int64(1-swap) {
 				t.Errorf("swap %d: %d conflicts, %d apart", swap, watched, apart)
 			}
+		}
+	})
+
+	t.Run("an access with no known page is counted as such", func(t *testing.T) {
+		target := r.target
+		target.Locality = locality.New(new(topology.Topology), 0) // which has no node to find
+		c := New(target, false)
+		for i := range time.Duration(20) {
+			c.Add([]isa.Snapshot{r.snapshot(i*period, 0, 1, heap)}, period, period)
+		}
+		if p := filled(c, 0).Placement; p.Unlocated != 20*period || len(p.Data) > 0 {
+			t.Errorf("placement %+v", p)
 		}
 	})
 
