@@ -17,14 +17,14 @@ import (
 // An emulator is the QEMU for one architecture.
 type emulator struct {
 	program, debianPackage string
-	flags, console         string
+	flags, bootParams      string
 }
 
 var emulators = map[string]emulator{
 	// With thread=multi, attaching eBPF crashes or hangs an x86 guest.
-	"amd64": {"qemu-system-x86_64", "qemu-system-x86", "-M q35 -cpu Nehalem -accel tcg,thread=single", "ttyS0"},
-	// Neoverse N1 has the LSE atomics, as servers do.
-	"arm64": {"qemu-system-aarch64", "qemu-system-arm", "-M virt,gic-version=3 -cpu neoverse-n1 -accel tcg,thread=multi", "ttyAMA0"},
+	"amd64": {"qemu-system-x86_64", "qemu-system-x86", "-M q35 -cpu Nehalem -accel tcg,thread=single", "console=ttyS0"},
+	// Neoverse N1 has the LSE atomics, as servers do. Init starts the other CPUs.
+	"arm64": {"qemu-system-aarch64", "qemu-system-arm", "-M virt,gic-version=3 -cpu neoverse-n1 -accel tcg,thread=multi", "console=ttyAMA0 maxcpus=1"},
 }
 
 const twoMemories = `-m 2G -object memory-backend-ram,id=m0,size=1G -object memory-backend-ram,id=m1,size=1G `
@@ -58,9 +58,9 @@ func boot(ctx context.Context, arch, kernel, initrd string, j job.Job) (status i
 
 	// On a busy host an emulated CPU can stand still for seconds, which the
 	// kernel's watchdogs and timer checks would take for broken hardware.
-	cmdline := fmt.Sprintf("console=%s rdinit=%s/guestinit %s=%s loglevel=2 panic=-1 oops=panic "+
+	cmdline := fmt.Sprintf("%s rdinit=%s/guestinit %s=%s loglevel=2 panic=-1 oops=panic "+
 		"mitigations=off cryptomgr.notests nowatchdog no_timer_check rcupdate.rcu_cpu_stall_suppress=1",
-		e.console, job.Bin, job.BootParam, j.Shape)
+		e.bootParams, job.Bin, job.BootParam, j.Shape)
 	args := strings.Fields(e.flags + " " + shapeFlags[j.Shape] + " -nodefaults -nic none -display none -serial stdio -no-reboot")
 	qemu := exec.CommandContext(ctx, e.program, append(args, "-kernel", kernel, "-initrd", initrd, "-append", cmdline)...)
 	qemu.Stderr = os.Stderr

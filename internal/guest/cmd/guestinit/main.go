@@ -39,6 +39,9 @@ func run(j job.Job) (status int, err error) {
 	if err := mountAll(j.Shape); err != nil {
 		return 0, err
 	}
+	if err := startCPUs(); err != nil {
+		return 0, fmt.Errorf("starting the CPUs: %w", err)
+	}
 	if err := raiseLoopback(); err != nil {
 		return 0, fmt.Errorf("loopback: %w", err)
 	}
