@@ -77,9 +77,18 @@ func (o *observer) Stop(run *evidence.Run) {
 		counts := o.last[i].Since(o.first[i])
 		run.Throttling.Quotas = append(run.Throttling.Quotas, evidence.Quota{
 			Cgroup: g.Path, Version: g.Version, Inherited: i > 0, Quota: g.Quota, Period: g.Period,
-			Periods: counts.Periods, Throttled: counts.Throttled, Stopped: counts.Time,
+			Periods: counts.Periods, Throttled: counts.Throttled, Stopped: stopped(counts, g.Period),
 		})
 	}
+}
+
+// stopped allows for a stop that outlasts the watch, as when a group has run far
+// past a small quota: the kernel counts a stop's time only when it ends.
+func stopped(counts cgroup.Throttling, period time.Duration) time.Duration {
+	if counts.Time == 0 && counts.Throttled > 1 {
+		return time.Duration(counts.Throttled-1) * period
+	}
+	return counts.Time
 }
 
 // refreshQuotas picks up quotas that were set or changed during the watch.

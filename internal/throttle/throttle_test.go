@@ -7,9 +7,11 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/hotline-go/hotline/internal/cgroup"
 	"github.com/hotline-go/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/guest"
 	"github.com/hotline-go/hotline/internal/observe"
+	"github.com/hotline-go/hotline/topology"
 )
 
 //guest:build ../runqueue/testdata/spin
@@ -25,6 +27,19 @@ func TestMaskedFilesAreABlindSpot(t *testing.T) {
 	}
 }
 
+func TestAStopThatHasNotEndedCounts(t *testing.T) {
+	for counts, want := range map[cgroup.Throttling]time.Duration{
+		{Throttled: 9}:                    800 * time.Millisecond,
+		{Throttled: 9, Time: time.Second}: time.Second,
+		{Throttled: 1}:                    0,
+		{}:                                0,
+	} {
+		if got := stopped(counts, 100*time.Millisecond); got != want {
+			t.Errorf("%+v: stopped for %v, want %v", counts, got, want)
+		}
+	}
+}
+
 // wantParentStops starts a busy program below a cgroup, on which setQuota puts
 // a quota of a fiftieth of a CPU once the watch has begun.
 func wantParentStops(t *testing.T, m *guest.Machine, version int, setQuota func(dir string)) {
@@ -34,7 +49,15 @@ func wantParentStops(t *testing.T, m *guest.Machine, version int, setQuota func(
 	o := NewObserver(os.DirFS("/"), observe.Eager)
 	o.Start(target.Pid)
 	setQuota(parent)
-	time.Sleep(time.Second)
+	// A busy host can hold the program up for any length of time.
+	group := topology.Cgroup{Dir: strings.TrimPrefix(parent, "/")}
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if counts, err := cgroup.ReadThrottling(os.DirFS("/"), group); err != nil {
+			t.Fatal(err)
+		} else if counts.Throttled > 2 && counts.Time >= 50*time.Millisecond {
+			break
+		}
+	}
 	o.Stop(&run)
 	if run.Throttling == nil || len(run.Throttling.Quotas) != 1 {
 		t.Fatalf("throttling %+v, blind spots %q", run.Throttling, run.BlindSpots)
