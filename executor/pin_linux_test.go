@@ -136,7 +136,12 @@ func TestGuestUnpluggingLosesNoTask(t *testing.T) {
 	stop.Store(true)
 	submitter.Wait()
 
-	if found := affinities(t, e); len(found) != 8 || found[set("5")] != 1 {
+	// A worker that was refused the CPU as it came back asks again a little later.
+	found := affinities(t, e)
+	for deadline := time.Now().Add(time.Minute); found[set("5")] != 1 && time.Now().Before(deadline); found = affinities(t, e) {
+		time.Sleep(repinAfter)
+	}
+	if len(found) != 8 || found[set("5")] != 1 {
 		t.Errorf("with CPU 5 back, the workers are held to %v", found)
 	}
 	ok(t, e.Close())

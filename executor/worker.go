@@ -98,7 +98,8 @@ func (w *worker) run(failure *PanicError) {
 func (w *worker) serve() {
 	for n, searchedAt := 1, 0; ; n++ {
 		if s := w.nextSeat.Load(); s != w.seat {
-			if s.cpus != w.seat.cpus {
+			// The same CPUs may have gone and come back, and the kernel freed the thread.
+			if !s.cpus.IsEmpty() || !w.seat.cpus.IsEmpty() {
 				return
 			}
 			w.takeSeat(s)

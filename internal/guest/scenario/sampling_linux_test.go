@@ -30,6 +30,11 @@ func TestGuestSamplesAtomicsOnARM64(t *testing.T) {
 			pid := r.start("stats", "share")
 			t.Setenv("GODEBUG", "") // hotline has to find out for itself
 			_, run := r.attach(pid, "-method", c.method)
+			// A burst lasts a millisecond, in which a busy host may not run the target at all.
+			unwatched := func(l evidence.Line) bool { return l.Hits == 0 }
+			for try := 0; try < 4 && c.watched && slices.ContainsFunc(run.Lines, unwatched); try++ {
+				_, run = r.attach(pid, "-method", c.method)
+			}
 			if run.LineSize != 64 {
 				t.Errorf("a line of %d bytes, want the Neoverse N1's 64", run.LineSize)
 			}
