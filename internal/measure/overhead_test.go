@@ -14,7 +14,7 @@ import (
 
 // BenchmarkOverhead switches the engine and the observers on and off in one
 // process that keeps two CPUs busy, and reports the throughput lost with its 95%
-// interval. Each iteration is one pair of windows; run it with -benchtime=30x.
+// interval. Each iteration is one pair of windows; run it with -benchtime=40x.
 //
 // The target hammers two private counters, so every burst runs to its hit limit.
 // Each window is a new session, so it pays for starting up, and bursts are at their
