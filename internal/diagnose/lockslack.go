@@ -32,6 +32,21 @@ func (u *runtimeUse) chargeLocks() {
 	}
 }
 
+// growsBehindLocks reports whether w takes more of the CPUs that contended locks
+// leave than it takes of one CPU. Counted against all CPUs, the waiting for a lock
+// would dilute a second cause until it looked like plain slowness.
+func (u *runtimeUse) growsBehindLocks(w waste) bool {
+	left := u.capacity()
+	for i := range u.findings {
+		if f := &u.findings[i]; f.Cause == Lock {
+			left -= f.Share*u.busy + f.Idle
+		}
+	}
+	// Someone always holds the lock, so it leaves a CPU at least.
+	lost := (w.share*u.busy + w.idle) / max(1, left)
+	return 1-lost <= (1-minRuntimeLoss)*(1-w.baseShare)
+}
+
 func (u *runtimeUse) takesPart(f *Finding, stack evidence.StackID) bool {
 	site, _ := u.run.Site(stack)
 	return slices.ContainsFunc(f.Parties, func(p Party) bool { return p.Function == u.run.ShortName(site.Function) })

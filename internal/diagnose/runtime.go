@@ -162,7 +162,7 @@ func (u *runtimeUse) failsToScale(w waste, harmless float64) bool {
 	if timed && u.run.Scaling.High < surelyLimited*u.ideal {
 		kept = 1 - minRuntimeLoss/2 // the loss is certain, and only its cause in question
 	}
-	return 1-u.lost(w) <= kept*(1-w.baseShare)
+	return 1-u.lost(w) <= kept*(1-w.baseShare) || u.growsBehindLocks(w)
 }
 
 // besideBaseline sets a waste that is no finding beside its share on one CPU.

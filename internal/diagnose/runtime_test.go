@@ -180,3 +180,31 @@ func TestRuntimeCauses(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitingForALockDoesNotHideTheCollector(t *testing.T) {
+	const (
+		work   = "main.work"
+		assist = "gcDrainN gcAssistAlloc mallocgc main.build"
+	)
+	onOne := cpuUse{work: .8, assist: .2}
+	for _, c := range []struct {
+		name   string
+		use    cpuUse
+		locked float64 // CPUs that a lock leaves idle
+		want   bool
+	}{
+		{"twice the share, behind a lock", cpuUse{work: 2.4, assist: 1.6}, 4, true},
+		{"the same share, behind a lock", cpuUse{work: 3.2, assist: .8}, 4, false},
+		{"a lock that is charged too much", cpuUse{work: .8, assist: .2}, 7.9, false},
+		{"CPUs that are idle for no known reason", cpuUse{work: 2.4, assist: 1.6}, 0, false},
+	} {
+		a := newAnalysis(evidence.EngineSample, withCollector(c.use.benchmark(onOne, 2), 0))
+		if c.locked > 0 {
+			a.findings = []Finding{{Cause: Lock, Idle: c.locked}}
+		}
+		detectRuntime(a)
+		if got := slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Cause == GC }); got != c.want {
+			t.Errorf("%s: a gc finding is %v, want %v", c.name, got, c.want)
+		}
+	}
+}
