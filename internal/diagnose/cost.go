@@ -27,6 +27,9 @@ func (a *analysis) timed() (speedup float64, ok bool) {
 	return 0, false
 }
 
+// wasted returns the CPUs that a share of the CPU time and some idle CPUs come to.
+func (a *analysis) wasted(share, idle float64) float64 { return share*a.busy + idle }
+
 // capacity returns the CPUs that the program used or could have used.
 func (a *analysis) capacity() float64 { return max(a.attainable(), a.busy) }
 
@@ -66,7 +69,7 @@ func (a *analysis) priceOne(f *Finding, wanted float64) {
 		f.Share = weigh(a.shares, f.Stacks)
 	}
 	f.Share += f.stalled
-	f.cost = f.Share*a.busy + f.Idle
+	f.cost = a.wasted(f.Share, f.Idle)
 	// Work gets done on the CPUs that are not wasted, and the cure adds its own to them.
 	useful := max(wanted-f.cost, wanted/maxUntimedGain)
 	if speedup, ok := a.timed(); ok {

@@ -35,7 +35,7 @@ func (u *runtimeUse) addFunnel(f Finding) {
 	}
 	main, other := u.findings[i], f
 	main.Share = max(main.Share, weigh(u.shares, main.Stacks))
-	if f.Share*u.busy+f.Idle > main.Share*u.busy+main.Idle {
+	if u.wasted(f.Share, f.Idle) > u.wasted(main.Share, main.Idle) {
 		main, other = f, main
 		main.Details = append(main.Details, fmt.Sprintf("Another %s of CPU time goes on the channel's own lock.", percent(other.Share)))
 	}

@@ -39,11 +39,11 @@ func (u *runtimeUse) growsBehindLocks(w waste) bool {
 	left := u.capacity()
 	for i := range u.findings {
 		if f := &u.findings[i]; f.Cause == Lock {
-			left -= f.Share*u.busy + f.Idle
+			left -= u.wasted(f.Share, f.Idle)
 		}
 	}
 	// Someone always holds the lock, so it leaves a CPU at least.
-	lost := (w.share*u.busy + w.idle) / max(1, left)
+	lost := u.wasted(w.share, w.idle) / max(1, left)
 	return 1-lost <= (1-minRuntimeLoss)*(1-w.baseShare)
 }
 

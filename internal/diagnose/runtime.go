@@ -140,7 +140,7 @@ func (u *runtimeUse) lost(w waste) float64 {
 		}
 		capacity = max(1, u.busy) + max(wanted, w.idle)
 	}
-	return ratio(w.share*u.busy+w.idle, capacity)
+	return ratio(u.wasted(w.share, w.idle), capacity)
 }
 
 // failsToScale reports whether w keeps the program from scaling, and does not

@@ -134,7 +134,7 @@ func (u *runtimeUse) detectRuntimeLocks() {
 			continue
 		}
 		outer := u.enclosingFinding(use.stacks)
-		if outer != nil && w.share*u.busy < (outer.Share*u.busy+outer.Idle)/2 {
+		if outer != nil && w.share*u.busy < u.wasted(outer.Share, outer.Idle)/2 {
 			outer.Details = append(outer.Details, fmt.Sprintf("%s of CPU time goes on the runtime's %s, which guards %s. That part grows fastest with more CPUs.",
 				percent(w.share), lock.name, lock.guards))
 			continue
