@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/hotline-go/hotline/internal/cli"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/cli"
 )
 
 func main() {

@@ -1,0 +1,21 @@
+// Package analyzer defines an Analyzer that reports cache-line padding that does
+// not work, and false sharing that is plain from the source.
+//
+// It runs as "hotline vet", under "go vet -vettool", and in golangci-lint through
+// package [github.com/hotline-go/hotline/cmd/hotline/analyzer/golangci].
+//
+// # Analyzer hotline
+//
+// hotline: report broken cache-line padding and evident false sharing
+//
+// It reports only what is nearly always wrong. A diagnostic's category is the
+// name of its check:
+//
+//   - padding: a pad that is meant to part data by a cache line, and does not.
+//   - header: padded elements that a malloc header shifts onto each other's lines.
+//   - align: a //go:align comment, which the compiler ignores.
+//   - perworker: small elements, each written in a tight loop by its own goroutine.
+//   - isolate: a //hotline:isolate directive that the layout no longer meets.
+//
+// A //hotline:ignore comment silences reports on its own line and the next.
+package analyzer

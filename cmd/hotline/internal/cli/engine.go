@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"runtime"
+	"slices"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+// engineFlags choose an engine, and describe the machine that the model stands for.
+type engineFlags struct {
+	fs     *flag.FlagSet
+	engine evidence.Engine
+	model  model.Options
+}
+
+// The flags that mean something to one engine only.
+var (
+	modelOnly  = []string{"cores", "line", "nodes", "seed", "baseline", "write-baseline"}
+	sampleOnly = []string{"method", "watch", "debug-url", "debug-trace"}
+)
+
+func (e *engineFlags) declare(fs *flag.FlagSet) {
+	e.fs = fs
+	fs.Func("engine", "`sample|model`: measure on this machine, or count in a model of a larger one\n"+
+		"(default: sample, but model if one of its flags is given or this is not Linux)", func(s string) error {
+		if e.engine = evidence.Engine(s); e.engine != evidence.EngineSample && e.engine != evidence.EngineModel {
+			return errors.New("want sample or model")
+		}
+		return nil
+	})
+	fs.IntVar(&e.model.Cores, "cores", evidence.ModelCores, "model `N` cores, from 2 to 256")
+	fs.IntVar(&e.model.LineSize, "line", evidence.ModelLineSize, "model cache lines of 64, 128 or 256 `bytes`")
+	fs.IntVar(&e.model.Nodes, "nodes", 1, "split the model's transfers into local and cross-node, for `N` NUMA nodes")
+	fs.Uint64Var(&e.model.Seed, "seed", 0, "seed the model's schedule with `N`")
+}
+
+// given returns the first of some flags that is on the command line.
+func (e *engineFlags) given(names ...string) (name string) {
+	e.fs.Visit(func(f *flag.Flag) {
+		if name == "" && slices.Contains(names, f.Name) {
+			name = f.Name
+		}
+	})
+	return name
+}
+
+// modelled checks the flags, and reports whether they choose the model engine.
+func (e *engineFlags) modelled() (bool, error) {
+	canSample := runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
+	forModel, forSample := e.given(modelOnly...), e.given(sampleOnly...)
+	switch {
+	case e.engine == evidence.EngineSample && forModel != "":
+		return false, usagef("-%s is for -engine model", forModel)
+	case e.engine == evidence.EngineSample, e.engine == "" && forModel == "" && canSample:
+		return false, nil
+	case forSample != "":
+		return false, usagef("-%s is for -engine sample", forSample)
+	case e.model.Cores == 0 || e.model.LineSize == 0 || e.model.Nodes == 0:
+		return false, usagef("-cores, -line and -nodes cannot be 0")
+	}
+	if err := e.model.Check(); err != nil {
+		return false, usageError{err}
+	}
+	return true, nil
+}
+
+// test records benchmarks or tests with the chosen engine.
+func (e *engineFlags) test(ctx context.Context, packages []string, o engine.Options) (*evidence.Recording, error) {
+	switch modelled, err := e.modelled(); {
+	case err != nil:
+		return nil, err
+	case modelled:
+		return model.Test(ctx, &o.Flags, packages, e.connected(o))
+	}
+	return engine.Test(ctx, packages, o)
+}
+
+// run records one run of a program with the chosen engine.
+func (e *engineFlags) run(ctx context.Context, args []string, o engine.Options) (*evidence.Recording, error) {
+	switch modelled, err := e.modelled(); {
+	case err != nil:
+		return nil, err
+	case modelled:
+		return model.Run(ctx, &o.Flags, args, e.connected(o))
+	}
+	return engine.Run(ctx, args, o)
+}
+
+func (e *engineFlags) connected(o engine.Options) model.Options {
+	m := e.model
+	m.Stdin, m.Stdout, m.Stderr, m.Progress = o.Stdin, o.Stdout, o.Stderr, o.Progress
+	return m
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/pprof"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/sarif"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/web"
+)
+
+// outputFlags are the flags of every command that ends in a diagnosis.
+type outputFlags struct {
+	json, check bool
+	files       []*fileOutput
+	baseline    baselineFlags // declared by the commands that can model
+}
+
+// A fileOutput is a flag that writes the diagnosis to a file in some format.
+type fileOutput struct {
+	flag, usage string
+	write       func(io.Writer, *diagnose.Report) error
+	name        string
+}
+
+func (o *outputFlags) declare(fs *flag.FlagSet) {
+	fs.BoolVar(&o.json, "json", false, "print the report as JSON; the target's output goes to stderr")
+	fs.BoolVar(&o.check, "check", false, "exit with 1 if there are findings, and 3 if the verdict is inconclusive")
+	o.files = []*fileOutput{
+		{flag: "html", usage: "write the report as one self-contained web page to `file`", write: web.Write},
+		{flag: "pprof", usage: "write a profile with field and cause as labels to `file`", write: pprof.Write},
+		{flag: "sarif", usage: "write the findings as SARIF, for code scanning, to `file`", write: writeSARIF},
+		{flag: "save", usage: "save the recording in `file`, for 'hotline report'", write: func(w io.Writer, r *diagnose.Report) error { return r.Recording.Encode(w) }},
+	}
+	for _, f := range o.files {
+		fs.StringVar(&f.name, f.flag, "", f.usage)
+	}
+}
+
+func writeSARIF(w io.Writer, r *diagnose.Report) error {
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	return report.SARIF(w, r, sarif.Root(dir))
+}
+
+// verify catches a mistyped path before a measurement has been spent on it.
+func (o *outputFlags) verify() error {
+	for _, f := range o.files {
+		if f.name == "" {
+			continue
+		}
+		if err := verifyOutput(f.flag, f.name); err != nil {
+			return err
+		}
+	}
+	return o.baseline.load()
+}
+
+func verifyOutput(flag, name string) error {
+	if info, err := os.Stat(filepath.Dir(name)); err != nil || !info.IsDir() {
+		return fmt.Errorf("-%s %s: there is no directory %s", flag, name, filepath.Dir(name))
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return fmt.Errorf("-%s %s: that is a directory; name a file", flag, name)
+	}
+	return nil
+}
+
+// targetOutput returns where the target's standard output goes.
+func (o *outputFlags) targetOutput(std stdio) io.Writer {
+	if o.json {
+		return std.err
+	}
+	return std.out
+}
+
+func (o *outputFlags) writeFiles(r *diagnose.Report) error {
+	var errs []error
+	for _, f := range o.files {
+		if f.name != "" {
+			errs = append(errs, atomicfile.Write(f.name, func(w io.Writer) error { return f.write(w, r) }))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// write prints a report and writes the files that were asked for. One that
+// fails does not cost the user the others.
+func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
+	errs := []error{o.baseline.apply(std, r), o.writeFiles(r)}
+	if o.json {
+		return errors.Join(append(errs, report.JSON(std.out, r))...)
+	}
+	return errors.Join(append(errs, report.Text(std.out, r, terminal.ColorsFor(std.out)))...)
+}
+
+// finish diagnoses a new recording, writes the report, and returns the
+// command's outcome.
+func (o *outputFlags) finish(std stdio, rec *evidence.Recording) error {
+	r := diagnose.Diagnose(rec)
+	if err := o.write(std, r); err != nil {
+		return err
+	}
+	if err := failure(r); err != nil {
+		return err
+	}
+	return o.checked(r)
+}
+
+// failure returns the first way in which a target failed, if any did.
+func failure(r *diagnose.Report) error {
+	for _, run := range r.Runs {
+		if run.Failure != "" {
+			return errors.New(run.Failure)
+		}
+	}
+	return nil
+}
+
+// checked returns the outcome that -check gives a report.
+func (o *outputFlags) checked(r *diagnose.Report) error {
+	verdict := r.Verdict
+	if r.Baseline != nil {
+		verdict = r.Baseline.Verdict
+	}
+	switch {
+	case o.check && verdict == diagnose.Limited:
+		return exitStatus(exitCheckFailed)
+	case o.check && verdict == diagnose.Inconclusive:
+		return exitStatus(exitInconclusive)
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+// A Prediction is false sharing that the run did not have, and would have with
+// memory laid out another way.
+type Prediction struct {
+	// LineSize is that of the cache lines on which it appears.
+	LineSize int `json:"line_size"`
+	// Shift is how many bytes further on the objects would have to lie.
+	Shift int `json:"shift,omitempty"`
+	// When says the same in words.
+	When string `json:"when"`
+	Finding
+}
+
+// predict diagnoses a modelled run's other layouts. For each subject it keeps
+// the wider lines, and the worst of the alignments.
+func (a *analysis) predict(index int) []Prediction {
+	if a.run.Model == nil {
+		return nil
+	}
+	var all []Prediction
+	for _, layout := range a.run.Model.Predictions {
+		for _, f := range a.findingsIn(layout) {
+			p := Prediction{LineSize: layout.LineSize, Shift: layout.Shift, Finding: f}
+			if p.When = fmt.Sprintf("with %d-byte lines", p.LineSize); p.Shift != 0 {
+				p.When = fmt.Sprintf("if allocated %d bytes further on", p.Shift)
+			}
+			if p.Run = index; f.Cause == FalseSharing && !a.covers(&f) {
+				all = append(all, p)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(p, q Prediction) int { return cmp.Compare(q.cost, p.cost) })
+	var kept []Prediction
+	for _, p := range all {
+		if !slices.ContainsFunc(kept, func(q Prediction) bool { return q.LineSize == p.LineSize && q.involves(p.Subject) }) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+func (a *analysis) findingsIn(layout evidence.Prediction) []Finding {
+	run := *a.run
+	run.LineSize, run.Lines = layout.LineSize, layout.Lines
+	if layout.Shift != 0 {
+		run.Benchmark = "" // Advise no command: the fix could not be seen to work.
+	}
+	other := newAnalysis(a.engine, &run)
+	detectSharing(other)
+	return other.findings
+}
+
+// covers reports whether the run's findings already name all of f's parties, or
+// have its subject padded against any neighbour.
+func (a *analysis) covers(f *Finding) bool {
+	padded := slices.ContainsFunc(a.findings, func(found Finding) bool {
+		return found.Subject == f.Subject && (found.Kind == Objects || found.Kind == Elements || found.Kind == Globals)
+	})
+	return padded || !slices.ContainsFunc(f.Parties, func(p Party) bool {
+		return !slices.ContainsFunc(a.findings, func(found Finding) bool { return found.involves(p.Name) })
+	})
+}
+
+func (f *Finding) involves(name string) bool {
+	return f.Subject == name || slices.ContainsFunc(f.Parties, func(p Party) bool { return p.Name == name })
+}

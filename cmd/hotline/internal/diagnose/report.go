@@ -1,0 +1,167 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+// schema is the version of the JSON form of a Report.
+const schema = 1
+
+// A Verdict sums up a run or a report.
+type Verdict string
+
+// The verdicts.
+const (
+	Healthy      Verdict = "healthy"
+	Inconclusive Verdict = "inconclusive"
+	Limited      Verdict = "limited"
+)
+
+// A Cause is a reason why a program does not scale.
+type Cause string
+
+// The causes.
+const (
+	FalseSharing Cause = "false-sharing"
+	TrueSharing  Cause = "true-sharing"
+	Lock         Cause = "lock"
+	GC           Cause = "gc"
+	Scheduler    Cause = "scheduler"
+	Throttling   Cause = "throttling"
+	CPUWait      Cause = "cpu-wait"
+	NUMA         Cause = "numa"
+)
+
+// A Kind is a form of false sharing. Each has its own cure.
+type Kind string
+
+// The kinds of false sharing.
+const (
+	Fields   Kind = "fields"
+	Elements Kind = "elements"
+	Objects  Kind = "objects"
+	Globals  Kind = "globals"
+	NilCheck Kind = "nil-check"
+)
+
+// A Report is the diagnosis of a recording. Its JSON form is a promise to users.
+type Report struct {
+	Schema   int             `json:"schema"`
+	Engine   evidence.Engine `json:"engine"`
+	Verdict  Verdict         `json:"verdict"`
+	Reason   string          `json:"reason,omitempty"`
+	Runs     []Run           `json:"runs"`     // in the order of Recording.Runs
+	Findings []Finding       `json:"findings"` // costliest first
+	// Predictions are the model's, and have no part in any verdict.
+	Predictions []Prediction `json:"predictions,omitempty"`
+	Baseline    *Comparison  `json:"baseline,omitempty"`
+
+	Recording *evidence.Recording `json:"-"`
+}
+
+// A Run is the diagnosis of one [evidence.Run].
+type Run struct {
+	Package    string          `json:"package,omitempty"`
+	Benchmark  string          `json:"benchmark,omitempty"`
+	Program    string          `json:"program,omitempty"`
+	Method     evidence.Method `json:"method,omitempty"`
+	CPUs       int             `json:"cpus,omitempty"`
+	Samples    int64           `json:"samples,omitempty"`
+	Verdict    Verdict         `json:"verdict"`
+	Reason     string          `json:"reason,omitempty"`
+	Failure    string          `json:"failure,omitempty"`
+	Scaling    *Scaling        `json:"scaling,omitempty"`
+	Model      *ModelRun       `json:"model,omitempty"`
+	Checked    []Cause         `json:"checked"`
+	RuledOut   []Cause         `json:"ruled_out"` // checked, and not found
+	BlindSpots []string        `json:"blind_spots"`
+	Notes      []string        `json:"notes,omitempty"` // worth knowing, but no finding
+}
+
+// Scaling accounts for a benchmark's timed speed-up.
+type Scaling struct {
+	evidence.Scaling
+	// Ideal is the lesser of the CPUs and the busy goroutines.
+	Ideal float64 `json:"ideal"`
+	// Unexplained is the part of the loss, from 0 to 1, that no finding covers.
+	Unexplained float64 `json:"unexplained"`
+}
+
+// A Finding is one thing to fix.
+type Finding struct {
+	Run        int    `json:"run"` // index into Report.Runs
+	Cause      Cause  `json:"cause"`
+	Kind       Kind   `json:"kind,omitempty"`
+	Subject    string `json:"subject"`
+	ImportPath string `json:"import_path,omitempty"`
+
+	Share float64 `json:"share,omitempty"`     // of CPU time
+	Idle  float64 `json:"idle_cpus,omitempty"` // CPUs that it keeps idle, on average
+	Gain  float64 `json:"gain,omitempty"`      // the estimated speed-up from the cure
+	// Loss is the part of the timed loss, from 0 to 1, that it explains.
+	Loss float64 `json:"loss,omitempty"`
+	// TransfersPerOp stands in for Share and Gain under the model engine.
+	TransfersPerOp float64      `json:"transfers_per_op,omitempty"`
+	Model          *ModelCounts `json:"model,omitempty"`
+	Baseline       *Standing    `json:"baseline,omitempty"`
+
+	Parties []Party  `json:"parties"`           // the most important first
+	Summary string   `json:"summary,omitempty"` // what happens, in a sentence
+	Details []string `json:"details,omitempty"` // the evidence and its figures, a sentence each
+	Advice  string   `json:"advice"`
+	Snippet string   `json:"snippet,omitempty"` // the cure, in Go
+
+	// Waits is a histogram of the waits for a CPU, shortest first.
+	Waits []Bucket `json:"waits,omitempty"`
+
+	// Path leads to the subject, if that is a place in memory.
+	Path evidence.Path `json:"-"`
+	// Line is the costliest of the finding's cache lines, if it has any.
+	Line *evidence.Line `json:"-"`
+	// Stacks gives, for each stack of the run's profile that the finding
+	// explains, the part of its time that it explains, from 0 to 1.
+	Stacks map[evidence.StackID]float64 `json:"-"`
+
+	// cost is the number of CPUs that it wastes, by which findings are ranked.
+	cost float64
+	// stalled is a share of CPU time that it costs outside Stacks.
+	stalled float64
+}
+
+// A Bucket counts the durations below a bound that no earlier Bucket counts.
+type Bucket struct {
+	Below time.Duration `json:"below_ns"`
+	Count int64         `json:"count"`
+}
+
+// A Party is one piece of code that takes part in a finding.
+type Party struct {
+	Name     string `json:"name"`
+	Access   string `json:"access,omitempty"` // "read", "write", or a verb such as "lock" or "allocate"
+	Function string `json:"function"`
+	Position string `json:"position,omitempty"`
+	// Caller is the user's own call site, if Function is in a dependency.
+	Caller *Site `json:"caller,omitempty"`
+	// Bytes is its place in Finding.Line, if it has one.
+	Bytes *Bytes  `json:"bytes,omitempty"`
+	Share float64 `json:"share,omitempty"` // of CPU time
+
+	Path  evidence.Path    `json:"-"`
+	Stack evidence.StackID `json:"-"`
+}
+
+// A Site is a place in the source.
+type Site struct {
+	Function string `json:"function"`
+	Position string `json:"position"`
+}
+
+// Bytes is the part of a cache line that a party uses.
+type Bytes struct {
+	Offset   int  `json:"offset"`
+	Size     int  `json:"size"`
+	Atomic   bool `json:"atomic,omitempty"`
+	NilCheck bool `json:"nil_check,omitempty"`
+}

@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+// Attach measures a running process for a time, or until it exits or ctx ends.
+func Attach(ctx context.Context, pid int, duration time.Duration, o Options) (*evidence.Recording, error) {
+	path, name, err := sample.Executable(pid)
+	if err != nil {
+		return nil, err
+	}
+	defer o.Progress.Clear()
+	o.Progress.Set("reading %s", name)
+	program, err := sample.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("process %d (%s): %w", pid, name, err)
+	}
+	defer program.Close()
+
+	run := &evidence.Run{Mode: evidence.ModeAttach, Program: name}
+	observers := o.newObservers(run.Mode)
+	o.Sample.Gentle = true
+	session, err := program.Attach(pid, o.Sample)
+	if err != nil {
+		return nil, err
+	}
+	o.Progress.Set("sampling %s for %v; Ctrl-C reports now", name, duration)
+	ctx, cancel := context.WithTimeout(ctx, duration)
+	defer cancel()
+	exited := watch(ctx, session, pid, observers, run)
+	session.Fill(run, 0)
+	if exited {
+		run.AddBlindSpot(fmt.Sprintf("the process exited after %v of the %v", run.Profile.Wall.Round(100*time.Millisecond), duration))
+	}
+	return newRecording(run), nil
+}

@@ -1,0 +1,79 @@
+// Package engine makes recordings with the sampling engine: it builds or finds
+// a target, runs it under the engine and the other observers, and times it.
+//
+// Its functions return an error if there is nothing to report. If the target
+// fails or is interrupted, they return what was seen, with Failure set.
+package engine
+
+import (
+	"context"
+	"io"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/excerpt"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/throttle"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
+	"github.com/hotline-go/hotline/topology"
+)
+
+// Options say how to measure.
+type Options struct {
+	Flags  target.Flags
+	Sample sample.Options
+	// Observers join those that every measurement has, under Run and Attach.
+	Observers []observe.Observer
+	// SamplesOnly leaves out a benchmark's timing and the runs that explain it.
+	SamplesOnly bool
+
+	// The target's streams.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Progress       *terminal.Progress
+}
+
+func newRecording(runs ...*evidence.Run) *evidence.Recording {
+	rec := &evidence.Recording{
+		Engine: evidence.EngineSample, Time: time.Now().UTC().Truncate(time.Second),
+		Machine: evidence.Machine{OS: runtime.GOOS, Arch: runtime.GOARCH}, Runs: runs,
+	}
+	if t, err := topology.Discover(); err == nil {
+		rec.Machine.CPU = t.Model
+	}
+	excerpt.Add(rec)
+	return rec
+}
+
+// newObservers returns fresh observers for one process. Some take a moment to
+// prepare, so they are made before it starts.
+func (o *Options) newObservers(mode evidence.Mode) []observe.Observer {
+	pace := observe.Eager
+	if mode == evidence.ModeAttach {
+		pace = observe.Patient
+	}
+	all := []observe.Observer{observe.Switches(pace), throttle.NewObserver(os.DirFS("/"), pace), counters.NewObserver()}
+	if mode == evidence.ModeTest {
+		return append(all, runqueue.NewObserver(pace))
+	}
+	return append(append(all, runqueue.NewTracingObserver(pace)), o.Observers...)
+}
+
+// watch runs a session and the observers side by side, and reports whether the
+// process exited.
+func watch(ctx context.Context, s *sample.Session, pid int, observers []observe.Observer, run *evidence.Run) bool {
+	for _, o := range observers {
+		o.Start(pid)
+	}
+	exited := s.Run(ctx)
+	for _, o := range observers {
+		o.Stop(run)
+	}
+	return exited
+}

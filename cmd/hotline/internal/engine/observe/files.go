@@ -1,0 +1,101 @@
+package observe
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/pprof/exectrace"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/pprof/profiles"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+// Files makes a recording of pprof profiles and execution traces that something
+// else took. They are taken to be of one run of one program. If the only file is
+// a recording, that is returned. Each file is read once, so it may be a pipe.
+func Files(ctx context.Context, names []string) (*evidence.Recording, error) {
+	run := &evidence.Run{Mode: evidence.ModeFile}
+	var bases []string
+	var saved *evidence.Recording
+	for _, name := range names {
+		err := withFile(name, func(f *os.File) (err error) {
+			in := bufio.NewReader(f)
+			if head, _ := in.Peek(headSize); len(names) == 1 && evidence.IsRecording(head) {
+				saved, err = evidence.Decode(in)
+			} else {
+				err = addFile(ctx, in, run)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			return nil
+		})
+		if err != nil || saved != nil {
+			return saved, err
+		}
+		bases = append(bases, filepath.Base(name))
+	}
+	run.Program = strings.Join(bases, ", ")
+	if t := run.Trace; t != nil {
+		run.CPUs = t.Procs
+		if run.Profile.Samples == nil {
+			run.Profile.Wall, run.Profile.CPU = t.Wall, t.Running+t.GC.Workers
+		}
+		run.Profile.Goroutines = max(run.Profile.Goroutines, busyGoroutines(t))
+	}
+	run.AddBlindSpot("profiles and traces hold no addresses, so false and true sharing were not checked and no lock has a name: use 'hotline test', 'run' or 'attach'")
+	return &evidence.Recording{Engine: evidence.EngineSample, Runs: []*evidence.Run{run}}, nil
+}
+
+// busyGoroutines returns how many Ps a trace's goroutines used or waited for.
+func busyGoroutines(t *evidence.Trace) int {
+	wanted := t.Running + t.GC.Workers + t.GC.Idle
+	for _, p := range t.Parks {
+		wanted += p.Idle
+	}
+	return int(math.Round(float64(wanted) / float64(max(t.Wall, 1))))
+}
+
+// headSize is enough of a file to tell its kind.
+const headSize = 32
+
+func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
+	head, err := in.Peek(headSize)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case len(head) == 0:
+		return errors.New("the file is empty: record it again, and let the program finish writing it")
+	case evidence.IsRecording(head):
+		return errors.New("it is a recording, which is complete by itself: give it alone")
+	case exectrace.IsTrace(head) && run.Trace != nil:
+		return errors.New("a second execution trace: give one at a time")
+	case exectrace.IsTrace(head):
+		return exectrace.Read(ctx, in, run, exectrace.Options{})
+	case strings.HasPrefix(strings.TrimSpace(string(head)), "<"):
+		return errors.New("this is an HTML page, not a profile: fetch an endpoint such as /debug/pprof/profile, with any credentials that it needs")
+	}
+
+	p, err := profiles.Parse(in)
+	switch {
+	case errors.Is(err, profiles.ErrNotProfile):
+		return errors.New("not a hotline recording, a pprof profile or an execution trace: make a recording with -save")
+	case err != nil:
+		return err
+	case p.Kind == profiles.CPU && run.Profile.Samples != nil, p.Kind == profiles.Allocations && run.Allocations != nil:
+		return fmt.Errorf("a second %s profile: merge them first with 'go tool pprof -proto'", p.Kind)
+	case p.Empty() && p.Kind == profiles.Contention:
+		run.AddBlindSpot("a mutex or block profile is empty, so it was probably off: call runtime.SetMutexProfileFraction(100) and runtime.SetBlockProfileRate(10000)")
+	case p.Empty():
+		run.AddBlindSpot(fmt.Sprintf("the %s profile is empty: record it under load", p.Kind))
+	default:
+		p.AddTo(run, nil)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package observe
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/pprof"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+func TestSwitches(t *testing.T) {
+	o, run := Switches(Eager), new(evidence.Run)
+	o.Start(os.Getpid())
+	for range 20 {
+		time.Sleep(time.Millisecond)
+	}
+	o.Stop(run)
+	if runtime.GOOS != "linux" {
+		if len(run.BlindSpots) != 1 {
+			t.Errorf("blind spots: %q", run.BlindSpots)
+		}
+	} else if s := run.Switches; s == nil || s.Voluntary+s.Involuntary == 0 || s.Threads < 2 || s.Wall < 20*time.Millisecond {
+		t.Errorf("got %+v, %q", s, run.BlindSpots)
+	}
+}
+
+// BenchmarkHandOff is what TestBenchmark observes.
+func BenchmarkHandOff(b *testing.B) {
+	if os.Getenv("OBSERVE_FAIL") != "" {
+		b.Fatal("as asked")
+	}
+	c := make(chan int)
+	go func() {
+		for i := range b.N {
+			c <- i
+		}
+	}()
+	for range b.N {
+		<-c
+	}
+}
+
+func ownBenchmark(ctx context.Context, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, os.Args[0], append(args, "-test.run=^$", "-test.bench=HandOff", "-test.benchtime=500x")...)
+}
+
+func TestBenchmark(t *testing.T) {
+	run := &evidence.Run{CPUs: 3}
+	if err := observeBenchmark(t.Context(), ownBenchmark, run); err != nil {
+		t.Fatal(err)
+	}
+	var handOffs int64
+	for _, p := range run.Trace.Parks {
+		if site, _ := run.Site(p.Stack); evidence.IsChannelReason(p.Reason) && strings.Contains(site.Function, "HandOff") {
+			handOffs += p.Count
+		}
+	}
+	if handOffs != 500 || run.Trace.Procs != 3 || run.Contention == nil || run.Allocations == nil || run.BlindSpots != nil {
+		t.Errorf("%d hand-offs on %d Ps, contention %v, blind spots %q", handOffs, run.Trace.Procs, run.Contention, run.BlindSpots)
+	}
+
+	t.Setenv("OBSERVE_FAIL", "1")
+	run = &evidence.Run{CPUs: 2}
+	Benchmark(t.Context(), ownBenchmark, run)
+	if run.Trace != nil || len(run.BlindSpots) != 1 || !strings.Contains(run.BlindSpots[0], "no execution trace") {
+		t.Errorf("a failing benchmark gave %q", run.BlindSpots)
+	}
+}
+
+func TestFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var allocs, mutex strings.Builder
+	runtime.KeepAlive(make([]byte, 8<<20+len(t.Name())))
+	runtime.GC()
+	_ = pprof.Lookup("allocs").WriteTo(&allocs, 0)
+	_ = pprof.Lookup("mutex").WriteTo(&mutex, 0)
+	for name, text := range map[string]string{
+		"allocs": allocs.String(), "mutex": mutex.String(), "empty": "", "page": "\n<!doctype html>", "notes": "hello",
+		"recording": "hotline recording 1\n", "trace": "go 1.26 trace\x00\x00\x00\x01",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rec, err := Files(t.Context(), []string{filepath.Join(".", "allocs"), "mutex"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if run := rec.Runs[0]; run.Allocations == nil || run.Program != "allocs, mutex" || !strings.Contains(run.BlindSpots[0], "SetMutexProfileFraction") {
+		t.Errorf("program %q, blind spots %q", run.Program, run.BlindSpots)
+	}
+	for names, want := range map[string]string{
+		"empty": "empty: the file is empty", "page": "HTML page", "notes": "not a hotline recording, a pprof", "missing": "missing",
+		"allocs allocs": "a second allocation profile", "allocs recording": "give it alone", "trace": "trace: the execution trace is truncated",
+	} {
+		if _, err := Files(t.Context(), strings.Fields(names)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", names, err, want)
+		}
+	}
+}

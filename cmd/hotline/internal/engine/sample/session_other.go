@@ -1,0 +1,39 @@
+//go:build !linux
+
+package sample
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+func supported() error {
+	return fmt.Errorf("sampling needs Linux, and this is %s; use -engine model: %w", runtime.GOOS, errors.ErrUnsupported)
+}
+
+// A Session cannot be had on this system.
+type Session struct{}
+
+// Launch needs Linux.
+func (p *Program) Launch(*exec.Cmd, Options) (*Session, error) { return nil, supported() }
+
+// Attach needs Linux.
+func (p *Program) Attach(int, Options) (*Session, error) { return nil, supported() }
+
+// Executable needs Linux.
+func Executable(int) (path, name string, err error) { return "", "", supported() }
+
+// Run does nothing.
+func (*Session) Run(context.Context) (exited bool) { return true }
+
+// Fill does nothing.
+func (*Session) Fill(*evidence.Run, time.Duration) {}
+
+// Profile returns an empty profile.
+func (*Session) Profile(*evidence.Run, time.Duration) evidence.Profile { return evidence.Profile{} }

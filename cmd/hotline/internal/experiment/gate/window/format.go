@@ -1,0 +1,77 @@
+package window
+
+import (
+	"bufio"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+// A file of windows is the line "hotline windows VERSION", then the Side as
+// gzipped JSON. Fields may be added without a new version.
+const (
+	magic   = "hotline windows "
+	version = "1"
+)
+
+// Encode writes the side in the current format.
+func (s *Side) Encode(w io.Writer) error {
+	if _, err := io.WriteString(w, magic+version+"\n"); err != nil {
+		return err
+	}
+	z := gzip.NewWriter(w)
+	return errors.Join(json.NewEncoder(z).Encode(s), z.Close())
+}
+
+func decode(in *bufio.Reader) (*Side, error) {
+	header, _ := in.ReadSlice('\n')
+	if v := strings.TrimSpace(string(header[len(magic):])); v != version {
+		return nil, fmt.Errorf("the windows are in format %.10q and this hotline reads %s: use a newer hotline", v, version)
+	}
+	var data []byte
+	z, err := gzip.NewReader(in)
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(z, evidence.MaxSize+1))
+	}
+	if len(data) > evidence.MaxSize {
+		return nil, fmt.Errorf("it unpacks to more than the limit of %d MB: save fewer windows", evidence.MaxSize>>20)
+	}
+	s := new(Side)
+	if err == nil {
+		err = json.Unmarshal(data, s)
+	}
+	if err == nil {
+		err = s.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the file is damaged (%w): copy it again as a binary file, or save it anew", err)
+	}
+	return s, nil
+}
+
+func (s *Side) validate() error {
+	if len(s.Windows) == 0 {
+		return errors.New("it holds no window")
+	}
+	for _, w := range s.Windows {
+		if w == nil || w.Wall < 0 || w.Requests < 0 {
+			return errors.New("a window is missing or negative")
+		}
+		for _, p := range w.Profiles {
+			if p == nil || p.Wall < 0 || p.Work < 0 || p.Quantum < 0 {
+				return errors.New("a profile is missing or negative")
+			}
+			for _, weight := range p.Weights {
+				if weight < 0 {
+					return errors.New("a weight is negative")
+				}
+			}
+		}
+	}
+	return nil
+}

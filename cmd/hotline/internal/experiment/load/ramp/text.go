@@ -1,0 +1,64 @@
+package ramp
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
+)
+
+// WriteText writes the report for a person.
+func (r *Report) WriteText(w io.Writer) error {
+	colors, out := terminal.ColorsFor(w), bufio.NewWriter(w)
+	heading := func(title, context string) {
+		fmt.Fprintln(out, strings.TrimSpace(colors.Bold(terminal.Printable(title))+"  "+colors.Dim(terminal.Printable(context))))
+	}
+	paragraphs := func(style func(string) string, texts ...string) {
+		for _, text := range texts {
+			for _, line := range wrap(terminal.Printable(text)) {
+				fmt.Fprintln(out, "  "+style(line))
+			}
+		}
+	}
+	for i, s := range r.sections() {
+		if i > 0 {
+			fmt.Fprintln(out)
+		}
+		heading(s.Title, s.Context)
+		fmt.Fprintf(out, "%s\n\n", strings.Join(show.Align(s.Table), "\n"))
+		if s.Doubtful {
+			paragraphs(colors.Yellow, s.Conclusion)
+		} else {
+			paragraphs(colors.Bold, s.Conclusion)
+		}
+		paragraphs(func(text string) string { return text }, s.Findings...)
+		paragraphs(colors.Dim, s.Notes...)
+	}
+	paragraphs(colors.Dim, r.Notes...)
+	if d := r.Diagnosis; d != nil {
+		fmt.Fprintln(out)
+		heading(r.diagnosisHeading(), show.Count(d.Rate)+" requests/s")
+		if err := report.Text(out, d.Report, colors); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// wrap breaks text into lines for a terminal.
+func wrap(text string) []string {
+	const width = 98
+	var lines []string
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}

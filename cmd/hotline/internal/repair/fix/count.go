@@ -1,0 +1,70 @@
+package fix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
+)
+
+// A Counter is a [Prover] that counts line transfers in the model engine. The
+// counts repeat, so one run of each build is enough. It times nothing.
+type Counter struct{ Machine model.Options }
+
+// leastFall is the part of all transfers that a change must spare. Another
+// layout shifts the model's schedule, which moves the count by a few percent.
+const leastFall = 0.05
+
+// Prove compares the whole benchmark's transfers, so a change that only moves
+// the sharing elsewhere gains nothing.
+func (c Counter) Prove(ctx context.Context, t Trial) (int, Proof, error) {
+	var counts []float64
+	for i, b := range append([]target.Builder{t.Before}, t.After...) {
+		t.Progress.Set("%s: modelling build %d of %d", t.Finding.Subject, i+1, len(t.After)+1)
+		n, err := c.count(ctx, t, b)
+		if err != nil {
+			return 0, Proof{}, err
+		}
+		counts = append(counts, n)
+	}
+	best, proof := judgeCounts(t.Finding.TransfersPerOp, counts[0], counts[1:])
+	return best, proof, nil
+}
+
+func (c Counter) count(ctx context.Context, t Trial, b target.Builder) (float64, error) {
+	flags := t.Flags.With(b)
+	flags.Bench, flags.Run = timing.Pattern(t.Benchmark), ""
+	rec, err := model.Test(ctx, flags, t.Package.Patterns(), c.Machine)
+	if err != nil {
+		return 0, err
+	}
+	for _, run := range diagnose.Diagnose(rec).Runs {
+		if run.Failure != "" {
+			return 0, errors.New(run.Failure)
+		}
+		if run.Benchmark == t.Benchmark && run.Model != nil {
+			return run.Model.TransfersPerOp, nil
+		}
+	}
+	return 0, fmt.Errorf("%s did not run in the model", t.Benchmark)
+}
+
+// judgeCounts picks the smallest change that spares nearly as much as any, and
+// verifies it if it spares at least half of the finding's transfers.
+func judgeCounts(finding, before float64, after []float64) (int, Proof) {
+	least := slices.Min(after)
+	best := slices.IndexFunc(after, func(n float64) bool { return n <= least+max(0, before-least)*(worthMore-1) })
+	fall := before - after[best]
+	p := Proof{Transfers: &Transfers{before, after[best]}, Verified: fall > 0 && fall >= finding/2 && fall >= leastFall*before}
+	if p.Verified {
+		p.Caveat = "it was modelled and not timed; fewer transfers need not mean less time"
+	} else {
+		p.Reason = fmt.Sprintf("no significant gain: modelled line transfers go from %.3g to %.3g an operation", before, after[best])
+	}
+	return best, p
+}

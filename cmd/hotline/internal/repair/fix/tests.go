@@ -1,0 +1,75 @@
+package fix
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
+)
+
+// test runs the tests of the benchmark's package, and of the user's packages
+// that c changes.
+func (s *session) test(ctx context.Context, fix *Fix, trial Trial, c *candidate, b target.Builder) error {
+	paths := []string{trial.Package.ImportPath}
+	for _, name := range c.tree.changedSince(s.tree) {
+		if pkg := c.tree.packageOf(name); isOwn(pkg) && !slices.Contains(s.unbuilt, pkg) && !slices.Contains(paths, pkg.PkgPath) {
+			paths = append(paths, pkg.PkgPath)
+		}
+	}
+	err := s.testEach(ctx, fix, trial, b, paths, s.Flags.Run)
+	// A -run that selects nothing is the habit of those who run benchmarks; it must not turn the check off.
+	if err == nil && fix.Tested == nil && s.Flags.Run != "" {
+		return s.testEach(ctx, fix, trial, b, paths, "")
+	}
+	return err
+}
+
+func (s *session) testEach(ctx context.Context, fix *Fix, trial Trial, b target.Builder, paths []string, run string) error {
+	fix.Tested = nil
+	for _, path := range paths {
+		s.Progress.Set("%s: testing %s", fix.Subject, path)
+		pkg, err := s.find(ctx, path)
+		if err != nil {
+			return err
+		}
+		if !pkg.HasTests() {
+			continue
+		}
+		ran, err := s.runTests(ctx, b, pkg, run)
+		if err != nil {
+			if _, before := s.runTests(ctx, trial.Before, pkg, run); before != nil {
+				return fmt.Errorf("the tests of %s fail, with the change and without it:\n%w", path, err)
+			}
+			return fmt.Errorf("the tests of %s fail with the change:\n%w", path, err)
+		}
+		if ran {
+			fix.Tested = append(fix.Tested, path)
+		}
+	}
+	return nil
+}
+
+// runTests runs the tests of pkg that run selects, and reports whether there were any.
+func (s *session) runTests(ctx context.Context, b target.Builder, pkg *target.Package, run string) (ran bool, err error) {
+	bin, err := b.BuildTest(ctx, pkg, s.dir)
+	if err != nil {
+		return false, err
+	}
+	defer os.Remove(bin.Path)
+	cmd := bin.Command(ctx, s.Flags, "-test.run="+run)
+	cmd.WaitDelay = time.Second
+	out, err := cmd.CombinedOutput()
+	if err == nil {
+		return !strings.Contains(string(out), "testing: warning: no tests to run"), nil
+	}
+	const shown = 30
+	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
+	if first := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, "--- FAIL") || strings.HasPrefix(l, "panic:") }); first >= 0 {
+		lines = lines[first:min(len(lines), first+shown)]
+	}
+	return true, fmt.Errorf("%s\n%w", strings.Join(lines[max(0, len(lines)-shown):], "\n"), err)
+}

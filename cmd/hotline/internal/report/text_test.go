@@ -1,0 +1,98 @@
+package report
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+var rewrite = flag.Bool("rewrite", false, "rewrite the expected reports")
+
+var recordings = map[string]string{
+	"demo":      "../evidence/testdata/v1.hotline",
+	"mutex":     "../diagnose/testdata/scenarios/mutex.hotline",
+	"nil-check": "../diagnose/testdata/scenarios/nil-check.hotline",
+}
+
+func recorded(t testing.TB, name string) *evidence.Recording {
+	data, err := os.ReadFile(recordings[name])
+	if err != nil {
+		t.Fatal(err)
+	}
+	rec, err := evidence.Decode(bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rec
+}
+
+func TestReportsOfRecordings(t *testing.T) {
+	for name := range recordings {
+		r := diagnose.Diagnose(recorded(t, name))
+		for ext, write := range map[string]func(io.Writer) error{
+			".txt":  func(w io.Writer) error { return Text(w, r, false) },
+			".json": func(w io.Writer) error { return JSON(w, r) },
+		} {
+			var got bytes.Buffer
+			path := filepath.Join("testdata", name+ext)
+			err := write(&got)
+			if err == nil && *rewrite {
+				err = os.WriteFile(path, got.Bytes(), 0o644)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			want, _ := os.ReadFile(path)
+			if diff := cmp.Diff(string(want), got.String()); diff != "" {
+				t.Errorf("%s (-want +got; -rewrite accepts it):\n%s", path, diff)
+			}
+		}
+	}
+}
+
+func TestNamesCannotDriveTheTerminal(t *testing.T) {
+	rec := recorded(t, "nil-check")
+	run := rec.Runs[0]
+	run.Program += "\x1b[2J"
+	run.AddBlindSpot("\x1b[2J")
+	for i := range run.Frames {
+		run.Frames[i].Function += "\x1b[2J"
+	}
+	var out strings.Builder
+	if err := Text(&out, diagnose.Diagnose(rec), false); err != nil || strings.Contains(out.String(), "\x1b") {
+		t.Errorf("error %v, text %q", err, out.String())
+	}
+}
+
+// FuzzRecordingToReport checks that whatever opens can be diagnosed and shown.
+func FuzzRecordingToReport(f *testing.F) {
+	for name := range recordings {
+		rec := recorded(f, name)
+		rec.Sources = nil
+		text, _ := json.Marshal(rec)
+		f.Add(text)
+	}
+	f.Add([]byte(`{"engine":"model","runs":[{"stacks":[[]],"line_size":64,"lines":[{"parties":[{"size":1}],"conflicts":[{"watched":99}]}]}]}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		file := bytes.NewBufferString("hotline recording 1\n")
+		z, _ := gzip.NewWriterLevel(file, gzip.NoCompression)
+		_, _ = z.Write(text)
+		z.Close()
+		if rec, err := evidence.Decode(file); err == nil {
+			if err := Text(io.Discard, diagnose.Diagnose(rec), true); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+}
