@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	gateBase   = "../gate/view/testdata/base.windows"
-	gateCanary = "../gate/view/testdata/canary.windows"
+	gateBase   = "../experiment/gate/view/testdata/base.windows"
+	gateCanary = "../experiment/gate/view/testdata/canary.windows"
 )
 
 func TestGateCommandLine(t *testing.T) {

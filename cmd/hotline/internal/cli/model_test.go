@@ -28,7 +28,7 @@ func TestEngineFlags(t *testing.T) {
 		"needs a file":                     {"-write-baseline"},
 		"name different files":             {"-baseline", "a", "-write-baseline=b"},
 		"not a hotline baseline":           {"-write-baseline", "model_test.go"},
-		"is for -cores 64 -line 64":        {"-baseline", "../baseline/testdata/v1.baseline", "-line", "128"},
+		"is for -cores 64 -line 64":        {"-baseline", "../diagnose/baseline/testdata/v1.baseline", "-line", "128"},
 	} {
 		wantStatus(t, exitError, want, append([]string{"test"}, args...)...)
 	}
@@ -38,7 +38,7 @@ func TestBaselineGate(t *testing.T) {
 	dir := t.TempDir()
 	file, saved, log := filepath.Join(dir, "baseline"), filepath.Join(dir, "saved"), filepath.Join(dir, "sarif")
 	test := func(flags ...string) []string {
-		return append([]string{"test", "-C", "../model/testdata", "-benchtime", "50ms", "./sharing", "-check"}, flags...)
+		return append([]string{"test", "-C", "../engine/model/testdata", "-benchtime", "50ms", "./sharing", "-check"}, flags...)
 	}
 	wantStatus(t, exitDone, "nothing is new", test("-cores", "8", "-bench", "Mutex", "-write-baseline", file)...)
 	wantStatus(t, exitCheckFailed, "new     true sharing  sharing.BenchmarkCounter.served",

@@ -8,7 +8,7 @@ import (
 )
 
 func TestScaleCommandLine(t *testing.T) {
-	const results = "../scale/testdata/large.txt"
+	const results = "../experiment/scale/testdata/large.txt"
 	page := filepath.Join(t.TempDir(), "scale.html")
 	for _, tc := range []struct {
 		args   []string
