@@ -63,7 +63,7 @@ func moduleWithSBMP(t *testing.T) string {
 	if err := os.CopyFS(filepath.Join(dir, "sbmp"), os.DirFS("../../../../../sbmp")); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"../../../../../go.mod", "../../go.sum", "testdata/oracle.go"} {
+	for _, name := range []string{"../../../../../go.mod", "../../../../../go.sum", "testdata/oracle.go"} {
 		content, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
