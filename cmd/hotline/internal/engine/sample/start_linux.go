@@ -113,6 +113,9 @@ func (s *Session) open(pid int) {
 		s.blindSpots = append(s.blindSpots, "the process's memory cannot be read, so objects' bounds and sleeping goroutines are missing: "+traceCure())
 	}
 	s.collector = collect.New(target, s.opts.KeepTimeline)
+	if err := s.collector.RuntimeErr; err != nil {
+		s.blindSpots = append(s.blindSpots, fmt.Sprintf("objects' bounds and sleeping goroutines are missing, because %v", err))
+	}
 	if !s.opts.NoBursts && s.program.code.Arch.Watchpoints > 0 {
 		s.watcher = perf.NewWatcher(s.program.code.Arch, pid)
 	}

@@ -82,7 +82,7 @@ func (p *Program) Frames(pc uint64) []evidence.Frame {
 }
 
 // lockPosition returns pc, unless that is the compare-and-swap of an inlined
-// Mutex.Lock. Go 1.27 may give that instruction its caller's position, so this
+// Mutex.Lock. The compiler may give that instruction its caller's position, so this
 // returns the branch that tests its result, which has the right one.
 func (fn *Func) lockPosition(pc uint64) uint64 {
 	const reach = 4
@@ -95,7 +95,7 @@ func (fn *Func) lockPosition(pc uint64) uint64 {
 			break
 		}
 		if in.Op == isa.Branch {
-			if frames := fn.Frames(in.PC); len(frames) > 1 && frames[0].Function == "internal/sync.(*Mutex).Lock" {
+			if frames := fn.Frames(in.PC); len(frames) > 1 && strings.TrimPrefix(frames[0].Function, "internal/") == "sync.(*Mutex).Lock" {
 				return in.PC
 			}
 			break

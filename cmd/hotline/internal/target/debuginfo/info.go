@@ -48,6 +48,7 @@ type Info struct {
 	funcs   map[uint64]funcEntry
 	globals []Global // by address
 	types   map[dwarf.Offset]*Type
+	structs map[string]dwarf.Offset
 	// pointers gives pointer types by the place of the runtime's description of
 	// them, which counts from the address typesStart.
 	pointers   map[uint64]dwarf.Offset
@@ -97,7 +98,7 @@ func Open(f *elf.File) (*Info, error) {
 	}
 	in := &Info{
 		Packages: map[string]string{}, funcs: map[uint64]funcEntry{}, types: map[dwarf.Offset]*Type{},
-		pointers: map[uint64]dwarf.Offset{}, typesStart: sync.OnceValue(func() uint64 { return symbolValue(f, "runtime.types") }),
+		structs: map[string]dwarf.Offset{}, pointers: map[uint64]dwarf.Offset{}, typesStart: sync.OnceValue(func() uint64 { return symbolValue(f, "runtime.types") }),
 		addresses: section("addr"), lists: section("loclists"), oldLists: section("loc"),
 	}
 	var err error
@@ -138,6 +139,8 @@ func (in *Info) index() error {
 			if pc := attr[uint64](e, dwarf.AttrLowpc); pc != 0 && current != nil {
 				in.funcs[pc] = funcEntry{e.Offset, current}
 			}
+		case dwarf.TagStructType:
+			in.structs[attr[string](e, dwarf.AttrName)] = e.Offset
 		case dwarf.TagPointerType:
 			if at := attr[uint64](e, attrRuntimeType); at != 0 {
 				in.pointers[at] = e.Offset
@@ -183,6 +186,14 @@ func symbolValue(f *elf.File, name string) uint64 {
 // PointerType returns the pointer type that the runtime describes at addr, or nil.
 func (in *Info) PointerType(addr uint64) *Type {
 	if offset, ok := in.pointers[addr-in.typesStart()]; ok {
+		return in.typeAt(offset)
+	}
+	return nil
+}
+
+// Struct returns the struct with the given name, such as "runtime.g", or nil.
+func (in *Info) Struct(name string) *Type {
+	if offset, ok := in.structs[name]; ok {
 		return in.typeAt(offset)
 	}
 	return nil

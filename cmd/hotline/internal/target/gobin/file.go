@@ -19,7 +19,7 @@ import (
 
 // The releases of Go whose programs hotline is tested on.
 const (
-	oldestGo = "go1.25"
+	oldestGo = "go1.21"
 	newestGo = "go1.27"
 )
 
@@ -74,13 +74,19 @@ func (f *File) load() error {
 // Close releases the file.
 func (f *File) Close() error { return f.file.Close() }
 
-// VersionWarning says so if the program was built by an untested release of Go.
+// Supported reports whether hotline is tested on the release of Go that built the
+// program, and has found its inlined calls. If not, no cause can be ruled out.
+func (f *File) Supported() bool { return f.VersionWarning() == "" }
+
+// VersionWarning says why the program is not [File.Supported], or is empty.
 func (f *File) VersionWarning() string {
-	lang := version.Lang(f.GoVersion)
-	if version.Compare(lang, oldestGo) >= 0 && version.Compare(lang, newestGo) <= 0 {
-		return ""
+	switch lang := version.Lang(f.GoVersion); {
+	case version.Compare(lang, oldestGo) < 0 || version.Compare(lang, newestGo) > 0:
+		return fmt.Sprintf("the program was built by %s, and hotline knows %s to %s: names and causes may be missing", f.GoVersion, oldestGo, newestGo)
+	case f.table.funcData == 0:
+		return "the program's table of inlined calls cannot be found, so locks may be missed and lines may be wrong"
 	}
-	return fmt.Sprintf("the program was built by %s, and hotline knows %s to %s: names and causes may be missing", f.GoVersion, oldestGo, newestGo)
+	return ""
 }
 
 // Read returns up to n bytes of the program's image at addr. It returns fewer

@@ -80,8 +80,8 @@ func TestOpenRefusesOtherFiles(t *testing.T) {
 }
 
 func TestVersionWarning(t *testing.T) {
-	for version, warns := range map[string]bool{"go1.24.9": true, "go1.25.0": false, "go1.27.3": false, "go1.27rc1": false, "go1.28": true, "devel": true} {
-		if got := (&File{GoVersion: version}).VersionWarning(); (got != "") != warns || warns && !strings.Contains(got, version) {
+	for version, warns := range map[string]bool{"go1.20.9": true, "go1.21.0": false, "go1.27.3": false, "go1.27rc1": false, "go1.28": true, "devel": true} {
+		if got := (&File{GoVersion: version, table: &table{funcData: 1}}).VersionWarning(); (got != "") != warns || warns && !strings.Contains(got, version) {
 			t.Errorf("%s: warning %q", version, got)
 		}
 	}

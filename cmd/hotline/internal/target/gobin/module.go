@@ -97,17 +97,18 @@ func (f *File) newTable(module, header []byte) (*table, error) {
 // inliningIsSane checks the first few inlining trees against the other tables.
 func (f *File) inliningIsSane() bool {
 	const enough = 20
-	t, checked := f.table, 0
+	t, checked, named := f.table, 0, false
 	for i := 0; i < t.count() && checked < enough; i++ {
 		fn := f.funcAt(i)
 		if fn == nil || fn.inlineTree == noFuncData {
 			continue
 		}
 		name, parent, ok := fn.inlinedCall(0)
-		if !ok || name == 0 || int(name) >= len(t.names) || t.names[name-1] != 0 || parent >= fn.End {
+		if !ok || int(name) >= len(t.names) || name > 0 && t.names[name-1] != 0 || parent >= fn.End {
 			return false
 		}
-		checked++
+		// A name may be the first in the table, but a stretch of zeros is no tree.
+		checked, named = checked+1, named || name > 0
 	}
-	return checked > 0
+	return named
 }

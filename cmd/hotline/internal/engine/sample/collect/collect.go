@@ -32,6 +32,8 @@ type Target struct {
 type Collector struct {
 	Target
 	runtime *goruntime.Runtime
+	// RuntimeErr says why the runtime cannot be read, if it is not as hotline expects.
+	RuntimeErr error
 
 	stacks   stackTable
 	sites    map[uint64]*site // by the PC of a snapshot
@@ -59,8 +61,9 @@ type onCPU struct {
 // New returns a Collector. If keepTimeline is set, [Collector.Fill] can be asked
 // for the last part of the run only.
 func New(t Target, keepTimeline bool) *Collector {
+	runtime, err := goruntime.New(t.Memory, t.Info, t.Bias)
 	return &Collector{
-		Target: t, runtime: goruntime.New(t.Memory, t.Info, t.Bias),
+		Target: t, runtime: runtime, RuntimeErr: err,
 		stacks: stackTable{program: t.Program, byKey: map[string]*stack{}},
 		sites:  map[uint64]*site{}, lines: newLineTable(), timeline: newTimeline(keepTimeline), planner: newPlanner(),
 		running: map[int]*onCPU{}, threads: map[int]float64{}, holders: map[uint64]*holder{},

@@ -27,7 +27,7 @@ func (r *Runtime) Goroutines(n int) (found []Goroutine, weight float64) {
 	if r == nil {
 		return nil, 0
 	}
-	header := r.memory.Read(r.allgs.Addr+r.bias, 2*wordSize)
+	header := r.memory.Read(r.AllGs.Addr, 2*wordSize)
 	array, total := uintAt(header, 0, wordSize), uintAt(header, wordSize, wordSize)
 	count := min(total, uint64(n))
 	if count == 0 {
@@ -37,15 +37,18 @@ func (r *Runtime) Goroutines(n int) (found []Goroutine, weight float64) {
 		// One from each of count stretches, which is all of them if they are few.
 		low, high := i*total/count, (i+1)*total/count
 		addr, _ := r.memory.Word(array + (low+rand.N(max(1, high-low)))*wordSize)
-		g := r.read(addr, r.allgs.Type().Elem().Elem())
-		goroutine := Goroutine{Entry: g.get("startpc"), pc: g.get("sched", "pc"), sp: g.get("sched", "sp"), fp: g.get("sched", "bp")}
-		switch g.get("atomicstatus") &^ statusScanned {
+		g, ok := r.read(addr, r.G.Extent)
+		if !ok {
+			continue
+		}
+		goroutine := Goroutine{Entry: r.G.StartPC.In(g), pc: r.G.PC.In(g), sp: r.G.SP.In(g), fp: r.G.BP.In(g)}
+		switch r.G.Status.In(g) &^ statusScanned {
 		case statusRunning:
 			goroutine.Running = true
 		case statusRunnable, statusPreempted:
 			goroutine.Runnable = true
 		case statusWaiting:
-			goroutine.Reason = r.reason(g.get("waitreason"))
+			goroutine.Reason = r.reason(r.G.WaitReason.In(g))
 		default:
 			continue
 		}
@@ -65,8 +68,8 @@ func (r *Runtime) Returns(g *Goroutine) []uint64 {
 func (r *Runtime) reason(number uint64) string {
 	const stringSize, longest = 2 * wordSize, 64
 	reason, ok := r.reasons[number]
-	if !ok && number*stringSize < uint64(r.waitReasons.Type().Size) {
-		header := r.memory.Read(r.waitReasons.Addr+r.bias+number*stringSize, stringSize)
+	if !ok && number*stringSize < uint64(r.WaitReasons.Size) {
+		header := r.memory.Read(r.WaitReasons.Addr+number*stringSize, stringSize)
 		reason = string(r.memory.Read(uintAt(header, 0, wordSize), int(min(uintAt(header, wordSize, wordSize), longest))))
 		r.reasons[number] = reason
 	}

@@ -5,18 +5,23 @@ const (
 	arenaSize = 64 << 20
 	pageSize  = 8 << 10
 
+	arenaCount = 1 << 48 / arenaSize
+
 	spanInUse  = 1
 	spanManual = 2
 
-	// Objects with pointers in this range of sizes start with a header.
+	// From Go 1.22 on, larger objects with pointers start with a header that
+	// points to their type, unless they have a span to themselves.
 	largestHeaderless = 512
-	largestSmall      = 32 << 10
 )
 
 // An Object is a heap allocation.
 type Object struct {
 	Start, Size uint64 // without the allocator's header, and up to the size class
 	Stack       bool   // it is a goroutine's stack, and the bounds are unset
+	// Type is the address in the process of the descriptor of the object's type, or
+	// of its elements' type. It is zero unless the allocator has recorded it.
+	Type uint64
 }
 
 // ObjectAt returns the allocation that holds addr. Objects under 16 bytes without
@@ -26,42 +31,43 @@ func (r *Runtime) ObjectAt(addr uint64) (Object, bool) {
 	if !ok {
 		return Object{}, false
 	}
-	start, size := span.get("startAddr"), span.get("elemsize")
-	switch state := span.get("state"); {
+	start, size := r.Span.Start.In(span), r.Span.ElemSize.In(span)
+	switch state := r.Span.State.In(span); {
 	case state == spanManual:
 		return Object{Stack: true}, true
-	case state == spanInUse && size > 0:
-		o := Object{Start: addr - (addr-start)%size, Size: size}
-		class := span.get("spanclass")
-		if hasPointers := class&1 == 0; hasPointers && class > 1 && largestHeaderless < size && size <= largestSmall {
-			o.Start, o.Size = o.Start+wordSize, o.Size-wordSize
-		}
-		return o, true
+	case state != spanInUse || size == 0:
+		return Object{}, false
 	}
-	return Object{}, false
+	o := Object{Start: addr - (addr-start)%size, Size: size}
+	largeType, hasHeaders := r.Span.LargeType.In(span)
+	switch class := r.Span.Class.In(span); {
+	case !hasHeaders, class&1 != 0, size <= largestHeaderless: // an odd class has no pointers
+	case class == 0:
+		o.Type = largeType
+	default:
+		o.Type, _ = r.memory.Word(o.Start)
+		o.Start, o.Size = o.Start+wordSize, o.Size-wordSize
+	}
+	return o, true
 }
 
 // spanOf does what the runtime's function of that name does.
-func (r *Runtime) spanOf(addr uint64) (record, bool) {
+func (r *Runtime) spanOf(addr uint64) ([]byte, bool) {
 	if r == nil {
-		return record{}, false
+		return nil, false
 	}
-	arenas := r.heap.Type().Field("arenas") // [1]*[n]*heapArena
-	table := arenas.Type.Elem().Elem()
-	spans := table.Elem().Elem().Field("spans") // [n]*mspan
-	tableAddr, _ := r.memory.Word(r.heap.Addr + r.bias + uint64(arenas.Offset))
-	entries := uint64(table.Size) / wordSize
+	table, _ := r.memory.Word(r.Heap.Addr + uint64(r.MHeap.Arenas.Offset))
 	// The table starts at address zero, or, on amd64, has that in its middle.
-	for _, zero := range []uint64{entries / 2, 0} {
+	for _, zero := range []uint64{arenaCount / 2, 0} {
 		index := zero + addr/arenaSize
-		if tableAddr == 0 || index >= entries {
+		if table == 0 || index >= arenaCount {
 			continue
 		}
-		if arena, _ := r.memory.Word(tableAddr + index*wordSize); arena != 0 {
-			spanAddr, _ := r.memory.Word(arena + uint64(spans.Offset) + addr%arenaSize/pageSize*wordSize)
-			span := r.read(spanAddr, spans.Type.Elem().Elem())
-			return span, addr-span.get("startAddr") < span.get("npages")*pageSize
+		if arena, _ := r.memory.Word(table + index*wordSize); arena != 0 {
+			spanAddr, _ := r.memory.Word(arena + uint64(r.Arena.Spans.Offset) + addr%arenaSize/pageSize*wordSize)
+			span, ok := r.read(spanAddr, r.Span.Extent)
+			return span, ok && addr-r.Span.Start.In(span) < r.Span.Pages.In(span)*pageSize
 		}
 	}
-	return record{}, false
+	return nil, false
 }

@@ -1,0 +1,72 @@
+package goruntime
+
+import (
+	"go/version"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/debuginfo"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/gobin"
+)
+
+func layoutOf(t *testing.T, path string) (*Layout, *gobin.File) {
+	t.Helper()
+	file, err := gobin.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { file.Close() })
+	info, err := debuginfo.Open(file.ELF)
+	if err != nil {
+		t.Fatal(err)
+	}
+	layout, err := NewLayout(info, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return layout, file
+}
+
+func TestLayout(t *testing.T) {
+	testprog.EachToolchain(t, func(t *testing.T, toolchain testprog.Toolchain) {
+		layout, file := layoutOf(t, toolchain.Build(t, "testdata/least"))
+		if !file.Supported() {
+			t.Error(file.VersionWarning())
+		}
+		for _, list := range reflect.ValueOf(*layout).Fields() {
+			for member, value := range list.Fields() {
+				want := version.Compare(file.GoVersion, member.Tag.Get("since")) >= 0
+				if o, ok := value.Interface().(Optional); ok && o.Present != want {
+					t.Errorf("%s is present: %v, want %v", member.Name, o.Present, want)
+				}
+			}
+		}
+		if got := layout.Arena.Spans.Size / wordSize * pageSize; got != arenaSize {
+			t.Errorf("an arena has %d bytes, want %d", got, arenaSize)
+		}
+	})
+}
+
+func TestMissingFieldsAreNamed(t *testing.T) {
+	word, pair := &debuginfo.Type{Size: wordSize}, &debuginfo.Type{Size: 2 * wordSize}
+	var list struct {
+		Extent
+		Here    Field    `go:"renamed here"`
+		Gone    Field    `go:"gone"`
+		Grown   Field    `go:"grown"`
+		Younger Optional `go:"younger"`
+	}
+	missing := fillStruct(reflect.ValueOf(&list).Elem(), "g", &debuginfo.Type{Fields: []debuginfo.Field{
+		{Name: "here", Offset: 8, Type: word}, {Name: "grown", Offset: 16, Type: pair},
+	}})
+	if want := []string{"g.gone", "g.grown"}; !slices.Equal(missing, want) {
+		t.Errorf("missing %v, want %v", missing, want)
+	}
+	record := make([]byte, list.Extent)
+	record[8] = 7
+	if _, present := list.Younger.In(record); present || list.Here.In(record) != 7 {
+		t.Errorf("read %d, and an absent field is present: %v", list.Here.In(record), present)
+	}
+}
