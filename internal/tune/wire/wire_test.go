@@ -2,17 +2,13 @@ package wire
 
 import (
 	"bytes"
-	"flag"
 	"os"
 	"testing"
 	"time"
 
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 	"github.com/hotline-go/hotline/internal/tune/control"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden file")
-
-const golden = "testdata/v1.jsonl"
 
 var (
 	report = Report{Step: 7, Config: control.Config{Mode: control.ModeSearch, Weights: control.DefaultWeights}, Signals: control.Signals{
@@ -29,22 +25,14 @@ func TestGolden(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if *update {
-		if err := os.WriteFile(golden, sent.Bytes(), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(golden)
-	if err != nil || !bytes.Equal(sent.Bytes(), want) {
-		t.Fatalf("sent\n%swant\n%s%v", &sent, want, err)
-	}
+	golden.Check(t, "v1.jsonl", sent.Bytes())
 
 	var got struct {
 		Welcome Welcome
 		Report  Report
 		Reply   Reply
 	}
-	codec := NewCodec(bytes.NewBuffer(want))
+	codec := NewCodec(bytes.NewBuffer(sent.Bytes()))
 	for _, m := range []any{&got.Welcome, &got.Report, &got.Reply} {
 		if err := codec.Receive(m); err != nil {
 			t.Fatal(err)
@@ -58,7 +46,7 @@ func TestGolden(t *testing.T) {
 // FuzzConversation holds that whatever report passes its check gets a reply that
 // passes too, and that a reply which passes is within the bounds.
 func FuzzConversation(f *testing.F) {
-	seed, err := os.ReadFile(golden)
+	seed, err := os.ReadFile("testdata/v1.jsonl")
 	if err != nil {
 		f.Fatal(err)
 	}

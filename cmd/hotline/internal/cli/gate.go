@@ -16,13 +16,13 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/collect"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/serve"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/view"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/window"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 func gateCommand() *command {
@@ -240,7 +240,7 @@ func (o *gateOptions) write(std stdio, r *gate.Report, pair collect.Pair) error 
 		}
 	}
 	if o.asJSON {
-		return errors.Join(append(errs, report.JSON(std.out, r))...)
+		return errors.Join(append(errs, text.JSON(std.out, r))...)
 	}
 	return errors.Join(append(errs, view.Text(std.out, r, terminal.ColorsFor(std.out)))...)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/machine"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement/plan"
@@ -76,9 +76,7 @@ func writeTextOrJSON(w io.Writer, report any, asJSON bool, writeText func(io.Wri
 	if !asJSON {
 		return writeText(w)
 	}
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	return enc.Encode(report)
+	return text.JSON(w, report)
 }
 
 func numaRunCommand() *command {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
@@ -100,7 +101,7 @@ func (o *outputFlags) writeFiles(r *diagnose.Report) error {
 func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
 	errs := []error{o.baseline.apply(std, r), o.writeFiles(r)}
 	if o.json {
-		return errors.Join(append(errs, report.JSON(std.out, r))...)
+		return errors.Join(append(errs, text.JSON(std.out, r))...)
 	}
 	return errors.Join(append(errs, report.Text(std.out, r, terminal.ColorsFor(std.out)))...)
 }

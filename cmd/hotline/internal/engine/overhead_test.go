@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
 // BenchmarkOverhead switches the engine and the observers on and off in one
@@ -70,7 +70,7 @@ func BenchmarkOverhead(b *testing.B) {
 					kept = append(kept, 1/(off()/on()))
 				}
 			}
-			e := timing.Summarize(kept, 0.05)
+			e := stats.Summarize(kept, 0.05)
 			b.ReportMetric(100*(1-e.Value), "%lost")
 			b.ReportMetric(100*(1-e.High), "%lost-low")
 			b.ReportMetric(100*(1-e.Low), "%lost-high")

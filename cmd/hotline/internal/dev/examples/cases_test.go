@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
@@ -37,7 +38,7 @@ type truth struct {
 }
 
 func readCases(t testing.TB) map[string]truth {
-	files, _ := filepath.Glob(root+"/examples/cases/*/case.json")
+	files, _ := filepath.Glob(root + "/examples/cases/*/case.json")
 	if len(files) == 0 {
 		t.Fatal("no cases")
 	}
@@ -154,7 +155,7 @@ func judge(b *testing.B, name string, c truth) {
 	}
 	b.ReportMetric(100*right/float64(b.N), "%right")
 	if len(gains) > 0 {
-		estimated, measured := timing.Median(gains), measureGain(b, name)
+		estimated, measured := stats.Median(gains), measureGain(b, name)
 		b.ReportMetric(estimated, "estimated-gain")
 		b.ReportMetric(measured, "measured-gain")
 		b.ReportMetric(100*math.Abs(estimated/measured-1), "%gain-error")
@@ -163,7 +164,7 @@ func judge(b *testing.B, name string, c truth) {
 
 func measureGain(b *testing.B, name string) float64 {
 	var variants []timing.Variant
-	for _, dir := range []string{root+"/examples/cases/" + name, root+"/examples/cases/" + name + "-fixed"} {
+	for _, dir := range []string{root + "/examples/cases/" + name, root + "/examples/cases/" + name + "-fixed"} {
 		path := filepath.Join(b.TempDir(), "work.test")
 		run(b, dir, "go", "test", "-c", "-o", path)
 		variants = append(variants, timing.Variant{Name: dir, Path: path, Dir: dir, Benchmark: "BenchmarkWork"})

@@ -22,9 +22,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testservice"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/collect"
 )
 
 const (
@@ -52,7 +52,7 @@ func try(ctx context.Context, name string) (*gate.Report, error) {
 			args = append(args, "-save-"+side, filepath.Join(*keep, fmt.Sprintf("%s-%d.%s", name, id, side)))
 		}
 	}
-	collect.Sleep(ctx, warmUp)
+	wait.Sleep(ctx, warmUp)
 	cmd := exec.CommandContext(ctx, *hotline, args...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()

@@ -126,13 +126,13 @@ func TestServices(t *testing.T) {
 		{name: "401", canary: func(b *build) { b.metrics[window.Rejections] = 0.5 }, verdict: Fail, cause: "rejections"},
 		{name: "pauses", canary: func(b *build) { b.metrics[window.GCPauses] = 0.05 }, verdict: Fail, cause: "gc-pauses"},
 		{name: "leak", canary: level(window.Heap, inSession, func(i float64) float64 { return (20 + i) * mb }),
-			verdict: Fail, cause: "heap-growth", words: "20 MB -> 29 MB, allocated by main.remember"},
+			verdict: Fail, cause: "heap-growth", words: "20 MiB -> 29 MiB, allocated by main.remember"},
 		{name: "old leak", canary: level(window.Heap, inSession, func(float64) float64 { return 900 * mb }), verdict: Fail, cause: "heap", words: "main.remember"},
 		{name: "warming", canary: level(window.Heap, inSession, func(i float64) float64 { return i * mb }), verdict: Inconclusive, cause: "heap-growth", words: "cache"},
 		{name: "one step", canary: level(window.Heap, inSession, func(i float64) float64 { return (20 + 8*min(i, 1)) * mb }),
 			verdict: Inconclusive, cause: "heap-growth", words: "not steadily"},
 		{name: "a leak between collections", both: uncollected(mb, 0), canary: uncollected(1.8*mb, 1),
-			verdict: Inconclusive, cause: "heap-growth", words: "allocated 24 MB more"},
+			verdict: Inconclusive, cause: "heap-growth", words: "allocated 24 MiB more"},
 		{name: "garbage that was collected", both: uncollected(mb, 0), canary: uncollected(1.8*mb, 2), verdict: Pass},
 		{name: "no collection and no excess", both: uncollected(mb, 0), canary: uncollected(1.2*mb, 0), verdict: Pass},
 		{name: "no collection and more load", both: uncollected(mb, 0), canary: func(b *build) { b.rate *= 1.8; uncollected(1.8*mb, 0)(b) }, verdict: Pass},
@@ -289,7 +289,7 @@ func TestAllocationFallsBackOnTheCounter(t *testing.T) {
 		}
 		return b.service(seeded())
 	}
-	expect(t, mustCompare(t, lumpy(50*mb), lumpy(100*mb), config.Default()), Fail, "allocations", "34.1 kB -> 68.3 kB a request")
+	expect(t, mustCompare(t, lumpy(50*mb), lumpy(100*mb), config.Default()), Fail, "allocations", "34.1 KiB -> 68.3 KiB a request")
 }
 
 // Many functions that each vary from run to run must not add up to failures.

@@ -3,11 +3,9 @@ package gate
 import (
 	"math"
 
-	"github.com/aclements/go-moremath/stats"
-
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/window"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
 // passAlpha is the chance that noise hides a rise of just the size that a pass rules out.
@@ -56,7 +54,7 @@ func meanRise(s series, paired bool) estimate {
 		e.stderr, e.df = stats.StdDev(differences)/math.Sqrt(float64(e.windows)), float64(e.windows-1)
 	default:
 		n, m := float64(len(s[0])), float64(len(s[1]))
-		e.stderr, e.df = welch(stats.Variance(s[0])/n, n-1, stats.Variance(s[1])/m, m-1)
+		e.stderr, e.df = stats.Welch(stats.Variance(s[0])/n, n-1, stats.Variance(s[1])/m, m-1)
 	}
 	return e
 }
@@ -70,27 +68,18 @@ func typicalRise(s series, offset float64, paired bool) (e estimate, base float6
 			shifted[side] = append(shifted[side], max(v, 0)+offset)
 		}
 	}
-	logBase, baseErr, baseDF := timing.LogMean(shifted[0])
-	logCanary, canaryErr, canaryDF := timing.LogMean(shifted[1])
+	logBase, baseErr, baseDF := stats.LogMean(shifted[0])
+	logCanary, canaryErr, canaryDF := stats.LogMean(shifted[1])
 	e = estimate{rise: logCanary - logBase, windows: s.windows()}
 	if paired {
 		ratios := series{shifted[1]}.over(series{shifted[0]})[0]
 		var df int
-		e.rise, e.stderr, df = timing.LogMean(ratios)
+		e.rise, e.stderr, df = stats.LogMean(ratios)
 		e.df = float64(df)
 	} else if e.windows > 1 {
-		e.stderr, e.df = welch(baseErr*baseErr, float64(baseDF), canaryErr*canaryErr, float64(canaryDF))
+		e.stderr, e.df = stats.Welch(baseErr*baseErr, float64(baseDF), canaryErr*canaryErr, float64(canaryDF))
 	}
 	return e, max(0, math.Exp(logBase)-offset)
-}
-
-// welch gives the error of a difference of two means, from their variances.
-func welch(v1, df1, v2, df2 float64) (stderr, df float64) {
-	if sum := v1 + v2; sum > 0 {
-		v1, v2 = v1/sum, v2/sum
-		return math.Sqrt(sum), 1 / (v1*v1/df1 + v2*v2/df2)
-	}
-	return 0, df1 + df2
 }
 
 // atLeast raises the error to what sampling alone must cause, for windows that
@@ -111,7 +100,7 @@ func (e estimate) chanceBelow(truth float64) float64 {
 	case e.windows < config.MinWindows:
 		return 1
 	case e.stderr > 0:
-		return stats.TDist{V: e.df}.CDF((truth - e.rise) / e.stderr)
+		return stats.BelowT((truth-e.rise)/e.stderr, e.df)
 	case e.rise > truth:
 		return 0
 	}
@@ -165,7 +154,7 @@ func (r rule) enough(e estimate) int {
 	return e.fewest(func(more estimate) bool {
 		doubts := 0
 		for i := range tries {
-			more.rise = e.rise + math.Hypot(e.stderr, more.stderr)*stats.StdNormal.InvCDF((float64(i)+0.5)/tries)
+			more.rise = e.rise + math.Hypot(e.stderr, more.stderr)*stats.NormalQuantile((float64(i)+0.5)/tries)
 			if r.judge(more) == Inconclusive {
 				doubts++
 			}

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/aclements/go-moremath/stats"
 	"github.com/aclements/go-moremath/vec"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/window"
 )

@@ -3,8 +3,7 @@ package gate
 import (
 	"slices"
 
-	"github.com/aclements/go-moremath/stats"
-
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/window"
 )

@@ -2,7 +2,8 @@ package gate
 
 import (
 	"math"
-	"strconv"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 // A Unit is what a check's figures count.
@@ -21,32 +22,23 @@ func (u Unit) Format(v float64) string {
 	size := math.Abs(v)
 	switch {
 	case u == Share:
-		return digits(math.Round(v*1e6)/1e4) + "%"
+		return text.Number(math.Round(v*1e6)/1e4) + "%"
 	case size < 1e-12:
 		return "0"
 	case u == Seconds && size < 1e-6:
-		return digits(v*1e9) + " ns"
+		return text.Number(v*1e9) + " ns"
 	case u == Seconds && size < 1e-3:
-		return digits(v*1e6) + " µs"
+		return text.Number(v*1e6) + " µs"
 	case u == Seconds && size < 1:
-		return digits(v*1e3) + " ms"
+		return text.Number(v*1e3) + " ms"
 	case u == Seconds:
-		return digits(v) + " s"
-	case u == Bytes && size < 1<<10:
-		return digits(v) + " B"
-	case u == Bytes && size < 1<<20:
-		return digits(v/(1<<10)) + " kB"
+		return text.Number(v) + " s"
+	case u == Bytes && size < 1<<10: // an amount per request may be a fraction of a byte
+		return text.Number(v) + " B"
 	case u == Bytes:
-		return digits(v/(1<<20)) + " MB"
+		return text.Bytes(v)
 	}
-	return digits(v)
-}
-
-func digits(v float64) string {
-	if math.Abs(v) >= 99.95 {
-		return strconv.FormatFloat(v, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(v, 'g', 3, 64)
+	return text.Number(v)
 }
 
 // Change writes two amounts of the check: "1 ms -> 1.2 ms a request".

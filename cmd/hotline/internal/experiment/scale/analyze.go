@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 const (
@@ -68,12 +68,12 @@ func (s *Series) origin() origin { return s.Points[0].rows[0].origin }
 func (s *Series) estimate() {
 	for _, p := range s.Points {
 		p.Runs = len(p.rows)
-		p.Rate = intervalOf(timing.Summarize(p.rates(), alpha))
+		p.Rate = intervalOf(stats.Summarize(p.rates(), alpha))
 		p.Speedup = speedup(s.Points[0], p)
-		p.Busy = show.Significant(p.median(unitBusy), 3)
+		p.Busy = text.Significant(p.median(unitBusy), 3)
 		if slices.ContainsFunc(p.rows, func(r row) bool { _, ok := r.values[unitCycles]; return ok }) {
 			p.Runtime = &Runtime{
-				GCCycles: p.median(unitCycles), GCPaused: show.Significant(p.median(unitPaused)/100, 3),
+				GCCycles: p.median(unitCycles), GCPaused: text.Significant(p.median(unitPaused)/100, 3),
 				PauseP99: p.median(unitPauseP99), PeakHeap: p.median(unitHeap),
 				DelayP50: p.median(unitDelayP50), DelayP99: p.median(unitDelayP99),
 			}
@@ -97,7 +97,7 @@ func (p *Point) median(unit string) float64 {
 			values = append(values, v)
 		}
 	}
-	return timing.Median(values)
+	return stats.Median(values)
 }
 
 // speedup estimates how many times faster other is than base.
@@ -110,12 +110,12 @@ func speedup(base, other *Point) Interval {
 		for i := range b {
 			b[i] /= a[i] // rows with the same index are from the same round
 		}
-		return intervalOf(timing.Summarize(b, alpha))
+		return intervalOf(stats.Summarize(b, alpha))
 	}
 
 	// Welch's interval, on the logarithms.
-	meanA, errA, dfA := timing.LogMean(a)
-	meanB, errB, dfB := timing.LogMean(b)
+	meanA, errA, dfA := stats.LogMean(a)
+	meanB, errB, dfB := stats.LogMean(b)
 	ratio := math.Exp(meanB - meanA)
 	if dfA == 0 || dfB == 0 {
 		return Interval{ratio, 0, math.Inf(1)}
@@ -125,7 +125,7 @@ func speedup(base, other *Point) Interval {
 		return Interval{ratio, ratio, ratio}
 	}
 	df := (varA + varB) * (varA + varB) / (varA*varA/float64(dfA) + varB*varB/float64(dfB))
-	margin := math.Exp(timing.StudentT(max(1, int(df)), alpha) * math.Sqrt(varA+varB))
+	margin := math.Exp(stats.StudentT(max(1, int(df)), alpha) * math.Sqrt(varA+varB))
 	return Interval{ratio, ratio / margin, ratio * margin}
 }
 
@@ -182,7 +182,7 @@ func (s *Series) doubt(best *Point, sweep string) string {
 		gain := speedup(best, p)
 		if gain.bounded() && (gain.High > maxDoubt || gain.holds(1) && gain.High/gain.Low > maxSpread) {
 			return fmt.Sprintf("the timings vary too much: after %d runs, %s=%s could be anything from %s to %s as fast as %[2]s=%[6]s; time more rounds with -count, or run on a quieter machine",
-				min(p.Runs, best.Runs), axisName(sweep), p.Setting, show.Times(gain.Low), show.Times(gain.High), best.Setting)
+				min(p.Runs, best.Runs), axisName(sweep), p.Setting, text.Times(gain.Low), text.Times(gain.High), best.Setting)
 		}
 	}
 	return ""

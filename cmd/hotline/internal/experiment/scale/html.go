@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/page"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/curve"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
 )
 
 var (
@@ -63,9 +63,9 @@ func (r *Report) section(group []*Series) section {
 		})
 	}
 	x := newAxis(group, r.Sweep)
-	throughput := x.chart("operations a second", show.ShortCount)
+	throughput := x.chart("operations a second", text.ShortCount)
 	for i, s := range group {
-		measured := x.line(s, i, "measured", func(p *Point) Interval { return p.Rate }, show.Count)
+		measured := x.line(s, i, "measured", func(p *Point) Interval { return p.Rate }, text.Count)
 		if f := s.predictor(); f != nil {
 			measured.Stroke = ""
 			throughput.Lines = append(throughput.Lines, x.fittedLine(s, f, i))
@@ -164,12 +164,12 @@ func (a axis) fittedLine(s *Series, f *Fit, i int) page.Line {
 
 func (a axis) efficiencyChart(group []*Series) page.Chart {
 	a.ticks = slices.DeleteFunc(slices.Clone(a.ticks), func(t page.Tick) bool { return t.At > a.measured })
-	c := a.chart("speed-up as a share of the ideal", show.Percent)
+	c := a.chart("speed-up as a share of the ideal", text.Percent)
 	for i, s := range group {
 		c.Lines = append(c.Lines, a.line(s, i, "measured", func(p *Point) Interval {
 			n := ideal(s.Points[0], p)
 			return Interval{p.Speedup.Value / n, p.Speedup.Low / n, p.Speedup.High / n}
-		}, show.Percent))
+		}, text.Percent))
 	}
 	return c
 }

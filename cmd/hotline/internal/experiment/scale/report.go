@@ -5,9 +5,9 @@ import (
 	"io"
 	"math"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/curve"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
 const (
@@ -108,7 +108,7 @@ type Prediction struct {
 // +Inf, and null in JSON.
 type Interval struct{ Value, Low, High float64 }
 
-func intervalOf(e timing.Estimate) Interval {
+func intervalOf(e stats.Estimate) Interval {
 	if e.High == math.MaxFloat64 {
 		e.High = math.Inf(1)
 	}
@@ -125,7 +125,7 @@ func (i Interval) MarshalJSON() ([]byte, error) {
 		if math.IsInf(x, 0) {
 			return nil
 		}
-		return show.Significant(x, 5)
+		return text.Significant(x, 5)
 	}
 	return json.Marshal(struct {
 		Value any `json:"value"`
@@ -136,8 +136,5 @@ func (i Interval) MarshalJSON() ([]byte, error) {
 
 // WriteJSON writes the report as one JSON document.
 func (r *Report) WriteJSON(w io.Writer) error {
-	e := json.NewEncoder(w)
-	e.SetIndent("", "  ")
-	e.SetEscapeHTML(false)
-	return e.Encode(r)
+	return text.JSON(w, r)
 }

@@ -14,9 +14,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 	"golang.org/x/exp/trace"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
 // observe runs a variant once more and adds its GC pauses and scheduling delay
@@ -73,10 +75,10 @@ func (g *gcLog) summarize(wall time.Duration, values map[string]float64) {
 	for _, pause := range g.pauses {
 		paused += pause
 	}
-	values[unitCycles] = show.Significant(float64(len(g.pauses)/2)/wall.Seconds(), 3)
-	values[unitPaused] = show.Significant(100*paused.Seconds()/wall.Seconds(), 3)
+	values[unitCycles] = text.Significant(float64(len(g.pauses)/2)/wall.Seconds(), 3)
+	values[unitPaused] = text.Significant(100*paused.Seconds()/wall.Seconds(), 3)
 	if len(g.pauses) > 0 {
-		values[unitPauseP99], values[unitHeap] = quantile(g.pauses, 0.99), g.heap
+		values[unitPauseP99], values[unitHeap] = float64(stats.Quantile(g.pauses, 0.99)), g.heap
 	}
 }
 
@@ -104,7 +106,7 @@ func addSchedulingDelay(traceFile string, values map[string]float64) error {
 		}
 	}
 	if len(log.delays) > 0 {
-		values[unitDelayP50], values[unitDelayP99] = quantile(log.delays, 0.5), quantile(log.delays, 0.99)
+		values[unitDelayP50], values[unitDelayP99] = float64(stats.Quantile(log.delays, 0.5)), float64(stats.Quantile(log.delays, 0.99))
 	}
 	return nil
 }
@@ -148,10 +150,4 @@ func forcesGC(stack trace.Stack) bool {
 		}
 	}
 	return false
-}
-
-// quantile sorts values and returns their quantile q, in nanoseconds.
-func quantile(values []time.Duration, q float64) float64 {
-	slices.Sort(values)
-	return float64(values[int(q*float64(len(values)))])
 }

@@ -2,7 +2,6 @@ package scale
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"io"
 	"math"
@@ -14,10 +13,10 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/pagetest"
-)
 
-var update = flag.Bool("update", false, "rewrite the golden files")
+	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/pagetest"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
+)
 
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
@@ -51,20 +50,6 @@ func written(t testing.TB, write func(io.Writer) error) string {
 	return b.String()
 }
 
-func golden(t *testing.T, name, got string) {
-	t.Helper()
-	name = filepath.Join("testdata", name)
-	if *update {
-		if err := os.WriteFile(name, []byte(got), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want := strings.ReplaceAll(string(must(os.ReadFile(name))(t)), "\r\n", "\n")
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", name, diff)
-	}
-}
-
 // lines writes results for BenchmarkX. Each spec is a GOMAXPROCS, then ns/op values.
 func lines(specs ...string) string {
 	var b strings.Builder
@@ -79,7 +64,7 @@ func lines(specs ...string) string {
 
 func TestTwoMachines(t *testing.T) {
 	report := analyzeFiles(t, "testdata/large.txt", "testdata/small.txt")
-	golden(t, "machines.golden", written(t, report.WriteText))
+	golden.Check(t, "machines.golden", written(t, report.WriteText))
 	if peak := report.Series[0].Fits[1].Peak; !peak.holds(20) || report.Series[0].Fits[1].Extrapolated {
 		t.Errorf("the peak at 20 was placed at %v", peak)
 	}
@@ -90,8 +75,8 @@ func TestTwoMachines(t *testing.T) {
 
 func TestSavedFormat(t *testing.T) {
 	results := must(ReadFiles([]string{"testdata/saved-v1.txt"}, nil, "", ""))(t)
-	golden(t, "saved-v1.txt", written(t, results.Write))
-	golden(t, "saved-v1.json", written(t, must(Analyze(results, nil))(t).WriteJSON))
+	golden.Check(t, "saved-v1.txt", written(t, results.Write))
+	golden.Check(t, "saved-v1.json", written(t, must(Analyze(results, nil))(t).WriteJSON))
 }
 
 func TestConclusions(t *testing.T) {

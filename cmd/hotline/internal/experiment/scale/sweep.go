@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
@@ -137,7 +137,7 @@ func (w *sweeper) time(ctx context.Context, trials []trial) error {
 		for i, sample := range round {
 			r := trials[i].row
 			r.spoiled, r.iterations = spoiled, cmp.Or(sample.Iterations, 1)
-			r.values = map[string]float64{unitTime: sample.Cost * 1e9, unitBusy: show.Significant(sample.Busy, 3)}
+			r.values = map[string]float64{unitTime: sample.Cost * 1e9, unitBusy: text.Significant(sample.Busy, 3)}
 			maps.Copy(r.values, sample.Values)
 			w.results.rows = append(w.results.rows, r)
 		}

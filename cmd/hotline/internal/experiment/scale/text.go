@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 // WriteText writes the report for a person.
@@ -23,7 +23,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		}
 		fmt.Fprint(out, colors.Bold(terminal.Printable(strings.TrimSpace(displayName(s.Benchmark)+"  "+s.Source))), "  ")
 		line(colors.Dim, strings.Join(s.context(), ", "))
-		for _, row := range show.Align(s.table(r.Sweep)) {
+		for _, row := range text.Align(s.table(r.Sweep)) {
 			line(plain, row)
 		}
 

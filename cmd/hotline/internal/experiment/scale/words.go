@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/curve"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
@@ -40,7 +40,7 @@ func (s *Series) context() []string {
 	if s.GOMAXPROCS > 0 {
 		parts = append(parts, fmt.Sprintf("GOMAXPROCS=%d", s.GOMAXPROCS))
 	}
-	return append(parts, show.Plural(s.Points[len(s.Points)-1].Runs, "run")+" each")
+	return append(parts, text.Plural(s.Points[len(s.Points)-1].Runs, "run")+" each")
 }
 
 // conclusion says which setting is best, in a sentence or two.
@@ -50,26 +50,26 @@ func (s *Series) conclusion(sweep string) string {
 	}
 	first, best, last := s.Points[0], s.point(s.Best), s.Points[len(s.Points)-1]
 	axis := axisName(sweep)
-	text := fmt.Sprintf("Best: %s=%s", axis, best.Setting)
+	line := fmt.Sprintf("Best: %s=%s", axis, best.Setting)
 	if best != first {
-		text += fmt.Sprintf(", %s as fast as %s", show.Times(best.Speedup.Value), first.Setting)
+		line += fmt.Sprintf(", %s as fast as %s", text.Times(best.Speedup.Value), first.Setting)
 		if sweep == paramProcs && !best.Oversubscribed {
-			text += fmt.Sprintf(" (ideal: %sx)", show.Digits(ideal(first, best), 3))
+			line += fmt.Sprintf(" (ideal: %sx)", text.Digits(ideal(first, best), 3))
 		}
 	}
-	text += "."
+	line += "."
 	switch rest := speedup(best, last); {
 	case sweep == paramProcs && best != last && rest.Value < 1/negligible && (rest.High < 1 || !rest.bounded()):
-		text += fmt.Sprintf(" More CPUs make it slower, by %s at %s.", show.Percent(1-rest.Value), last.Setting)
+		line += fmt.Sprintf(" More CPUs make it slower, by %s at %s.", text.Percent(1-rest.Value), last.Setting)
 	case sweep == paramProcs && best != last:
-		text += " More CPUs add nothing."
+		line += " More CPUs add nothing."
 	case len(s.Ties) > 0:
-		text += " Not measurably different: " + strings.Join(s.Ties, ", ") + "."
+		line += " Not measurably different: " + strings.Join(s.Ties, ", ") + "."
 	}
 	if sweep == paramGOGC && best.Setting == "off" {
-		text += " Without a collector the heap only grows: set GOMEMLIMIT with it."
+		line += " Without a collector the heap only grows: set GOMEMLIMIT with it."
 	}
-	return text
+	return line
 }
 
 func ideal(first, p *Point) float64 { return float64(p.GOMAXPROCS) / float64(first.GOMAXPROCS) }
@@ -105,8 +105,8 @@ func (s *Series) model() []string {
 			if p.Extrapolated {
 				how = "Extrapolated"
 			}
-			lines = append(lines, fmt.Sprintf("%s to %s: %s ops/s, about %s.", how, show.Plural(p.GOMAXPROCS, "CPU"),
-				p.Rate.Describe(show.Count), show.Times(p.Rate.Value/s.Points[0].Rate.Value)))
+			lines = append(lines, fmt.Sprintf("%s to %s: %s ops/s, about %s.", how, text.Plural(p.GOMAXPROCS, "CPU"),
+				p.Rate.Describe(text.Count), text.Times(p.Rate.Value/s.Points[0].Rate.Value)))
 		}
 	}
 	return lines
@@ -121,23 +121,23 @@ func (f *Fit) Describe() string {
 	if f.Extrapolated {
 		mark = " (extrapolated)"
 	}
-	terms := "serial part " + f.Sigma.Describe(show.Percent)
+	terms := "serial part " + f.Sigma.Describe(text.Percent)
 	if f.Law == curve.USL {
-		terms = fmt.Sprintf("contention %s, coherence %s", f.Sigma.Describe(show.Percent), f.Kappa.Describe(show.Percent))
+		terms = fmt.Sprintf("contention %s, coherence %s", f.Sigma.Describe(text.Percent), f.Kappa.Describe(text.Percent))
 	}
 	switch {
 	case f.Poor:
-		return fmt.Sprintf("%s does not describe these points: one is %s off its curve.", name, show.Percent(f.Deviation))
+		return fmt.Sprintf("%s does not describe these points: one is %s off its curve.", name, text.Percent(f.Deviation))
 	case f.Ceiling.Value == 1:
 		return fmt.Sprintf("%s: %s; one CPU is the fastest.", name, terms)
 	case f.Law == curve.Amdahl && !f.Ceiling.bounded():
-		return fmt.Sprintf("%s: %s; no ceiling below %s%s.", name, terms, show.Times(f.Ceiling.Low), mark)
+		return fmt.Sprintf("%s: %s; no ceiling below %s%s.", name, terms, text.Times(f.Ceiling.Low), mark)
 	case f.Law == curve.Amdahl:
-		return fmt.Sprintf("%s: %s; at most %s%s.", name, terms, f.Ceiling.Describe(show.Times), mark)
+		return fmt.Sprintf("%s: %s; at most %s%s.", name, terms, f.Ceiling.Describe(text.Times), mark)
 	case !f.Peak.bounded():
 		return fmt.Sprintf("%s: %s; may peak anywhere from %s CPUs on, or never%s.", name, terms, cpuCount(f.Peak.Low), mark)
 	}
-	return fmt.Sprintf("%s: %s; peaks at %s CPUs with %s%s.", name, terms, f.Peak.Describe(cpuCount), show.Times(f.Ceiling.Value), mark)
+	return fmt.Sprintf("%s: %s; peaks at %s CPUs with %s%s.", name, terms, f.Peak.Describe(cpuCount), text.Times(f.Ceiling.Value), mark)
 }
 
 // Describe gives the value, and the interval in brackets.
@@ -149,7 +149,7 @@ func cpuCount(n float64) string { return strconv.FormatFloat(math.Round(n), 'f',
 
 func nanoseconds(ns float64) string {
 	if ns >= 1e12 {
-		return show.Digits(ns/1e9, 4) + "s"
+		return text.Digits(ns/1e9, 4) + "s"
 	}
-	return show.Count(ns/1e9) + "s"
+	return text.Count(ns/1e9) + "s"
 }

@@ -3,6 +3,8 @@ package timing
 import (
 	"fmt"
 	"slices"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 )
 
 const (
@@ -43,17 +45,17 @@ func (r *Result) undisturbed() (rounds [][]Sample, enough bool) {
 
 // Speedup estimates how many times faster variant other is than variant base.
 // The interval misses the truth with probability alpha.
-func (r *Result) Speedup(base, other int, alpha float64) Estimate {
+func (r *Result) Speedup(base, other int, alpha float64) stats.Estimate {
 	var ratios []float64
 	for _, round := range r.Clean() {
 		ratios = append(ratios, round[base].Cost/round[other].Cost)
 	}
-	return Summarize(ratios, alpha)
+	return stats.Summarize(ratios, alpha)
 }
 
 // Rate estimates a variant's operations a second: the inverse of its cost.
-func (r *Result) Rate(variant int, alpha float64) Estimate {
-	return Summarize(r.column(variant, func(s Sample) float64 { return 1 / s.Cost }), alpha)
+func (r *Result) Rate(variant int, alpha float64) stats.Estimate {
+	return stats.Summarize(r.column(variant, func(s Sample) float64 { return 1 / s.Cost }), alpha)
 }
 
 // Busy returns the median number of CPUs that a variant kept busy.
@@ -63,7 +65,7 @@ func (r *Result) Busy(variant int) float64 {
 
 // Median returns the median of a figure over a variant's clean rounds.
 func (r *Result) Median(variant int, figure func(Sample) float64) float64 {
-	return Median(r.column(variant, figure))
+	return stats.Median(r.column(variant, figure))
 }
 
 func (r *Result) column(variant int, figure func(Sample) float64) []float64 {
@@ -76,7 +78,7 @@ func (r *Result) column(variant int, figure func(Sample) float64) []float64 {
 
 // Spoiled says why other work on the machine makes the timing worthless, or
 // returns "". It goes by what the processes suffered, which only Linux tells;
-// [Estimate.Vague] catches the rest.
+// [stats.Estimate.Vague] catches the rest.
 func (r *Result) Spoiled() string {
 	clean, enough := r.undisturbed()
 	if enough {
@@ -91,8 +93,8 @@ func (r *Result) Spoiled() string {
 		}
 	}
 	when := fmt.Sprintf("in %d of %d rounds", len(r.Rounds)-len(clean), len(r.Rounds))
-	if d, s := Median(displaced), Median(stolen); s > d {
+	if d, s := stats.Median(displaced), stats.Median(stolen); s > d {
 		return fmt.Sprintf("the hypervisor withheld about %.0f%% of the CPU time %s (steal time); try again later, or on a machine with dedicated CPUs", 100*s, when)
 	}
-	return fmt.Sprintf("other processes took about %.0f%% of the CPU time that the program wanted %s; stop them, or run on a quieter machine", 100*Median(displaced), when)
+	return fmt.Sprintf("other processes took about %.0f%% of the CPU time that the program wanted %s; stop them, or run on a quieter machine", 100*stats.Median(displaced), when)
 }

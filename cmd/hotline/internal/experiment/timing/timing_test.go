@@ -15,8 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/procfs"
 	"golang.org/x/perf/benchfmt"
+
+	"github.com/hotline-go/hotline/internal/procfs"
 )
 
 // The tests time their own binary. Its benchmarks report made-up times, so
@@ -152,14 +153,6 @@ func TestRounds(t *testing.T) {
 	}
 }
 
-func TestStudentT(t *testing.T) {
-	for df, want := range map[int]float64{1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 9: 2.262, 30: 2.042} {
-		if got := StudentT(df, 0.05); math.Abs(got-want) > 0.001 {
-			t.Errorf("StudentT(%d, 0.05) = %v, want %v", df, got, want)
-		}
-	}
-}
-
 func TestFalsePositiveRate(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	const trials = 2000
@@ -186,17 +179,6 @@ func TestFalsePositiveRate(t *testing.T) {
 			if rate := float64(wrong) / trials; rate > 1.4*alpha || rate < alpha/4 {
 				t.Errorf("alpha %v, %d rounds: equal variants differed in %.3f of trials", alpha, rounds, rate)
 			}
-		}
-	}
-}
-
-func TestSummarize(t *testing.T) {
-	if e := Summarize([]float64{2, 2.02, 1.98, 2.01, 40}, 0.05); e.Low < 1.9 || e.High > 2.1 || e.Vague(1.2) != "" {
-		t.Errorf("one wild value in five gave %+v", e)
-	}
-	for _, values := range [][]float64{nil, {2}, {1, 2, 3}} {
-		if e := Summarize(values, 0.05); e.Vague(1.2) == "" {
-			t.Errorf("%v gave %+v, which is not called vague", values, e)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/internal/tune/control"
@@ -68,7 +69,7 @@ func Advise(ctx context.Context, pid int, length time.Duration, useBPF bool, log
 		s := reader.Read()
 		s.Elapsed, s.Procs, s.RunQueue = control.Interval, cmp.Or(a.Procs, s.Max), r.runQueue
 		a.CPUs, a.Quota, a.Limit, a.Advised = s.CPUs, s.Quota, s.Max, law.Step(s).Advice
-		if time.Since(began) >= length || !sleep(ctx, control.Interval) {
+		if time.Since(began) >= length || !wait.Sleep(ctx, control.Interval) {
 			if demand <= float64(a.Advised) { // the neighbours leave it all that it wants
 				a.Advised = a.Limit
 			}

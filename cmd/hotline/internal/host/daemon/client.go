@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/internal/tune/control"
@@ -82,7 +83,7 @@ func (d *Daemon) converse(ctx context.Context, c *client, conn net.Conn, codec *
 			return err
 		}
 		decision.Log(ctx, log, was)
-		if !sleep(ctx, leastStep) {
+		if !wait.Sleep(ctx, leastStep) {
 			return ctx.Err()
 		}
 	}
@@ -121,7 +122,7 @@ func (d *Daemon) survey(ctx context.Context, c *client) {
 	}()
 	root, joined, mayTrace := topology.Dir("/"), time.Now(), true
 	var demand float64
-	for ok := true; ok; ok = sleep(ctx, surveyPause) {
+	for ok := true; ok; ok = wait.Sleep(ctx, surveyPause) {
 		r, err := g.read()
 		if errors.Is(err, fs.ErrNotExist) { // a child has inherited the connection
 			c.hangUp()

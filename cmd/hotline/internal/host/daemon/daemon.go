@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/internal/tune/wire"
 )
@@ -72,7 +73,7 @@ func (d *Daemon) Serve(ctx context.Context, l *net.UnixListener) {
 	defer running.Wait()
 	context.AfterFunc(ctx, func() { l.Close() })
 	running.Go(func() {
-		for sleep(ctx, surveyPause) {
+		for wait.Sleep(ctx, surveyPause) {
 			d.divide()
 		}
 	})
@@ -80,19 +81,9 @@ func (d *Daemon) Serve(ctx context.Context, l *net.UnixListener) {
 		conn, err := l.AcceptUnix()
 		if err == nil {
 			running.Go(func() { d.serve(ctx, conn) })
-		} else if sleep(ctx, 100*time.Millisecond) { // out of descriptors, most likely
+		} else if wait.Sleep(ctx, 100*time.Millisecond) { // out of descriptors, most likely
 			d.warn(time.Minute, "cannot accept a connection", "error", err)
 		}
-	}
-}
-
-// sleep reports whether ctx lasted through the pause.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
 	}
 }
 

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
-	"strconv"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -37,11 +36,7 @@ func Open(root string) (*topology.Topology, fs.FS, error) {
 
 // WriteJSON writes t's counts, and beside them all its detail, as one line if compact.
 func WriteJSON(w io.Writer, t *topology.Topology, compact bool) error {
-	enc := json.NewEncoder(w)
-	if !compact {
-		enc.SetIndent("", "  ")
-	}
-	return enc.Encode(struct {
+	document := struct {
 		Schema   int                `json:"schema"`
 		Packages int                `json:"packages"`
 		Nodes    int                `json:"numa_nodes"`
@@ -51,21 +46,17 @@ func WriteJSON(w io.Writer, t *topology.Topology, compact bool) error {
 		Kinds    int                `json:"core_kinds"`
 		Line     int                `json:"line_bytes"`
 		Detail   *topology.Topology `json:"detail"`
-	}{1, len(t.Packages), len(t.Nodes), len(t.CachesAt(3)), len(t.Cores), len(t.CPUs), len(t.Kinds), t.LineSize(), t})
+	}{1, len(t.Packages), len(t.Nodes), len(t.CachesAt(3)), len(t.Cores), len(t.CPUs), len(t.Kinds), t.LineSize(), t}
+	if compact {
+		return json.NewEncoder(w).Encode(document)
+	}
+	return text.JSON(w, document)
 }
 
 // Summary counts t's parts in one line.
 func Summary(t *topology.Topology) string {
-	return fmt.Sprintf("%s, %s, %s, %s, %s", Count(len(t.Packages), "package"), Count(len(t.Nodes), "NUMA node"),
-		Count(len(t.CachesAt(3)), "L3 cache"), Count(len(t.Cores), "core"), Count(len(t.CPUs), "CPU"))
-}
-
-// Count returns "1 core" or "2 cores".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
+	return fmt.Sprintf("%s, %s, %s, %s, %s", text.Plural(len(t.Packages), "package"), text.Plural(len(t.Nodes), "NUMA node"),
+		text.Plural(len(t.CachesAt(3)), "L3 cache"), text.Plural(len(t.Cores), "core"), text.Plural(len(t.CPUs), "CPU"))
 }
 
 // List returns "CPU 3", "CPUs 0-3" or "no CPUs".
@@ -77,20 +68,4 @@ func List(noun string, s topology.Set) string {
 		return noun + " " + s.String()
 	}
 	return noun + "s " + s.String()
-}
-
-// Bytes returns a size to three digits or so, as in "1.25 MiB".
-func Bytes(n int64) string {
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
-	size := float64(n)
-	for size >= 1024 {
-		size, units = size/1024, units[1:]
-	}
-	scale := 1.0
-	if size < 10 {
-		scale = 100
-	} else if size < 100 {
-		scale = 10
-	}
-	return fmt.Sprint(math.Round(size*scale)/scale, " ", units[0])
 }

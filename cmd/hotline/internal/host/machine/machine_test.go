@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -31,8 +32,8 @@ func TestOutput(t *testing.T) {
 	if WriteText(&text, m, false) != nil || WriteText(&text, server(t), true) != nil || WriteJSON(&json, m, false) != nil {
 		t.Fatal("cannot write")
 	}
-	machinetest.Golden(t, "server.txt", text.String())
-	machinetest.Golden(t, "server.json", json.String())
+	golden.Check(t, "server.txt", text.String())
+	golden.Check(t, "server.json", json.String())
 }
 
 func TestLevelsNestByTheirCPUs(t *testing.T) {

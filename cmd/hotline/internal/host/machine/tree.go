@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -44,7 +45,7 @@ func nodeParts(t *topology.Topology) (parts []*part) {
 		if !n.HasMemory {
 			p.detail = "no memory"
 		} else if n.Memory > 0 {
-			p.detail = Bytes(n.Memory)
+			p.detail = text.Bytes(n.Memory)
 		}
 		parts = append(parts, p)
 	}
@@ -59,7 +60,7 @@ func cacheAndCoreParts(t *topology.Topology) (parts []*part) {
 		cpu, _ := t.CPU(c.CPUs.Min())
 		size := ""
 		if c.Size > 0 {
-			size = Bytes(c.Size)
+			size = text.Bytes(c.Size)
 		}
 		if c.Level < 3 && c.CPUs.Minus(t.Cores[cpu.Core].CPUs).IsEmpty() {
 			private[cpu.Core] = slices.Insert(private[cpu.Core], 0, strings.TrimSpace(cacheName(c)+" "+size))
@@ -73,7 +74,7 @@ func cacheAndCoreParts(t *topology.Topology) (parts []*part) {
 			details = append(details, t.Kinds[cpu.Kind].Name)
 		}
 		if threads := core.CPUs.Len(); threads > 1 {
-			details = append(details, Count(threads, "thread"))
+			details = append(details, text.Plural(threads, "thread"))
 		}
 		detail := strings.Join(append(details, private[i]...), ", ")
 		parts = append(parts, &part{name: "core", cpus: core.CPUs, detail: detail, cores: 1})
@@ -111,7 +112,7 @@ func (parent *part) arrange(everyCore bool) {
 			continue
 		}
 		kept[i].cores++
-		kept[i].name, kept[i].cpus = Count(kept[i].cores, "core"), kept[i].cpus.Union(p.cpus)
+		kept[i].name, kept[i].cpus = text.Plural(kept[i].cores, "core"), kept[i].cpus.Union(p.cpus)
 	}
 	parent.children = kept
 }

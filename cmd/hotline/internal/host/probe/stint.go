@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cacheline"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/numa"
 	"github.com/hotline-go/hotline/topology"
 )
@@ -96,13 +97,7 @@ func (s samples) typical() Figure {
 	return Figure(sum / float64(len(middle)))
 }
 
-func (s samples) quantile(q float64) Figure {
-	if len(s) == 0 {
-		return 0
-	}
-	slices.Sort(s)
-	return Figure(s[int(q*float64(len(s)-1)+0.5)])
-}
+func (s samples) quantile(q float64) Figure { return Figure(stats.Quantile(s, q)) }
 
 // withWords calls f with size bytes of zeroed words, aligned to a page. They lie
 // outside the Go heap, so nothing else shares their lines, and the race

@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -9,15 +8,13 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 )
 
 // WriteJSON writes the report, with the fixes as one more field.
 func (r *Result) WriteJSON(w io.Writer) error {
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	return enc.Encode(struct {
+	return text.JSON(w, struct {
 		*diagnose.Report
 		Fixes []*Fix `json:"fixes"`
 	}{r.Report, r.Fixes})
@@ -90,7 +87,7 @@ func (p *printer) fix(f *Fix) {
 		p.say("Verified in the model: line transfers fall from %.3g to %.3g an operation.", t.Before, t.After)
 	} else {
 		p.say("Verified: %.2fx faster, %s -> %s ns/op (99%% interval %.2fx to %.2fx, %d rounds).",
-			f.Speedup, figure(f.NsPerOpBefore), figure(f.NsPerOpAfter), f.Low, f.High, f.Rounds)
+			f.Speedup, text.Number(f.NsPerOpBefore), text.Number(f.NsPerOpAfter), f.Low, f.High, f.Rounds)
 	}
 	p.caveat(f)
 	if len(f.Tested) > 0 {
@@ -110,13 +107,6 @@ func (p *printer) fix(f *Fix) {
 	}
 	p.WriteString("\n")
 	p.diff(f.Diff)
-}
-
-func figure(ns float64) string {
-	if ns < 1000 {
-		return fmt.Sprintf("%.3g", ns)
-	}
-	return fmt.Sprintf("%.0f", ns)
 }
 
 func (p *printer) caveat(f *Fix) {

@@ -1,12 +1,13 @@
 package layout
 
 import (
-	"encoding/json"
 	"fmt"
 	"go/types"
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 func (t *Type) alloc() Alloc {
@@ -25,10 +26,7 @@ func (t *Type) WriteJSON(w io.Writer, line int64) error {
 		fields = append(fields, field{f, f.Offset / line, max(f.Offset, f.End()-1) / line})
 	}
 	a := t.alloc()
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	return enc.Encode(struct {
+	return text.JSON(w, struct {
 		Schema int `json:"schema"`
 		*Type
 		Line           int64   `json:"line"`

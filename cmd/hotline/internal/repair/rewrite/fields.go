@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/layout"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/padding"
 )
@@ -106,7 +107,7 @@ func (s separation) between() (*Change, error) {
 	if s.pad(ch, hot, s.group); ch.Added == 0 {
 		return nil, nil
 	}
-	ch.Title = fmt.Sprintf("pad between %s in %s", list(names(hot)), s.name)
+	ch.Title = fmt.Sprintf("pad between %s in %s", text.List(names(hot), 3), s.name)
 	return s.complete(ch, s.directives()...)
 }
 
@@ -123,7 +124,7 @@ func (s separation) directives() []padding.Directive {
 // around gives each writer's fields lines that no other field, and no
 // neighbouring object, is on.
 func (s separation) around() (*Change, error) {
-	ch := &Change{Title: fmt.Sprintf("pad around %s in %s", list(slices.Concat(s.writers...)), s.name), Object: s.each()}
+	ch := &Change{Title: fmt.Sprintf("pad around %s in %s", text.List(slices.Concat(s.writers...), 3), s.name), Object: s.each()}
 	data := s.Data()
 	if len(data) == 0 {
 		return nil, nil
@@ -171,7 +172,7 @@ func (s separation) regroup() (*Change, error) {
 	var tail strings.Builder
 	indent, first := s.indent(s.node.Fields.Closing)
 	for _, fields := range moving {
-		fmt.Fprintf(&tail, "\n%s\t%s\n", indent, padText(padding.Line, "keeps "+list(fields)+" off the cache lines of the fields above"))
+		fmt.Fprintf(&tail, "\n%s\t%s\n", indent, padText(padding.Line, "keeps "+text.List(fields, 3)+" off the cache lines of the fields above"))
 		order = append(order, types.NewField(0, s.at.Pkg, "_", types.NewArray(types.Typ[types.Byte], padding.Line), false))
 		for i, f := range s.Fields {
 			if !slices.Contains(fields, f.Name()) {
@@ -190,7 +191,7 @@ func (s separation) regroup() (*Change, error) {
 		return nil, nil
 	}
 	ch.insert(s.lineStart(s.node.Fields.Closing), tail.String())
-	ch.Title = fmt.Sprintf("move %s to the end of %s, behind a pad", list(moved), s.name)
+	ch.Title = fmt.Sprintf("move %s to the end of %s, behind a pad", text.List(moved, 3), s.name)
 	ch.Added = s.Sizes.Sizeof(after) - s.Size
 	return s.complete(ch, s.directives()...)
 }

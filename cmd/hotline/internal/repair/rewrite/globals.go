@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/layout"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/padding"
 )
@@ -20,7 +21,7 @@ func (c *Code) Variables(vars []*types.Var) ([]*Change, error) {
 		all = append(all, v.Name())
 	}
 	g := &globals{Code: c, vars: vars, wrappers: map[string]*wrapper{}, ch: &Change{
-		Title: "pad both sides of " + list(all), Object: "each variable", Added: 2 * padding.Line,
+		Title: "pad both sides of " + text.List(all, 3), Object: "each variable", Added: 2 * padding.Line,
 	}}
 	done := map[ast.Node]bool{}
 	for _, v := range vars {

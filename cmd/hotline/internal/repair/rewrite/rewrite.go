@@ -229,14 +229,3 @@ func (c *Code) direct(ch *Change, spec site, directives ...string) {
 		c.insertLines(ch, pos, directives...)
 	}
 }
-
-// list joins names for a sentence.
-func list(names []string) string {
-	switch n := len(names); {
-	case n > 3:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:2], ", "), n-2)
-	case n > 1:
-		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
-	}
-	return strings.Join(names, "")
-}

@@ -1,7 +1,6 @@
 package rewrite_test
 
 import (
-	"flag"
 	"fmt"
 	"go/ast"
 	"go/importer"
@@ -9,7 +8,6 @@ import (
 	"go/token"
 	"go/types"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,9 +22,8 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/analyzer"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/rewrite"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 var (
 	fset    = token.NewFileSet()
@@ -157,16 +154,7 @@ func TestGolden(t *testing.T) {
 					}
 				}
 			}
-			golden := strings.TrimSuffix(name, ".txtar") + ".golden"
-			if *update {
-				if err := os.WriteFile(golden, []byte(got.String()), 0o666); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, _ := os.ReadFile(golden)
-			if d := cmp.Diff(string(want), got.String()); d != "" {
-				t.Error(d)
-			}
+			golden.Check(t, strings.TrimSuffix(filepath.Base(name), ".txtar")+".golden", got.String())
 		})
 	}
 }

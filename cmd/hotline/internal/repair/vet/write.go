@@ -2,7 +2,6 @@ package vet
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/sarif"
 )
 
@@ -28,10 +28,7 @@ func WriteText(w io.Writer, dir string, all []Diagnostic) error {
 
 // WriteJSON writes the diagnostics as one document.
 func WriteJSON(w io.Writer, all []Diagnostic) error {
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	return enc.Encode(struct {
+	return text.JSON(w, struct {
 		Schema      int          `json:"schema"`
 		Diagnostics []Diagnostic `json:"diagnostics"`
 	}{1, all})

@@ -2,17 +2,13 @@ package sarif
 
 import (
 	"bytes"
-	"flag"
 	"io"
-	"os"
 	"runtime"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden file")
 
 func TestGolden(t *testing.T) {
 	if runtime.GOOS == "windows" {
@@ -31,19 +27,7 @@ func TestGolden(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const golden = "testdata/log.sarif"
-	if *update {
-		if err := os.WriteFile(golden, got.Bytes(), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(golden)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(want), got.String()); diff != "" {
-		t.Error(diff)
-	}
+	golden.Check(t, "log.sarif", got.String())
 }
 
 // A null list of results means that the tool did not run.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/pprof/profiles"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
@@ -73,25 +74,18 @@ func (o *Observer) Start(pid int) {
 			return
 		}
 		o.trace.start(ctx, o.service, o.timeout)
-		for wait := firstPoll; ctx.Err() == nil; wait = min(2*wait, lastPoll) {
+		for pause := firstPoll; ctx.Err() == nil; pause = min(2*pause, lastPoll) {
 			start := time.Now()
 			o.snapshot(ctx)
-			sleep(ctx, min(max(wait, pollCost*time.Since(start)), 4*wait))
+			wait.Sleep(ctx, min(max(pause, pollCost*time.Since(start)), 4*pause))
 		}
 	}()
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 // connect waits for the service to listen, and checks that it is the target.
 func (o *Observer) connect(ctx context.Context, pid int) error {
 	err := fmt.Errorf("%s had not answered when the measurement ended: measure for longer", o.service)
-	for ; ctx.Err() == nil; sleep(ctx, retryInterval) {
+	for ; ctx.Err() == nil; wait.Sleep(ctx, retryInterval) {
 		switch probe := o.service.get(ctx, o.timeout, "mutex", "debug=1", o.readMutexRate); {
 		case probe == nil:
 			return o.checkIdentity(ctx, pid)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/pprof/debugurl"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/prom"
@@ -109,14 +110,14 @@ func (s *Service) watch(ctx context.Context, w *window.Window) error {
 			cancel()
 		}
 	}()
-	wait, probeErr := s.probe(ctx)
+	waited, probeErr := s.probe(ctx)
 	if err := <-profiled; err != nil {
 		return err
 	}
 	if probeErr != nil {
 		w.Missing[window.CPUWait] = probeErr.Error()
 	} else {
-		w.Metrics[window.CPUWait] = window.Metric{Value: wait.Seconds()}
+		w.Metrics[window.CPUWait] = window.Metric{Value: waited.Seconds()}
 	}
 	return ctx.Err()
 }
@@ -147,17 +148,9 @@ func (s *Service) probe(ctx context.Context) (time.Duration, error) {
 		if took := time.Since(start); !first {
 			total, count, s.fastest = total+took, count+1, min(s.fastest, took)
 		}
-		Sleep(period, rand.N(2*probeGap))
+		wait.Sleep(period, rand.N(2*probeGap))
 	}
 	return total/count - s.fastest, nil
-}
-
-// Sleep waits for d or for the end of ctx.
-func Sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 func (s *Service) wants(checks ...string) bool {

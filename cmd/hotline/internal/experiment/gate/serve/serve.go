@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/view"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 // DefaultAddress is where the gate listens if it is not told.
@@ -74,7 +74,7 @@ func (s *Server) current() *verdict {
 // only GET, so that a Flagger webhook aimed at one cannot advance a release.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /verdict", s.document("application/json", func(w io.Writer, v *verdict) error { return report.JSON(w, v) }))
+	mux.HandleFunc("GET /verdict", s.document("application/json", func(w io.Writer, v *verdict) error { return text.JSON(w, v) }))
 	mux.HandleFunc("GET /{$}", s.document("text/html; charset=utf-8", func(w io.Writer, v *verdict) error { return view.HTML(w, v.Report) }))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /flagger", s.status)

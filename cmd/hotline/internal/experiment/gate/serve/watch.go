@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/collect"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
@@ -43,7 +44,7 @@ func (s *Server) Watch(ctx context.Context, pair collect.Pair, cfg *config.Confi
 			fmt.Fprintf(log, "%s %s: %s\n", time.Now().Format(time.DateTime), r.Verdict, terminal.Printable(r.Reason))
 		}
 		if err != nil {
-			collect.Sleep(ctx, retryInterval)
+			wait.Sleep(ctx, retryInterval)
 		}
 	}
 }

@@ -2,22 +2,17 @@ package view
 
 import (
 	"bytes"
-	"flag"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/pagetest"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/window"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 )
-
-var update = flag.Bool("update", false, "write the golden files again")
 
 // recorded judges the windows of a real trial, in which pricing took a fifth
 // more of a request's CPU time.
@@ -37,7 +32,7 @@ func recorded(t *testing.T) *gate.Report {
 	return r
 }
 
-func text(w io.Writer, r *gate.Report) error { return Text(w, r, false) }
+func plainText(w io.Writer, r *gate.Report) error { return Text(w, r, false) }
 
 func render(t *testing.T, write func(io.Writer, *gate.Report) error, r *gate.Report) []byte {
 	t.Helper()
@@ -61,19 +56,11 @@ func TestGolden(t *testing.T) {
 		}},
 	}
 	for name, got := range map[string][]byte{
-		"testdata/report.txt":  render(t, text, recorded(t)),
-		"testdata/report.md":   render(t, Markdown, recorded(t)),
-		"testdata/report.json": render(t, func(w io.Writer, r *gate.Report) error { return report.JSON(w, r) }, fields),
+		"report.txt":  render(t, plainText, recorded(t)),
+		"report.md":   render(t, Markdown, recorded(t)),
+		"report.json": render(t, func(w io.Writer, r *gate.Report) error { return text.JSON(w, r) }, fields),
 	} {
-		if *update {
-			if err := os.WriteFile(name, got, 0o666); err != nil {
-				t.Fatal(err)
-			}
-		}
-		want, _ := os.ReadFile(name)
-		if diff := cmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), string(got)); diff != "" {
-			t.Errorf("%s:\n%s", name, diff)
-		}
+		golden.Check(t, name, got)
 	}
 }
 
@@ -87,7 +74,7 @@ func oddReport() *gate.Report {
 }
 
 func TestNamesStayText(t *testing.T) {
-	if got := string(render(t, text, oddReport())); strings.Contains(got, "\x1b") || strings.Contains(got, "\n#") {
+	if got := string(render(t, plainText, oddReport())); strings.Contains(got, "\x1b") || strings.Contains(got, "\n#") {
 		t.Errorf("the text is %q", got)
 	}
 	got := string(render(t, Markdown, oddReport()))

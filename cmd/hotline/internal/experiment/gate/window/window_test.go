@@ -2,7 +2,6 @@ package window
 
 import (
 	"bytes"
-	"flag"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,9 +13,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 )
-
-var update = flag.Bool("update", false, "write the golden file again")
 
 // pprofFile returns a profile with a sample for each stack, innermost first.
 func pprofFile(sampleType string, start int64, comment string, stacks ...string) []byte {
@@ -115,13 +113,7 @@ func encoded(s *Side) []byte {
 }
 
 func TestFormat(t *testing.T) {
-	const golden = "testdata/v1.windows"
-	if *update {
-		if err := os.WriteFile(golden, encoded(saved()), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	old, _ := os.ReadFile(golden)
+	old := golden.File(t, "v1.windows", encoded(saved()))
 	for _, data := range [][]byte{old, encoded(saved())} {
 		if side, err := read(bytes.NewReader(data)); err != nil || !reflect.DeepEqual(side, saved()) {
 			t.Errorf("%v\n%s", err, cmp.Diff(saved(), side))

@@ -5,11 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/aclements/go-moremath/stats"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/curve"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
 const (
@@ -26,7 +25,7 @@ func (p *Point) sum() {
 	if n := len(p.rates); n > 1 {
 		// The plain mean: a stall is part of the throughput, and no outlier.
 		mean := stats.Mean(p.rates)
-		margin := timing.StudentT(n-1, alpha) * stats.StdDev(p.rates) / math.Sqrt(float64(n))
+		margin := stats.StudentT(n-1, alpha) * stats.StdDev(p.rates) / math.Sqrt(float64(n))
 		p.Rate = scale.Interval{Value: mean, Low: max(0, mean-margin), High: mean + margin}
 	}
 }
@@ -59,7 +58,7 @@ func (r *Report) judge(s *Series) {
 		p.Limit = r.limitOf(p)
 	}
 	good := r.good(s)
-	s.Knee, s.Peak = r.knee(s), show.Significant(peak(good), 5)
+	s.Knee, s.Peak = r.knee(s), text.Significant(peak(good), 5)
 	if s.Knee != nil {
 		s.Limit = r.limit(s, s.Points[slices.Index(s.Points, s.Knee):])
 	} else if len(good) == 0 || r.Sweep == sweepRate && lastSustained(good) == nil {
@@ -86,7 +85,7 @@ func (r *Report) doubt(s *Series) string {
 			advice = "give it more with -threads, or run it on another machine"
 		}
 		return fmt.Sprintf("the load generator is the limit. It was busy for %s of the time on its %s, so the server may well do more than %s requests/s: %s",
-			show.Percent(min(1, c.Generator/float64(c.Threads))), show.Plural(c.Threads, "thread"), show.Count(s.Peak), advice)
+			text.Percent(min(1, c.Generator/float64(c.Threads))), text.Plural(c.Threads, "thread"), text.Count(s.Peak), advice)
 	case limit == OtherWork && c.Lost > c.Generator+c.Server:
 		return "other work " + tookCPUs(c)
 	}
@@ -117,7 +116,7 @@ func (r *Report) tooFew(s *Series, good []*Point) string {
 		needed *= float64(p.InFlight)
 	}
 	if got := math.Round(p.Rate.Value * p.Seconds); got < needed {
-		return fmt.Sprintf("at %s only %.0f responses came in %s s, too few to give a rate: lengthen -duration", r.load(p.Load), got, show.Digits(p.Seconds, 2))
+		return fmt.Sprintf("at %s only %.0f responses came in %s s, too few to give a rate: lengthen -duration", r.load(p.Load), got, text.Digits(p.Seconds, 2))
 	}
 	return ""
 }

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
 )
 
 // steady is the part of a step's throughput below which sampling it gets a note.
@@ -40,12 +40,12 @@ func (s *sweep) diagnose(ctx context.Context) error {
 	}
 	run := rec.Runs[0]
 	if s.report.failed(p) {
-		run.AddBlindSpot(fmt.Sprintf("%s of the requests failed while it was sampled, so this is not its usual work", show.Percent(p.ErrorRate)))
+		run.AddBlindSpot(fmt.Sprintf("%s of the requests failed while it was sampled, so this is not its usual work", text.Percent(p.ErrorRate)))
 	}
 	rate := float64(p.Good) / p.Seconds
 	if rate < steady*at.Rate.Value {
 		s.notef("While it was sampled, the server answered only %s as many requests as in the ramp. "+
-			"The sampler takes CPU time too, and -watch=false makes it lighter.", show.Percent(rate/at.Rate.Value))
+			"The sampler takes CPU time too, and -watch=false makes it lighter.", text.Percent(rate/at.Rate.Value))
 	}
 	switch limit := s.report.limitOf(at); limit {
 	case Generator, Pool:
@@ -53,7 +53,7 @@ func (s *sweep) diagnose(ctx context.Context) error {
 	}
 	bookLoad(run, p.CPUs)
 	s.report.Diagnosis = &Diagnosis{
-		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: show.Significant(rate, 5), Report: diagnose.Diagnose(rec),
+		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: text.Significant(rate, 5), Report: diagnose.Diagnose(rec),
 	}
 	if strings.Contains(s.report.Diagnosis.Reason, "too short") {
 		s.notef("A server that is mostly in the kernel gives few samples: lengthen -diagnose.")

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/page"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
@@ -27,11 +27,11 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	title := "Throughput and latency by " + r.Sweep
 	data := map[string]any{"Title": title, "Sections": r.sections(), "Notes": r.Notes}
 	if r.Diagnosis != nil {
-		var text strings.Builder
-		if err := report.Text(&text, r.Diagnosis.Report, false); err != nil {
+		var diagnosis strings.Builder
+		if err := report.Text(&diagnosis, r.Diagnosis.Report, false); err != nil {
 			return err
 		}
-		data["Diagnosis"] = map[string]string{"Heading": r.diagnosisHeading(), "Text": text.String()}
+		data["Diagnosis"] = map[string]string{"Heading": r.diagnosisHeading(), "Text": diagnosis.String()}
 	}
 	return page.Write(w, page.Page{Command: "scale", Title: title, Body: pageTemplate, Data: data})
 }
@@ -55,11 +55,11 @@ func (r *Report) charts(s *Series) []page.Chart {
 	if len(s.Points) < 2 {
 		return nil
 	}
-	throughput := page.Chart{XLabel: r.axis(), YLabel: "good responses a second", YTick: show.ShortCount}
+	throughput := page.Chart{XLabel: r.axis(), YLabel: "good responses a second", YTick: text.ShortCount}
 	measured := page.Line{Name: "measured", Color: page.SeriesColor(0), Stroke: "solid", Dots: true}
 	for _, p := range s.Points {
-		throughput.XTicks = append(throughput.XTicks, page.Tick{At: r.place(p.Load), Label: show.ShortCount(p.Load)})
-		measured.Points = append(measured.Points, dot(r.place(p.Load), p.Rate, r.load(p.Load)+": "+show.Count(p.Rate.Value)))
+		throughput.XTicks = append(throughput.XTicks, page.Tick{At: r.place(p.Load), Label: text.ShortCount(p.Load)})
+		measured.Points = append(measured.Points, dot(r.place(p.Load), p.Rate, r.load(p.Load)+": "+text.Count(p.Rate.Value)))
 	}
 	first, last := s.Points[0].Load, s.Points[len(s.Points)-1].Load
 	if r.Sweep == sweepRate {
@@ -93,7 +93,7 @@ func (r *Report) latencyChart(s *Series, ticks []page.Tick) page.Chart {
 			floor = min(floor, math.Floor(math.Log10(float64(p.Latency.P50))))
 		}
 	}
-	c := page.Chart{XLabel: r.axis(), XTicks: ticks, YLabel: "latency (logarithmic)", YTick: func(y float64) string { return show.Duration(math.Pow(10, floor+y), 2) }}
+	c := page.Chart{XLabel: r.axis(), XTicks: ticks, YLabel: "latency (logarithmic)", YTick: func(y float64) string { return text.Duration(math.Pow(10, floor+y), 2) }}
 	for i, name := range []string{"p50", "p90", "p99"} {
 		line := page.Line{Name: name, Color: page.SeriesColor(i + 1), Stroke: "solid", Dots: true}
 		for _, p := range s.Points {
@@ -110,13 +110,13 @@ func (r *Report) latencyChart(s *Series, ticks []page.Tick) page.Chart {
 }
 
 func (r *Report) procsChart() page.Chart {
-	c := page.Chart{XLabel: "GOMAXPROCS", YLabel: "peak requests a second", YTick: show.ShortCount}
+	c := page.Chart{XLabel: "GOMAXPROCS", YLabel: "peak requests a second", YTick: text.ShortCount}
 	measured := page.Line{Name: "measured", Color: page.SeriesColor(0), Stroke: "solid", Dots: true}
 	for _, s := range r.Series {
 		procs := float64(s.GOMAXPROCS)
 		c.XTicks = append(c.XTicks, page.Tick{At: procs, Label: strconv.Itoa(s.GOMAXPROCS)})
 		if s.Peak > 0 {
-			measured.Points = append(measured.Points, dot(procs, r.best(s).Rate, fmt.Sprintf("GOMAXPROCS=%d: %s", s.GOMAXPROCS, show.Count(s.Peak))))
+			measured.Points = append(measured.Points, dot(procs, r.best(s).Rate, fmt.Sprintf("GOMAXPROCS=%d: %s", s.GOMAXPROCS, text.Count(s.Peak))))
 		}
 	}
 	if measured.Points != nil {

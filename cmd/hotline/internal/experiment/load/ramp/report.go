@@ -4,10 +4,10 @@ import (
 	"io"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 // schema is the version of the JSON form of a Report.
@@ -149,4 +149,4 @@ type Diagnosis struct {
 }
 
 // WriteJSON writes the report as one JSON document.
-func (r *Report) WriteJSON(w io.Writer) error { return report.JSON(w, r) }
+func (r *Report) WriteJSON(w io.Writer) error { return text.JSON(w, r) }

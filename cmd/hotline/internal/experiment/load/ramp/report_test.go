@@ -2,21 +2,19 @@ package ramp
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 // step returns a step of two seconds with a throughput, on a generator with room to spare.
 func step(amount, rate float64, median time.Duration) *Point {
@@ -186,14 +184,7 @@ func example() *Report {
 func TestGoldenFiles(t *testing.T) {
 	r := example()
 	for name, write := range map[string]func(io.Writer) error{"saved-v1.txt": r.Write, "report.txt": r.WriteText, "report-v1.json": analyzed(sweepRate, &Series{Points: offered(2, 1500)}).WriteJSON} {
-		got := render(t, write)
-		if *update {
-			_ = os.WriteFile("testdata/"+name, []byte(got), 0o666)
-		}
-		want, _ := os.ReadFile("testdata/" + name)
-		if diff := cmp.Diff(scale.Plain(want), got); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
-		}
+		golden.Check(t, name, render(t, write))
 	}
 }
 

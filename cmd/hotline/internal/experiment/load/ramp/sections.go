@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/page"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
 )
 
 // A section is one table of a report with its words, for the terminal and the page.
@@ -29,11 +29,11 @@ func (r *Report) sections() []section {
 			Conclusion: r.conclusion(s), Doubtful: s.Verdict == scale.Inconclusive, Findings: r.findings(s), Notes: s.Notes,
 		})
 		if i := s.Idle; i != nil {
-			phase := show.Col("", func(p *Point) string { return []string{"before", "with them", "after"}[slices.Index(i.Steps[:], p)] })
+			phase := text.Col("", func(p *Point) string { return []string{"before", "with them", "after"}[slices.Index(i.Steps[:], p)] })
 			findings := r.idleFindings(i)
 			all = append(all, section{
-				Title: show.Plural(i.Opened, "idle connection"), Context: "beside " + r.load(i.Steps[0].Load),
-				Table: show.Table(i.Steps[:], slices.Insert(figures(), 0, phase)...), Conclusion: findings[0], Findings: findings[1:],
+				Title: text.Plural(i.Opened, "idle connection"), Context: "beside " + r.load(i.Steps[0].Load),
+				Table: text.Table(i.Steps[:], slices.Insert(figures(), 0, phase)...), Conclusion: findings[0], Findings: findings[1:],
 			})
 		}
 	}
@@ -51,44 +51,44 @@ func (r *Report) axis() string {
 }
 
 func (r *Report) table(s *Series) [][]string {
-	columns := []show.Column[*Point]{show.Col(r.axis(), func(p *Point) string { return number(p.Load) })}
+	columns := []text.Column[*Point]{text.Col(r.axis(), func(p *Point) string { return number(p.Load) })}
 	if slices.ContainsFunc(s.Points, func(p *Point) bool { return float64(p.Connections) != p.Load }) {
-		columns = append(columns, show.Col("conns", func(p *Point) string { return strconv.Itoa(p.Connections) }))
+		columns = append(columns, text.Col("conns", func(p *Point) string { return strconv.Itoa(p.Connections) }))
 	}
-	return show.Table(s.Points, append(append(columns, figures()...), show.Col("limit", func(p *Point) string { return string(p.Limit) }))...)
+	return text.Table(s.Points, append(append(columns, figures()...), text.Col("limit", func(p *Point) string { return string(p.Limit) }))...)
 }
 
-func figures() []show.Column[*Point] {
+func figures() []text.Column[*Point] {
 	cpus := func(x float64) string { return fmt.Sprintf("%.2f", x) }
-	return []show.Column[*Point]{
-		show.Col("requests/s", func(p *Point) string { return show.Count(p.Rate.Value) }),
-		show.Col("p50", func(p *Point) string { return latency(p.Latency.P50) }),
-		show.Col("p90", func(p *Point) string { return latency(p.Latency.P90) }),
-		show.Col("p99", func(p *Point) string { return latency(p.Latency.P99) }),
-		show.Col("p99.9", func(p *Point) string { return latency(p.Latency.P999) }),
-		show.Col("errors", func(p *Point) string { return show.Percent(p.ErrorRate) }),
-		show.Col("server CPUs", func(p *Point) string { return show.UnlessZero(p.CPUs.Server, cpus) }),
-		show.Col("own CPUs", func(p *Point) string { return cpus(p.CPUs.Generator) }),
+	return []text.Column[*Point]{
+		text.Col("requests/s", func(p *Point) string { return text.Count(p.Rate.Value) }),
+		text.Col("p50", func(p *Point) string { return latency(p.Latency.P50) }),
+		text.Col("p90", func(p *Point) string { return latency(p.Latency.P90) }),
+		text.Col("p99", func(p *Point) string { return latency(p.Latency.P99) }),
+		text.Col("p99.9", func(p *Point) string { return latency(p.Latency.P999) }),
+		text.Col("errors", func(p *Point) string { return text.Percent(p.ErrorRate) }),
+		text.Col("server CPUs", func(p *Point) string { return text.UnlessZero(p.CPUs.Server, cpus) }),
+		text.Col("own CPUs", func(p *Point) string { return cpus(p.CPUs.Generator) }),
 	}
 }
 
 func (r *Report) procsTable() [][]string {
 	first := r.Series[0]
-	return show.Table(r.Series,
-		show.Col("GOMAXPROCS", func(s *Series) string { return strconv.Itoa(s.GOMAXPROCS) }),
-		show.Col("peak requests/s", func(s *Series) string { return show.UnlessZero(s.Peak, show.Count) }),
-		show.Col("speed-up", func(s *Series) string {
+	return text.Table(r.Series,
+		text.Col("GOMAXPROCS", func(s *Series) string { return strconv.Itoa(s.GOMAXPROCS) }),
+		text.Col("peak requests/s", func(s *Series) string { return text.UnlessZero(s.Peak, text.Count) }),
+		text.Col("speed-up", func(s *Series) string {
 			if first.Verdict == scale.Inconclusive || s.Verdict == scale.Inconclusive {
 				return string(scale.Inconclusive)
 			}
-			return show.UnlessZero(s.Peak/first.Peak, show.Times)
+			return text.UnlessZero(s.Peak/first.Peak, text.Times)
 		}),
-		show.Col("knee", func(s *Series) string {
+		text.Col("knee", func(s *Series) string {
 			if s.Knee == nil {
 				return ""
 			}
 			return r.load(s.Knee.Load)
 		}),
-		show.Col("limit", func(s *Series) string { return string(s.Limit) }),
+		text.Col("limit", func(s *Series) string { return string(s.Limit) }),
 	)
 }

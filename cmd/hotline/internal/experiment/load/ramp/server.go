@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load/server"
 	"github.com/hotline-go/hotline/internal/procfs"
@@ -64,7 +65,7 @@ func (s *sweep) withServer(ctx context.Context, f func(context.Context) error) e
 // await waits for a server that is starting.
 func (s *sweep) await(ctx context.Context) (err error) {
 	s.Progress.Set("waiting for %s to answer", s.Command.Name())
-	for deadline := time.Now().Add(startWithin); ; sleep(ctx, 20*time.Millisecond) {
+	for deadline := time.Now().Add(startWithin); ; wait.Sleep(ctx, 20*time.Millisecond) {
 		s.seen, err = s.Target.Probe(ctx)
 		refusal, ok := errors.AsType[*load.ProbeError](err)
 		switch {

@@ -9,8 +9,9 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
 )
 
 const (
@@ -175,17 +176,17 @@ func (s *sweep) step(ctx context.Context, amount float64) (*Point, error) {
 	}
 	status := "loading with " + s.report.load(amount)
 	if n := len(s.series.Points); n > 0 {
-		status += ", after " + show.Count(s.series.Points[n-1].Rate.Value) + " requests/s"
+		status += ", after " + text.Count(s.series.Points[n-1].Rate.Value) + " requests/s"
 	}
 	s.Progress.Set("%s", status)
-	return s.under(ctx, amount, func() { sleep(ctx, duration) })
+	return s.under(ctx, amount, func() { wait.Sleep(ctx, duration) })
 }
 
 // under measures the load while during runs, after a warm-up.
 func (s *sweep) under(ctx context.Context, amount float64, during func()) (*Point, error) {
 	warmUp, duration := s.times()
 	run := s.Target.Start(ctx, s.level(amount))
-	sleep(ctx, warmUp)
+	wait.Sleep(ctx, warmUp)
 	before := s.meter.read()
 	run.Begin(slicesInStep, duration/slicesInStep)
 	during()
@@ -197,17 +198,10 @@ func (s *sweep) under(ctx context.Context, amount float64, during func()) (*Poin
 	cpus.Threads = s.threads
 	p := &Point{
 		Load: amount, Connections: result.Connections, InFlight: result.InFlight, Dialed: result.Dialed,
-		Seconds: show.Significant(result.Duration.Seconds(), 4), Bytes: math.Round(float64(result.Bytes) / result.Duration.Seconds()),
+		Seconds: text.Significant(result.Duration.Seconds(), 4), Bytes: math.Round(float64(result.Bytes) / result.Duration.Seconds()),
 		Good: result.Good, Errors: result.Failures, Queued: result.Queued, Unsent: result.Unsent,
 		Latency: result.Latency, Service: result.Service, Lag: result.Lag, CPUs: cpus, rates: result.Rates, unloaded: s.seen.Latency,
 	}
 	p.sum()
 	return p, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

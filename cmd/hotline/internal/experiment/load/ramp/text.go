@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
@@ -18,8 +18,8 @@ func (r *Report) WriteText(w io.Writer) error {
 		fmt.Fprintln(out, strings.TrimSpace(colors.Bold(terminal.Printable(title))+"  "+colors.Dim(terminal.Printable(context))))
 	}
 	paragraphs := func(style func(string) string, texts ...string) {
-		for _, text := range texts {
-			for _, line := range wrap(terminal.Printable(text)) {
+		for _, paragraph := range texts {
+			for _, line := range text.Wrap(terminal.Printable(paragraph), 98) {
 				fmt.Fprintln(out, "  "+style(line))
 			}
 		}
@@ -29,7 +29,7 @@ func (r *Report) WriteText(w io.Writer) error {
 			fmt.Fprintln(out)
 		}
 		heading(s.Title, s.Context)
-		fmt.Fprintf(out, "%s\n\n", strings.Join(show.Align(s.Table), "\n"))
+		fmt.Fprintf(out, "%s\n\n", strings.Join(text.Align(s.Table), "\n"))
 		if s.Doubtful {
 			paragraphs(colors.Yellow, s.Conclusion)
 		} else {
@@ -41,24 +41,10 @@ func (r *Report) WriteText(w io.Writer) error {
 	paragraphs(colors.Dim, r.Notes...)
 	if d := r.Diagnosis; d != nil {
 		fmt.Fprintln(out)
-		heading(r.diagnosisHeading(), show.Count(d.Rate)+" requests/s")
+		heading(r.diagnosisHeading(), text.Count(d.Rate)+" requests/s")
 		if err := report.Text(out, d.Report, colors); err != nil {
 			return err
 		}
 	}
 	return out.Flush()
-}
-
-// wrap breaks text into lines for a terminal.
-func wrap(text string) []string {
-	const width = 98
-	var lines []string
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
 }

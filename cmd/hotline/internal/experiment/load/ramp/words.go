@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale/show"
 )
 
 func number(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 
 func latency(d time.Duration) string {
-	return show.UnlessZero(float64(d), func(ns float64) string { return show.Duration(ns, 3) })
+	return text.UnlessZero(float64(d), func(ns float64) string { return text.Duration(ns, 3) })
 }
 
 // load words the amount of load in a step.
@@ -26,19 +26,19 @@ func (r *Report) load(amount float64) string {
 	if r.Sweep == sweepRate {
 		return number(amount) + " requests/s"
 	}
-	return show.Plural(int(amount), "client")
+	return text.Plural(int(amount), "client")
 }
 
 // context returns what a series' heading says after the server.
 func (r *Report) context(s *Series) string {
 	parts := []string{r.Protocol}
 	if r.URLs > 1 {
-		parts = append(parts, show.Plural(r.URLs, "URL"))
+		parts = append(parts, text.Plural(r.URLs, "URL"))
 	}
 	if s.GOMAXPROCS > 0 {
 		parts = append(parts, fmt.Sprintf("GOMAXPROCS=%d", s.GOMAXPROCS))
 	}
-	return strings.Join(append(parts, show.Digits(s.Points[0].Seconds, 2)+" s a step"), ", ")
+	return strings.Join(append(parts, text.Digits(s.Points[0].Seconds, 2)+" s a step"), ", ")
 }
 
 // conclusion says where the knee is.
@@ -48,17 +48,17 @@ func (r *Report) conclusion(s *Series) string {
 	case s.Verdict == scale.Inconclusive:
 		return "Inconclusive: " + s.Reason + "."
 	case k == nil && s.Limit != "":
-		return fmt.Sprintf("The knee is below %s: only %s a second were answered.", r.load(s.Points[0].Load), show.Count(s.Points[0].Rate.Value))
+		return fmt.Sprintf("The knee is below %s: only %s a second were answered.", r.load(s.Points[0].Load), text.Count(s.Points[0].Rate.Value))
 	case k == nil && r.Sweep == sweepRate:
 		return fmt.Sprintf("It keeps up with %s, with a p99 of %s. Raise -rate to find the knee.", r.load(last.Load), latency(last.Latency.P99))
 	case k == nil && len(s.Points) == 1:
-		return fmt.Sprintf("%s requests/s at %s, with a p99 of %s.", show.Count(last.Rate.Value), r.load(last.Load), latency(last.Latency.P99))
+		return fmt.Sprintf("%s requests/s at %s, with a p99 of %s.", text.Count(last.Rate.Value), r.load(last.Load), latency(last.Latency.P99))
 	case k == nil:
-		return fmt.Sprintf("No knee up to %s, at %s requests/s. Raise -c to find it.", r.load(last.Load), show.Count(last.Rate.Value))
+		return fmt.Sprintf("No knee up to %s, at %s requests/s. Raise -c to find it.", r.load(last.Load), text.Count(last.Rate.Value))
 	case r.Sweep == sweepRate:
 		return fmt.Sprintf("Knee: %s, with a p99 of %s.%s", r.load(k.Load), latency(k.Latency.P99), r.beyond(s))
 	default:
-		return fmt.Sprintf("Knee: %s requests/s at %s, with a p99 of %s.%s", show.Count(k.Rate.Value), r.load(k.Load), latency(k.Latency.P99), r.beyond(s))
+		return fmt.Sprintf("Knee: %s requests/s at %s, with a p99 of %s.%s", text.Count(k.Rate.Value), r.load(k.Load), latency(k.Latency.P99), r.beyond(s))
 	}
 }
 
@@ -71,7 +71,7 @@ func (r *Report) beyond(s *Series) string {
 	case r.Sweep == sweepRate:
 		return fmt.Sprintf(" At %s a backlog builds.", number(good[slices.Index(good, s.Knee)+1].Load))
 	case last.Rate.High < nearPeak*s.Knee.Rate.Value:
-		return fmt.Sprintf(" More clients make it slower, by %s at %s.", show.Percent(1-last.Rate.Value/s.Knee.Rate.Value), number(last.Load))
+		return fmt.Sprintf(" More clients make it slower, by %s at %s.", text.Percent(1-last.Rate.Value/s.Knee.Rate.Value), number(last.Load))
 	}
 	return " More clients only add latency."
 }
@@ -86,10 +86,10 @@ func (r *Report) findings(s *Series) []string {
 	case limit == OtherWork:
 		lines = append(lines, "Other work "+tookCPUs(c)+".")
 	case limit == Pool:
-		lines = append(lines, fmt.Sprintf("The pool is the limit: requests wait for one of its %s. Raise -pool to find the server's.", show.Plural(witness.Connections, "connection")))
+		lines = append(lines, fmt.Sprintf("The pool is the limit: requests wait for one of its %s. Raise -pool to find the server's.", text.Plural(witness.Connections, "connection")))
 	case limit == Machine:
 		lines = append(lines, fmt.Sprintf("The machine is the limit: its %s were busy, and the load generator had %.1f of them. Loaded from elsewhere, the server may do more.",
-			show.Plural(c.Shared, "CPU"), c.Generator))
+			text.Plural(c.Shared, "CPU"), c.Generator))
 	}
 	if limit == Machine && best.CPUs.Server == 0 {
 		lines = append(lines, "Without -pid, the server cannot be told from other work on those CPUs.")
@@ -98,17 +98,17 @@ func (r *Report) findings(s *Series) []string {
 	}
 	if c := best.CPUs; c.Server > 0 && s.Peak > 0 {
 		lines = append(lines, fmt.Sprintf("At its peak the server used %.1f CPUs: %s of CPU time a request, or %s requests a CPU-second.",
-			c.Server, show.Duration(1e9*c.Server/best.Rate.Value, 3), show.Count(best.Rate.Value/c.Server)))
+			c.Server, text.Duration(1e9*c.Server/best.Rate.Value, 3), text.Count(best.Rate.Value/c.Server)))
 	}
 	if last := s.Points[len(s.Points)-1]; r.failed(last) && len(s.Points) > 1 {
 		lines = append(lines, fmt.Sprintf("The ramp stopped at %s, where %s.", r.load(last.Load), r.failure(last)))
 	}
 	if f := s.Fit; f != nil {
-		text := fmt.Sprintf("Universal Scalability Law: contention %s, coherence %s", f.Sigma.Describe(show.Percent), f.Kappa.Describe(show.Percent))
+		law := fmt.Sprintf("Universal Scalability Law: contention %s, coherence %s", f.Sigma.Describe(text.Percent), f.Kappa.Describe(text.Percent))
 		if f.Peak.High <= s.Points[len(s.Points)-1].Load {
-			text += "; peaks at " + f.Peak.Describe(func(n float64) string { return number(math.Round(n)) }) + " clients"
+			law += "; peaks at " + f.Peak.Describe(func(n float64) string { return number(math.Round(n)) }) + " clients"
 		}
-		lines = append(lines, text+".")
+		lines = append(lines, law+".")
 	}
 	return lines
 }
@@ -121,7 +121,7 @@ func tookCPUs(c CPUs) string {
 
 // failure describes a step that passed the limit on errors.
 func (r *Report) failure(p *Point) string {
-	return fmt.Sprintf("%s of the requests failed (%s), over the limit of %s", show.Percent(p.ErrorRate), kinds(p.Errors), show.Percent(r.MaxErrors))
+	return fmt.Sprintf("%s of the requests failed (%s), over the limit of %s", text.Percent(p.ErrorRate), kinds(p.Errors), text.Percent(r.MaxErrors))
 }
 
 var failureWords = map[load.Failure]string{
@@ -171,7 +171,7 @@ func (r *Report) idleFindings(i *Idle) []string {
 	memory := "Their memory is measured on Linux, given -pid or the server's command."
 	if i.BytesEach != nil {
 		memory = fmt.Sprintf("Each takes %.1f KiB: the server's resident memory went from %s to %s, and to %s under load beside them.",
-			*i.BytesEach/(1<<10), mebibytes(i.Before), mebibytes(i.After), mebibytes(i.Loaded))
+			*i.BytesEach/(1<<10), text.Bytes(i.Before), text.Bytes(i.After), text.Bytes(i.Loaded))
 		if i.After-i.Before < 8<<20 {
 			memory += " Growth that small is rough: try more connections, on a fresh server."
 		}
@@ -183,8 +183,6 @@ func (r *Report) idleFindings(i *Idle) []string {
 	return lines
 }
 
-func mebibytes(n int64) string { return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20)) }
-
 // idleEffect names the figures that were clearly worse than in both steps without.
 func (r *Report) idleEffect(i *Idle) string {
 	before, with, after := i.Steps[0], i.Steps[1], i.Steps[2]
@@ -195,7 +193,7 @@ func (r *Report) idleEffect(i *Idle) string {
 	worse := func(name string, by float64, cost func(*Point) float64) {
 		a, b := cost(before), cost(after)
 		if ratio := cost(with) / max(a, b); ratio > max(by, max(a, b)/min(a, b)) {
-			effects = append(effects, fmt.Sprintf(name, show.Times(cost(with)/((a+b)/2))))
+			effects = append(effects, fmt.Sprintf(name, text.Times(cost(with)/((a+b)/2))))
 		}
 	}
 	worse("throughput is %s lower", 1.15, func(p *Point) float64 { return 1 / p.Rate.Value })
@@ -218,18 +216,18 @@ func (r *Report) procsFindings() []string {
 		return []string{"No curve is fitted: that takes 3 values of GOMAXPROCS, within the usable CPUs, at which the server is the limit."}
 	}
 	for _, p := range r.Fits[len(r.Fits)-1].Predictions {
-		lines = append(lines, fmt.Sprintf("Modelled for %s: %s requests/s.", show.Plural(p.GOMAXPROCS, "CPU"), p.Rate.Describe(show.Count)))
+		lines = append(lines, fmt.Sprintf("Modelled for %s: %s requests/s.", text.Plural(p.GOMAXPROCS, "CPU"), p.Rate.Describe(text.Count)))
 	}
 	return lines
 }
 
 func (r *Report) diagnosisHeading() string {
-	text := "Diagnosis at " + r.load(r.Diagnosis.Load)
+	s := "Diagnosis at " + r.load(r.Diagnosis.Load)
 	if r.Diagnosis.GOMAXPROCS > 0 {
-		text += fmt.Sprintf(" and GOMAXPROCS=%d", r.Diagnosis.GOMAXPROCS)
+		s += fmt.Sprintf(" and GOMAXPROCS=%d", r.Diagnosis.GOMAXPROCS)
 	}
 	if knee := r.Series[len(r.Series)-1].Knee; knee != nil && knee.Load < r.Diagnosis.Load {
-		text += ", just past the knee"
+		s += ", just past the knee"
 	}
-	return text
+	return s
 }

@@ -19,7 +19,8 @@ import (
 	"math"
 
 	"github.com/aclements/go-moremath/mathx"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 )
 
 // A Law is a family of scaling curves.
@@ -110,7 +111,7 @@ func New(law Law, points []Point, alpha float64) (*Fit, error) {
 	variance, df, strays := d.noise(least, len(points)-law.parameters())
 	const tolerable = 0.10
 	fit.Poor = fit.Deviation > tolerable && (strays || d.noiseDF == 0 && fit.Deviation > 2*tolerable)
-	t := timing.StudentT(df, alpha)
+	t := stats.StudentT(df, alpha)
 	fit.region = append(d.region(law, kappa, least+t*t*variance), fit.best)
 	return fit, nil
 }

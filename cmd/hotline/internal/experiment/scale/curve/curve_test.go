@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 )
 
 func synthetic(rng *rand.Rand, truth shape, noise float64, repeats int, ns ...float64) []Point {
@@ -109,7 +109,7 @@ func coverage(t testing.TB, trials, repeats int, ns []float64) (peak, rate, peak
 		}
 		errs = append(errs, math.Abs(fit.Peak().Value/at-1))
 	}
-	return peak / float64(trials), rate / float64(trials), timing.Median(errs)
+	return peak / float64(trials), rate / float64(trials), stats.Median(errs)
 }
 
 func TestIntervalsHoldTheTruth(t *testing.T) {

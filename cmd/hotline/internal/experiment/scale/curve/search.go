@@ -3,7 +3,7 @@ package curve
 import (
 	"math"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 )
 
 // σ and κ range over many orders of magnitude and may be exactly zero, so they
@@ -26,7 +26,7 @@ type logPoint struct{ n, logRate, weight float64 }
 func summarize(points []Point) *data {
 	d := new(data)
 	for _, p := range points {
-		mean, stderr, df := timing.LogMean(p.Rates)
+		mean, stderr, df := stats.LogMean(p.Rates)
 		weight := float64(len(p.Rates))
 		d.points = append(d.points, logPoint{p.N, mean, weight})
 		d.weight += weight

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement"
 	"github.com/hotline-go/hotline/topology"
@@ -139,7 +140,7 @@ func precise(result *timing.Result) bool {
 func (r *Report) summarize(result *timing.Result) Benchmark {
 	b := Benchmark{Rounds: len(result.Clean())}
 	for i, l := range r.Layouts {
-		slowdown := timing.Estimate{Value: 1, Low: 1, High: 1}
+		slowdown := stats.Estimate{Value: 1, Low: 1, High: 1}
 		if i > 0 {
 			slowdown = result.Speedup(i, 0, alpha)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -73,5 +74,5 @@ func TestVerdicts(t *testing.T) {
 	if _, err := json.Marshal(r); err != nil || r.WriteText(&text) != nil {
 		t.Fatal("cannot write: ", err)
 	}
-	machinetest.Golden(t, "verdicts.txt", text.String())
+	golden.Check(t, "verdicts.txt", text.String())
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/host/machine"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 // WriteText writes the layouts, and then a table for each benchmark.
@@ -16,7 +16,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		fmt.Fprintf(&b, "%-12s %v\n", l.Name+":", l.Instance)
 	}
 	for _, bench := range r.Benchmarks {
-		fmt.Fprintf(&b, "\n%s  %s, %s\n", bench.Name, bench.Package, machine.Count(bench.Rounds, "round"))
+		fmt.Fprintf(&b, "\n%s  %s, %s\n", bench.Name, bench.Package, text.Plural(bench.Rounds, "round"))
 		for i, t := range bench.Timings {
 			decimals := 0
 			if t.NsPerOp < 100 {

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement"
 	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 	"github.com/hotline-go/hotline/topology"
-	"go.yaml.in/yaml/v3"
 )
 
 var each = placement.Request{Each: true, Policy: placement.Bind}
@@ -43,7 +45,7 @@ func TestGolden(t *testing.T) {
 		if err := p.WriteText(&b); err != nil {
 			t.Fatal(err)
 		}
-		machinetest.Golden(t, name, b.String())
+		golden.Check(t, name, b.String())
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/host/machine"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 const (
@@ -78,13 +78,13 @@ func (r *Report) WriteText(w io.Writer) error {
 	tw := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(tw, "node\theap and stacks\t\tCPU time\tthreads\tmapped files")
 	for _, n := range r.Nodes {
-		fmt.Fprintf(tw, "%d\t%s\t%s\t%s\t%d\t%s\n", n.ID, bar(float64(n.Anonymous), float64(total.Anonymous)), machine.Bytes(n.Anonymous),
-			bar(n.CPUSeconds, total.CPUSeconds), n.Threads, machine.Bytes(n.Files))
+		fmt.Fprintf(tw, "%d\t%s\t%s\t%s\t%d\t%s\n", n.ID, bar(float64(n.Anonymous), float64(total.Anonymous)), text.Bytes(n.Anonymous),
+			bar(n.CPUSeconds, total.CPUSeconds), n.Threads, text.Bytes(n.Files))
 	}
 	tw.Flush()
 	var policies []string
 	for _, policy := range slices.Sorted(maps.Keys(r.Policies)) {
-		policies = append(policies, fmt.Sprintf("%s (%s)", policy, machine.Bytes(r.Policies[policy])))
+		policies = append(policies, fmt.Sprintf("%s (%s)", policy, text.Bytes(r.Policies[policy])))
 	}
 	fmt.Fprintf(&b, "\nMemory policy: %s\n", strings.Join(policies, ", "))
 	if r.Remote != nil && len(r.Nodes) > 1 {

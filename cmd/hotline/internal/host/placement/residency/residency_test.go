@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -81,8 +82,8 @@ func TestOutput(t *testing.T) {
 	if err != nil || r.WriteText(&text) != nil {
 		t.Fatal("cannot write: ", err)
 	}
-	machinetest.Golden(t, "remote.txt", text.String())
-	machinetest.Golden(t, "remote.json", string(data))
+	golden.Check(t, "remote.txt", text.String())
+	golden.Check(t, "remote.json", string(data))
 }
 
 func TestKernelWithoutNUMA(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 // WriteText writes r for a terminal.
 func WriteText(w io.Writer, r *probe.Report, colors terminal.Colors) error {
-	t := &text{colors: colors}
+	t := &printer{colors: colors}
 	if r.Model != "" {
 		fmt.Fprintln(t, terminal.Printable(r.Model))
 	}
@@ -37,14 +37,14 @@ func WriteText(w io.Writer, r *probe.Report, colors terminal.Colors) error {
 	return err
 }
 
-type text struct {
+type printer struct {
 	strings.Builder
 	colors terminal.Colors
 }
 
-func (t *text) line(s string) { fmt.Fprintln(t, strings.TrimRight("  "+s, " ")) }
+func (t *printer) line(s string) { fmt.Fprintln(t, strings.TrimRight("  "+s, " ")) }
 
-func (t *text) table(tab *table) {
+func (t *printer) table(tab *table) {
 	const barWidth = 20
 	rows := append([][]string{tab.Header}, tab.Rows...)
 	widths := make([]int, len(tab.Header))
@@ -70,7 +70,7 @@ func (t *text) table(tab *table) {
 
 // heatMap writes figures where they fit. A wide map has one character a cell:
 // the digit of its shade, which reads without colour too.
-func (t *text) heatMap(h heatMap) {
+func (t *printer) heatMap(h heatMap) {
 	if h.Title != "" {
 		t.line(h.Title)
 	}
@@ -96,7 +96,7 @@ func (t *text) heatMap(h heatMap) {
 }
 
 // verticalHeader writes each label downwards, in a column one character wide.
-func (t *text) verticalHeader(labels []string) {
+func (t *printer) verticalHeader(labels []string) {
 	digits := 0
 	for _, l := range labels {
 		digits = max(digits, len(l))
@@ -106,7 +106,7 @@ func (t *text) verticalHeader(labels []string) {
 	}
 }
 
-func (t *text) paint(s string, level int) string {
+func (t *printer) paint(s string, level int) string {
 	if !t.colors || level < 0 {
 		return s
 	}

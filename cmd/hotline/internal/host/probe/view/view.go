@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/host/machine"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/probe"
 )
 
@@ -187,7 +187,7 @@ func speeds(cores []probe.Speed) section {
 		return s
 	}
 	s.Maps = newHeatMap("", "", "CPU", "points", strip, true).wrap(maxNumberedColumns)
-	s.Gist = fmt.Sprintf("The slowest of %s is CPU %d's, with %s.", machine.Count(len(cores), "core"), slowest.CPU, number(slowest.Score))
+	s.Gist = fmt.Sprintf("The slowest of %s is CPU %d's, with %s.", text.Plural(len(cores), "core"), slowest.CPU, number(slowest.Score))
 	return s
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/pagetest"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/probe"
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 )
 
 // recorded returns a report that "hotline probe -json" printed.
@@ -68,7 +68,7 @@ func TestText(t *testing.T) {
 		if WriteText(&plain, r, false) != nil || WriteText(&coloured, r, true) != nil {
 			t.Fatal("cannot write")
 		}
-		machinetest.Golden(t, name, plain.String())
+		golden.Check(t, name, plain.String())
 		if !strings.Contains(coloured.String(), "48;5;230m") {
 			t.Errorf("%s: the fastest cell is not coloured", name)
 		}

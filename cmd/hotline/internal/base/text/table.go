@@ -1,4 +1,4 @@
-package show
+package text
 
 import (
 	"fmt"
@@ -48,4 +48,12 @@ func Align(table [][]string) []string {
 		lines = append(lines, strings.TrimRight(line, " \n"))
 	}
 	return lines
+}
+
+// UnlessZero formats x, or returns an empty cell if it is zero.
+func UnlessZero(x float64, format func(float64) string) string {
+	if x == 0 {
+		return ""
+	}
+	return format(x)
 }

@@ -1,4 +1,4 @@
-package timing
+package stats
 
 import (
 	"fmt"
@@ -85,18 +85,37 @@ func (e Estimate) Vague(limit float64) string {
 	return ""
 }
 
-// Median returns the median of values, or 0 if there are none.
-func Median(values []float64) float64 {
-	n := len(values)
-	if n == 0 {
-		return 0
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(n-1)/2] + sorted[n/2]) / 2
-}
-
 // StudentT returns the t that Student's distribution with df degrees of freedom
 // exceeds in magnitude with probability alpha.
 func StudentT(df int, alpha float64) float64 {
 	return stats.InvCDF(stats.TDist{V: float64(df)})(1 - alpha/2)
 }
+
+// Welch gives the error of a difference of two means, and its degrees of
+// freedom, from the variances of the means and their degrees of freedom.
+func Welch(v1, df1, v2, df2 float64) (stderr, df float64) {
+	if sum := v1 + v2; sum > 0 {
+		v1, v2 = v1/sum, v2/sum
+		return math.Sqrt(sum), 1 / (v1*v1/df1 + v2*v2/df2)
+	}
+	return 0, df1 + df2
+}
+
+// Wilson returns an interval for the share of trials that are hits. It misses
+// the true share with probability alpha, and is 0 to 1 if there are no trials.
+func Wilson(hits, trials, alpha float64) (low, high float64) {
+	if trials <= 0 {
+		return 0, 1
+	}
+	z := NormalQuantile(1 - alpha/2)
+	centre := (hits + z*z/2) / (trials + z*z)
+	margin := z / (trials + z*z) * math.Sqrt(hits*(trials-hits)/trials+z*z/4)
+	return max(0, centre-margin), min(1, centre+margin)
+}
+
+// BelowT returns the probability that Student's distribution with df degrees of
+// freedom is below t.
+func BelowT(t, df float64) float64 { return stats.TDist{V: df}.CDF(t) }
+
+// NormalQuantile returns the q-quantile of the standard normal distribution.
+func NormalQuantile(q float64) float64 { return stats.StdNormal.InvCDF(q) }
