@@ -1,15 +1,3 @@
-// Package cacheline keeps data that different cores write on different cache
-// lines, which is the cure for false sharing.
-//
-// Put a [Pad] between the fields of a struct, replace a sync/atomic type with
-// its namesake here, or allocate with [New] and [MakeSlice]. Package
-// [github.com/hotline-go/hotline/cacheline/cachelinetest] keeps a layout from
-// regressing.
-//
-// Padding costs memory and cache. Plain fields and sync/atomic are the better
-// choice for data that is rarely written, or that is always used together, such
-// as a mutex and what it guards. Padding does nothing for one word that many
-// cores write: see [github.com/hotline-go/hotline/percpu].
 package cacheline
 
 // Size is the distance in bytes to keep between data that different cores

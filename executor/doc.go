@@ -16,10 +16,25 @@
 // gives the task a class, [ByKey] keeps related tasks in order on one worker,
 // and [OnNode] names a NUMA node.
 //
-// Workers are grouped by node, shared cache and kind of core. One that runs out
-// of tasks takes them from the nearest CPU first. They are ordinary goroutines
-// unless [WithPinning] ties them to their CPUs. When CPUs come and go, the
-// executor lays its workers out again.
+// # Classes
+//
+// A worker takes tasks from the heaviest [Class] first, but in each round only as
+// many as the class's weight. With all three default classes busy, [Background]
+// gets 1 task in 73. Weights count tasks rather than time, and a running task is
+// never interrupted.
+//
+// # Layout
+//
+// Workers are grouped by node, last-level cache and kind of core. They are
+// ordinary goroutines unless [WithPinning] ties them to their CPUs. A task goes to
+// the queue of its submitter's CPU, and an idle worker takes tasks from the
+// nearest CPU first. No hybrid or multi-node machine has been timed.
+//
+// While it has work, the executor reads the usable CPUs, the quota and GOMAXPROCS
+// once a second, and lays its workers out again if they have changed. Keys stay
+// with their workers, so they do not spread to workers that are added later.
+// Pinned workers can undo a later taskset, but a cpuset holds them. An idle
+// executor has no timer and no running goroutine.
 //
 // # Guarantees
 //
@@ -34,4 +49,16 @@
 // In the terms of the Go memory model, submitting a task is synchronized before
 // its start, and its end is synchronized before the return of Close and of its
 // future's Wait.
+//
+// Waiting inside a task for another task whose key belongs to the same worker
+// deadlocks, and any key may belong to it.
+//
+// Submitting allocates nothing after the first use of each hint, apart from the
+// caller's closure, a future, and tasks queued beyond the bound. With the purego
+// build tag, keys and full queues do allocate.
+//
+// # When a go statement is the better choice
+//
+// Use one for tasks that mostly wait, and for a single request and its reply. For
+// tasks of a microsecond or more, a pool gains little.
 package executor

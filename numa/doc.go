@@ -15,5 +15,11 @@
 // [errors.ErrUnsupported]. A call that fails leaves the thread's affinity and
 // policy as they were.
 //
-// Package topology lists the nodes.
+// A denied system call gives an error that names it and matches
+// [io/fs.ErrPermission]. Docker denies the memory policy calls unless the container
+// has the SYS_NICE capability.
+//
+// A thread's policy affects only new pages, and the Go heap mostly reuses old ones.
+// To place a whole heap, start the program with "hotline numa run". Package
+// [github.com/hotline-go/hotline/topology] lists the nodes.
 package numa

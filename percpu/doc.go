@@ -7,8 +7,14 @@
 // runs with preemption off. With the purego build tag the package uses no
 // linkname, and is slower.
 //
+// # When the standard library is the better choice
+//
 // Each type makes the common operation cheap by making the rare one visit every
-// processor, and each takes a cache line or more for every processor. The
-// standard library is the better choice for a value that is not contended, that
-// is read as often as it is written, or of which there are many thousands.
+// processor. Once used, each takes about 400 bytes, and 128 more per processor.
+// They are for a few hot values, not for a field of every object.
+//
+// Use sync/atomic for IDs, limits and reference counts, which need the total at
+// each add. Use [sync.Mutex] for data that cannot be merged, or is read as often
+// as it is written. Use [sync.RWMutex] if more than a few calls in a hundred
+// are writes.
 package percpu

@@ -4,10 +4,19 @@
 // A [Pool] holds objects of one type, and [Buffers] holds byte slices by size
 // class. Each pooled object starts on a cache line of its own.
 //
-// A processor keeps up to 64 objects. The surplus moves in batches through a
-// shared depot, so objects that one goroutine gets and another puts still come
-// round. A pool retains at most [MaxBytes], and gives back what it has not
-// needed over a few garbage collections.
+// An object comes back as it was put, and a buffer with its old bytes, unless an
+// [OnReuse] hook resets it.
+//
+// # What a pool retains
+//
+// Each processor keeps up to 64 objects, or 256 KiB of large ones. The surplus
+// moves in batches through a shared depot, so one goroutine can get what another
+// puts. GOMAXPROCS may change at any time.
+//
+// A pool retains at most [MaxBytes]. It frees what the depot did not need between
+// two garbage collections, and an unused processor's objects one collection
+// later. An idle Go program collects every two minutes. Buffers larger than the
+// largest size class are allocated, but never kept.
 //
 // In the terms of the Go memory model, a Put of x is synchronized before the Get
 // that returns x.

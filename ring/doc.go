@@ -22,13 +22,30 @@
 //
 // # Guarantees
 //
-// A queue holds exactly the capacity that it was made with, and keeps no popped
-// item alive. Successful calls are linearizable. A Try call may fail while
+// A queue holds exactly the capacity that it was made with, from 1 to 2^29, and
+// keeps no popped item alive.
+//
+// Successful calls are linearizable. A Try call may fail while
 // another call is under way: a producer that has taken a place but not yet
 // filled it hides the items behind it. Waiters are not served in any fixed order.
 //
 // In the terms of the Go memory model, a push is synchronized before the pop
 // that returns its item.
+//
+// Only its producer should close an SPSC. A push that overlaps another
+// goroutine's Close can succeed after the consumer has seen ErrClosed, and its
+// item stays in the queue. On an MPSC or MPMC, every successful push is popped
+// before ErrClosed.
+//
+// On amd64, items are published with plain stores, which that architecture keeps
+// in order. The race detector, the purego build tag and other architectures use
+// sync/atomic throughout.
+//
+// # The barrier
+//
+// Workers push items to a [Barrier] with the numbers 0, 1, 2 and so on, in any
+// order, and one consumer pops them in numerical order. Every number must arrive,
+// so push a marker for work that failed.
 //
 // # When a channel is the better choice
 //

@@ -7,7 +7,7 @@ import (
 )
 
 // These have no peer in them, so that `hotline test -engine model` sees only
-// this library: docs/pool.md has the command.
+// this library: BENCHMARKS.md has the command.
 
 func BenchmarkScalePool(b *testing.B) {
 	p := pool.New[int]() // unpadded, many would share a line

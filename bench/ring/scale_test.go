@@ -9,7 +9,7 @@ import (
 )
 
 // These have no peer in them, so that `hotline test -engine model` sees only
-// this library: docs/ring.md has the command.
+// this library: BENCHMARKS.md has the command.
 
 // BenchmarkScaleSPSC gives each goroutine a queue to a consumer of its own.
 func BenchmarkScaleSPSC(b *testing.B) {

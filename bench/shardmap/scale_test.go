@@ -8,7 +8,7 @@ import (
 )
 
 // These have no peer in them, so that `hotline test -engine model` sees only
-// this library: docs/shardmap.md has the command.
+// this library: BENCHMARKS.md has the command.
 
 const scaleKeys = 1000
 

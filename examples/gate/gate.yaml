@@ -1,5 +1,5 @@
 # hotline gate -config gate.yaml -base URL -canary URL
-# Every key is optional; docs/gate.md has the defaults.
+# Every key is optional; docs/ci.md has the defaults.
 
 windows: 12
 window: 5s

@@ -3,7 +3,7 @@
 //
 // Such a test has a name that starts with TestGuest, and begins with [Require].
 // "go test" skips it; "go tool guest" boots a QEMU guest and runs it there, as
-// root. See docs/guest.md.
+// root. See CONTRIBUTING.md.
 //
 //	//guest:build ./testdata/server github.com/hotline-go/hotline/cmd/hotline
 //

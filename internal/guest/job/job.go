@@ -5,7 +5,7 @@ package job
 // A Shape is one of the machines that the rig can boot.
 type Shape string
 
-// The shapes. docs/guest.md describes them.
+// The shapes. CONTRIBUTING.md describes them.
 const (
 	TwoNodes Shape = "two-nodes"
 	Odd      Shape = "odd"

@@ -1,4 +1,4 @@
-// Guest runs tests on a real Linux kernel in QEMU. See docs/guest.md.
+// Guest runs tests on a real Linux kernel in QEMU. See CONTRIBUTING.md.
 //
 //	go tool guest [-arch amd64,arm64] [-run REGEXP] [-v] [packages]
 //	CGO_ENABLED=0 go test -exec "$(go tool -n guest) -exec" [packages]

@@ -104,7 +104,7 @@ func contents(version, goos, goarch string) ([]file, error) {
 	files := []file{{name, 0o755, binary}, {"THIRD-PARTY-LICENSES", 0o644, licences}}
 
 	manual, _ := filepath.Glob("docs/*") // The pattern is valid.
-	for _, name := range append([]string{"LICENSE", "README.md"}, manual...) {
+	for _, name := range append([]string{"LICENSE", "README.md", "BENCHMARKS.md", "CHANGELOG.md"}, manual...) {
 		data, err := os.ReadFile(name)
 		if err != nil {
 			return nil, err
