@@ -200,12 +200,37 @@ func TestCloseDuringPushesLosesNothing(t *testing.T) {
 				})
 			}
 			wg.Wait()
-			if k.name == "SPSC" { // an overlapping push may be left in the queue
-				received.Add(int64(q.Len()))
-			}
 			if sent.Load() != received.Load() {
 				t.Fatalf("sent %d, received %d", sent.Load(), received.Load())
 			}
 		}
 	})
+}
+
+// The consumer closes an SPSC in full flow, both while it is young and after.
+func TestCloseByTheConsumerStrandsNothing(t *testing.T) {
+	proctest.Vary(t)
+	for round := range 300 {
+		q, ctx, accepted := NewSPSC[int](1024), patient(t), make(chan int)
+		go func() {
+			n := 0
+			for q.Push(ctx, n) == nil {
+				n++
+			}
+			accepted <- n
+		}()
+		got := 0
+		for ; got < 20+round%2*youth; got++ {
+			if _, err := q.Pop(ctx); err != nil {
+				t.Fatal(err)
+			}
+		}
+		q.Close()
+		for _, ok := q.TryPop(); ok; _, ok = q.TryPop() {
+			got++
+		}
+		if n := <-accepted; n != got || q.Len() != 0 {
+			t.Fatalf("%d items were accepted and %d popped; %d are left", n, got, q.Len())
+		}
+	}
 }

@@ -19,7 +19,7 @@ type SPSC[T any] struct {
 	items    []T // a line more than capacity, to keep the sides apart when full
 	capacity uint64
 	pointers bool
-	closed   atomic.Bool
+	seal     seal
 	ends     ends // its last field is a pad
 
 	producer cursor
@@ -58,6 +58,7 @@ func NewSPSC[T any](capacity int) *SPSC[T] {
 	q.items = cacheline.MakeSlice[T](capacity + perLine[T]())
 	q.capacity = uint64(capacity)
 	q.pointers = hasPointers(reflect.TypeFor[T]())
+	q.seal.init()
 	q.ends.init(q)
 	return q
 }
@@ -67,15 +68,37 @@ func (q *SPSC[T]) TryPush(v T) bool {
 	return inline.Value(func() bool {
 		p := &q.producer
 		count := p.count
-		if count == p.limit && !p.extend(q.head.Load()+q.capacity, len(q.items)) || q.closed.Load() {
+		if count == p.limit && !p.extend(q.head.Load()+q.capacity, len(q.items)) {
 			return false
 		}
 		q.items[count-p.lap] = v
 		p.count = count + 1
 		publish.Uint64(&q.tail, count+1)
+		if q.seal.state.Load() != streaming && !q.confirm(1) {
+			return false
+		}
 		q.ends.consumers.notify()
 		return true
 	})
+}
+
+// confirm reports whether the push of the last n items came before Close, and
+// takes them back if not.
+func (q *SPSC[T]) confirm(n int) bool {
+	p := &q.producer
+	if q.seal.admits(&q.tail, p.count) {
+		return true
+	}
+	var zero T
+	for range n {
+		if p.count == p.lap {
+			p.lap -= uint64(len(q.items))
+		}
+		p.count--
+		q.items[p.count-p.lap] = zero
+	}
+	p.limit = p.count
+	return false
 }
 
 // TryPop removes the oldest item and reports true, unless the queue is empty.
@@ -84,7 +107,7 @@ func (q *SPSC[T]) TryPop() (T, bool) {
 		var zero T
 		c := &q.consumer
 		count := c.count
-		if count == c.limit && !c.extend(q.tail.Load(), len(q.items)) {
+		if count == c.limit && !c.extend(q.seal.accepted(&q.tail, c.count), len(q.items)) {
 			return zero, false
 		}
 		item := &q.items[count-c.lap]
@@ -101,7 +124,7 @@ func (q *SPSC[T]) TryPop() (T, bool) {
 
 // TryPushBatch adds as many of the leading items as fit, and returns how many.
 func (q *SPSC[T]) TryPushBatch(items []T) int {
-	if q.closed.Load() {
+	if q.isClosed() {
 		return 0
 	}
 	p, n := &q.producer, 0
@@ -112,6 +135,9 @@ func (q *SPSC[T]) TryPushBatch(items []T) int {
 	}
 	if n > 0 {
 		publish.Uint64(&q.tail, p.count)
+		if q.seal.state.Load() != streaming && !q.confirm(n) {
+			return 0
+		}
 		q.ends.consumers.notify()
 	}
 	return n
@@ -121,7 +147,7 @@ func (q *SPSC[T]) TryPushBatch(items []T) int {
 // how many.
 func (q *SPSC[T]) TryPopBatch(buf []T) int {
 	c, n := &q.consumer, 0
-	for n < len(buf) && (c.count != c.limit || c.extend(q.tail.Load(), len(q.items))) {
+	for n < len(buf) && (c.count != c.limit || c.extend(q.seal.accepted(&q.tail, c.count), len(q.items))) {
 		ready := q.items[c.count-c.lap : c.limit-c.lap]
 		moved := copy(buf[n:], ready)
 		if q.pointers {
@@ -166,20 +192,23 @@ func (q *SPSC[T]) PopBatch(ctx context.Context, buf []T) (int, error) {
 	return popBatch(ctx, &q.ends.consumers, q, buf)
 }
 
-// Close makes later pushes fail and wakes both sides. It may be called more
-// than once, and from any goroutine, but like the closing of a channel it is
-// best left to the producer: a push that overlaps Close can succeed just after
-// the consumer was told [ErrClosed], which leaves its item in the queue.
+// Close makes later pushes fail and wakes both sides. Any goroutine may call it,
+// more than once. Every push that succeeds is popped before [ErrClosed]. To make
+// sure of that, it takes about 100 µs on amd64 once the queue has carried
+// thousands of items.
 func (q *SPSC[T]) Close() {
-	q.closed.Store(true)
+	q.seal.close(&q.tail)
 	q.ends.notifyBoth()
 }
 
 // Len returns the number of items, approximately if the queue is in use.
-func (q *SPSC[T]) Len() int { return distance(q.head.Load(), q.tail.Load(), q.capacity) }
+func (q *SPSC[T]) Len() int {
+	head := q.head.Load()
+	return distance(head, q.seal.accepted(&q.tail, head), q.capacity)
+}
 
 // Cap returns the number of items that the queue can hold.
 func (q *SPSC[T]) Cap() int { return int(q.capacity) }
 
-func (q *SPSC[T]) isClosed() bool { return q.closed.Load() }
+func (q *SPSC[T]) isClosed() bool { return q.seal.isSettled() }
 func (q *SPSC[T]) drained() bool  { return q.isClosed() && q.Len() == 0 }
