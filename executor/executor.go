@@ -22,7 +22,7 @@ type Executor struct {
 	shards     int   // queues in a lane
 	plain      *lane // for tasks without hints
 	plan       atomic.Pointer[plan]
-	goroutines *shardmap.Map[uint64, *worker]
+	goroutines *shardmap.Map[uint64, *runner]
 	closing    chan struct{} // closed first, under mu
 	abandoned  atomic.Bool   // Shutdown has given up, so tasks' own tasks are refused too
 	ended      chan struct{} // closed when the last worker has
@@ -59,7 +59,7 @@ func start(options []Option) (*Executor, error) {
 	}
 	e := &Executor{
 		config:     c,
-		goroutines: shardmap.New[uint64, *worker](),
+		goroutines: shardmap.New[uint64, *runner](),
 		closing:    make(chan struct{}),
 		ended:      make(chan struct{}),
 		lanes:      map[route][]*lane{},
@@ -129,7 +129,7 @@ func (e *Executor) Shutdown(ctx context.Context) error {
 		e.stopIfDrained()
 	}
 	e.mu.Unlock()
-	if e.callingWorker() != nil {
+	if e.callingRunner() != nil {
 		return nil
 	}
 	select {

@@ -301,13 +301,13 @@ func TestKeysKeepToOneWorkerAndSpreadOverAll(t *testing.T) {
 	inBubble(t, func(t *testing.T, m *fake) {
 		e := m.start(t)
 		var mu sync.Mutex
-		owner, keys := map[string]*worker{}, map[*worker]int{}
+		owner, keys := map[string]*runner{}, map[*runner]int{}
 		for i := range 3000 {
 			key := fmt.Sprint("user", i%1000)
 			ok(t, e.Submit(func() {
 				mu.Lock()
 				defer mu.Unlock()
-				w := e.callingWorker()
+				w := e.callingRunner()
 				if owner[key] != nil && owner[key] != w {
 					t.Errorf("%s changed workers", key)
 				}

@@ -76,9 +76,12 @@ func (w *worker) next() (func(), *lane) {
 
 // take pops one task at a time: a batch would be stranded if one of it blocked.
 func (w *worker) take(f *feed) func() {
+	if f.keyed {
+		return w.takeKeyed(f.lane)
+	}
 	if f.left--; f.left >= 0 {
-		if task, ok := f.current.ring.TryPop(); ok {
-			return task
+		if j, ok := f.current.ring.TryPop(); ok {
+			return j.task
 		}
 	}
 	return w.steal(f)
@@ -92,12 +95,12 @@ func (w *worker) steal(f *feed) func() {
 			f.visit = 0
 		}
 		f.current, f.left = f.queues[order[0]], stint
-		if task := f.queues[f.visit].pop(); task != nil {
+		if task := f.queues[f.visit].pop().task; task != nil {
 			return task
 		}
 	}
 	for _, shard := range order {
-		if task := f.queues[shard].pop(); task != nil {
+		if task := f.queues[shard].pop().task; task != nil {
 			f.current = f.queues[shard]
 			return task
 		}

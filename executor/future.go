@@ -9,15 +9,22 @@ import (
 // A Future is the result of a task that [Go] has submitted. Any number of
 // goroutines may wait for it.
 type Future[T any] struct {
-	state atomic.Int32
-	e     *Executor
-	lane  *lane
+	promise
 
 	// These belong to whoever moves state on from queued, until it is finished.
 	ctx   context.Context
 	task  func(context.Context) (T, error)
 	value T
 	err   error
+}
+
+// A promise is the part of a future that does not depend on its type.
+type promise struct {
+	state   atomic.Int32
+	watched atomic.Bool // a task has called Done
+	e       *Executor
+	lane    *lane
+	key     uint64
 
 	mu   sync.Mutex
 	done chan struct{} // made only if somebody has to wait
@@ -36,7 +43,7 @@ const (
 // The future's error is the task's own, ctx's if it was skipped, a [*PanicError],
 // or the reason why it could not be submitted.
 func Go[T any](ctx context.Context, e *Executor, task func(context.Context) (T, error), hints ...Hint) *Future[T] {
-	f := &Future[T]{e: e, ctx: ctx, task: task}
+	f := &Future[T]{promise: promise{e: e}, ctx: ctx, task: task}
 	if err := f.submit(hints); err != nil {
 		f.err = err
 		f.finish()
@@ -51,10 +58,10 @@ func (f *Future[T]) submit(hints []Hint) (err error) {
 	if err := f.ctx.Err(); err != nil {
 		return err
 	}
-	if f.lane, err = f.e.laneFor(hints); err != nil {
+	if f.lane, f.key, err = f.e.laneFor(hints); err != nil {
 		return err
 	}
-	return f.e.enqueue(f.ctx, entry{func() { f.run(true) }, &f.state}, f.lane, nil, true)
+	return f.e.enqueue(f.ctx, entry{job{func() { f.run(true) }, f.key}, &f.state}, f.lane, nil, true)
 }
 
 // run runs the task, unless somebody else has. It is outermost unless Wait has
@@ -68,7 +75,7 @@ func (f *Future[T]) run(outermost bool) {
 		if !returned {
 			v := recover()
 			if f.err = newPanicError(v); v == nil && outermost {
-				f.e.callingWorker().excused = true // Goexit cannot be stopped
+				f.e.callingRunner().excused = true // Goexit cannot be stopped
 			}
 		}
 		f.finish()
@@ -89,55 +96,68 @@ func (f *Future[T]) finish() {
 	f.mu.Unlock()
 }
 
-// Done returns a channel that is closed once the result is there. A task
-// should call Wait instead: on the channel it holds a worker that the other may need.
+// Done returns a channel that is closed once the result is there. A task that
+// calls it is taken to wait, as in Wait with a context that can end.
 func (f *Future[T]) Done() <-chan struct{} {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.done == nil {
-		if f.done = make(chan struct{}); f.state.Load() == finished {
-			close(f.done)
+	if f.state.Load() == queued {
+		if r := f.e.callingRunner(); r != nil && !f.watched.Swap(true) {
+			r.helpMeanwhile(&f.promise, f)
 		}
 	}
-	return f.done
+	return f.whenDone()
+}
+
+func (p *promise) whenDone() <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.done == nil {
+		if p.done = make(chan struct{}); p.state.Load() == finished {
+			close(p.done)
+		}
+	}
+	return p.done
+}
+
+// await waits for event, and reports false if the task or ctx ends first.
+func (p *promise) await(ctx context.Context, event <-chan struct{}) bool {
+	if event == nil && ctx.Done() == nil {
+		<-p.whenDone()
+		return false
+	}
+	select {
+	case <-event:
+		return true
+	case <-p.whenDone():
+	case <-ctx.Done():
+	}
+	return false
 }
 
 // Wait returns the result, or ctx's error if ctx ends before there is one. The
 // task carries on in that case, and Wait may be called again.
 //
-// When a task waits for one of the same executor that has not started, it runs
-// that one itself, so tasks that split their work cannot use up the workers.
-// It does not if the other has a key, or is for other cores. Once it has begun,
-// Wait outlasts ctx, and a [runtime.Goexit] ends both tasks.
+// When a task waits for one of the same executor that has not started, that one
+// runs in its place, after any earlier ones of its key. So tasks that wait for
+// each other cannot use up the workers. If ctx ends meanwhile, both tasks go on,
+// and the worker takes no other until both have ended. A task that waits for a
+// later one with its own key gets an error, since that one cannot start.
+//
+// Waiting is cheapest with a ctx that cannot end: a task without a key then runs
+// on the waiter's goroutine, where a [runtime.Goexit] ends both.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
+	var zero T
 	if f.state.Load() == queued && ctx.Err() == nil {
-		f.help()
-	}
-	if f.state.Load() != finished {
-		if cancel := ctx.Done(); cancel == nil {
-			<-f.Done()
-		} else {
-			select {
-			case <-f.Done():
-			case <-cancel:
+		if r := f.e.callingRunner(); r != nil {
+			if err := r.help(ctx, &f.promise, f); err != nil {
+				return zero, err
 			}
 		}
 	}
 	if f.state.Load() != finished {
-		var zero T
+		f.await(ctx, nil)
+	}
+	if f.state.Load() != finished {
 		return zero, ctx.Err()
 	}
 	return f.value, f.err
-}
-
-// help runs the task if the caller is a worker that may.
-func (f *Future[T]) help() {
-	w := f.e.callingWorker()
-	switch {
-	case w == nil || f.lane.keyed:
-	case f.lane.node != anyNode:
-		w.runOnNode(f.lane.node, func() { f.run(false) })
-	case w.seat.plan.runs[f.lane.class][w.seat.site.group]:
-		f.run(false)
-	}
 }

@@ -1,6 +1,9 @@
 package executor
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"reflect"
+)
 
 // A Class names a kind of task. It sets the task's share of a busy executor
 // and, under [WithPinning], the cores that run it. [WithClass] adds more.
@@ -51,9 +54,11 @@ var keySeed = maphash.MakeSeed()
 // submitted. Both hold while CPUs come and go.
 //
 // Many keys share a worker, so a task that blocks delays other keys too. Keys
-// are spread over the workers that there are when the first is used.
+// are spread over the workers that there are when the first is used. A task that
+// waits with [Future.Wait] does not delay the key that it waits for.
 func ByKey[K comparable](key K) Hint {
-	return Hint{sort: keyHint, value: maphash.Comparable(keySeed, key)}
+	kind := uint64(reflect.ValueOf(reflect.TypeFor[K]()).Pointer()) // so that user 7 is not order 7
+	return Hint{sort: keyHint, value: maphash.Comparable(keySeed, key) ^ kind}
 }
 
 // OnNode runs a task on the CPUs of a NUMA node. Submitting fails if the

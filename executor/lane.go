@@ -42,10 +42,10 @@ func newLane(r route, owner *worker, shards, size int) *lane {
 	return l
 }
 
-// tryPush adds task to the first queue in order that has room.
-func (l *lane) tryPush(task func(), order []int) bool {
+// tryPush adds j to the first queue in order that has room.
+func (l *lane) tryPush(j job, order []int) bool {
 	for _, shard := range order {
-		if l.queues[shard].tryPush(task) {
+		if l.queues[shard].tryPush(j) {
 			return true
 		}
 	}

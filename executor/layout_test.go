@@ -80,7 +80,8 @@ func TestStealingGoesFromNearToFar(t *testing.T) {
 					<-gate
 					return
 				}
-				f := &e.callingWorker().feeds[0] // so that no turn for fairness comes between
+				me := slices.IndexFunc(e.workers, func(w *worker) bool { return &w.runner == e.callingRunner() })
+				f := &e.workers[me].feeds[0] // so that no turn for fairness comes between
 				f.current, f.left = f.queues[e.callersShard()], 1000
 			}))
 		}

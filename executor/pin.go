@@ -28,28 +28,45 @@ func (w *worker) hasStrayed() bool {
 	return time.Since(w.pinnedAt) > repinAfter
 }
 
-// runOnNode runs task on a node, going there if the worker is not held there
+// runFor runs a task of lane l on the CPUs that are meant for it.
+func (r *runner) runFor(l *lane, task func()) {
+	p, cpus := r.seat.plan, r.seat.cpus
+	switch {
+	case l.node != anyNode:
+		r.runOnNode(l.node, task)
+		return
+	case l.keyed:
+		cpus = l.owner.nextSeat.Load().cpus
+	case !p.runs[l.class][r.seat.site.group]:
+		cpus = p.cpusFor(l.class)
+	}
+	if cpus.IsEmpty() || r.pinned && cpus == r.seat.cpus || !r.e.host.tryOn(cpus, task) {
+		task()
+	}
+}
+
+// runOnNode runs task on a node, going there if the runner is not held there
 // already. If no CPU of the node can be had, it runs the task where it is.
-func (w *worker) runOnNode(node int, task func()) {
-	if !w.isHeldOn(node) && w.visit(node, task) {
+func (r *runner) runOnNode(node int, task func()) {
+	if !r.isHeldOn(node) && r.visit(node, task) {
 		return
 	}
 	task()
 }
 
-func (w *worker) isHeldOn(node int) bool {
-	if len(w.seat.plan.machine.Nodes) == 1 {
+func (r *runner) isHeldOn(node int) bool {
+	if len(r.seat.plan.machine.Nodes) == 1 {
 		return true
 	}
-	if !w.pinned || w.seat.site.Node != node {
+	if !r.pinned || r.seat.site.Node != node {
 		return false
 	}
-	cpu, _ := w.e.host.current()
-	return w.seat.cpus.Contains(cpu)
+	cpu, _ := r.e.host.current()
+	return r.seat.cpus.Contains(cpu)
 }
 
-func (w *worker) visit(node int, task func()) (ran bool) {
-	for e := w.e; ; {
+func (r *runner) visit(node int, task func()) (ran bool) {
+	for e := r.e; ; {
 		cpus := e.plan.Load().cpusOn(node)
 		if cpus.IsEmpty() {
 			return false

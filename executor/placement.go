@@ -1,6 +1,10 @@
 package executor
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hotline-go/hotline/topology"
+)
 
 const (
 	// A group is fast if it has this much of the fastest one's speed.
@@ -58,6 +62,16 @@ func (l *layout) placeClasses(classes []class, place func(Class, []Group) []Grou
 			}
 		}
 	}
+}
+
+// cpusFor returns the CPUs of the groups that run a class.
+func (l *layout) cpusFor(class int) (cpus topology.Set) {
+	for i, g := range l.groups {
+		if l.runs[class][i] {
+			cpus = cpus.Union(g.CPUs)
+		}
+	}
+	return cpus
 }
 
 // groupsFor returns, by group, which run a class on a node or on anyNode. The

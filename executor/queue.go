@@ -18,11 +18,17 @@ const spillBlock = 512
 // no worker to make any. Tasks leave in the order in which they came.
 type queue struct {
 	_    cacheline.Pad
-	ring *ring.MPMC[func()]
+	ring *ring.MPMC[job]
 
-	// spilled counts the tasks in the spill. While there are any the ring takes
-	// no new task, which would overtake them.
+	// spilled counts the tasks in the spill, and those passed beyond a ring's
+	// worth. While there are any the ring takes no new task.
 	spilled atomic.Int64
+
+	// passed holds the oldest tasks of a keyed queue: those that were popped in
+	// search of a later one. Its keyring guards it.
+	passed     []job
+	passedRoom atomic.Int64 // how many of them spilled does not count
+	passedOver int          // how many it does
 
 	mu      sync.Mutex
 	spill   [][]entry     // oldest first; no block is empty
@@ -30,25 +36,31 @@ type queue struct {
 	_       cacheline.Pad
 }
 
+// A job is a task in a queue.
+type job struct {
+	task func()
+	key  uint64 // its key's hash, in a keyed lane
+}
+
 // An entry is a task on its way into a queue, or in a spill.
 type entry struct {
-	task   func()
+	job
 	future *atomic.Int32 // its future's state; nil if it has none
 }
 
 // isStale reports whether the task has been run by the one that waits for it.
 func (e entry) isStale() bool { return e.future != nil && e.future.Load() != queued }
 
-func newQueue(room int) *queue { return &queue{ring: ring.NewMPMC[func()](room)} }
+func newQueue(room int) *queue { return &queue{ring: ring.NewMPMC[job](room)} }
 
 // len, unlike a failed pop, sees every push that has taken its place. It reads
 // the spill first because tasks move from there to the ring.
-func (q *queue) len() int { return int(q.spilled.Load()) + q.ring.Len() }
+func (q *queue) len() int { return int(q.spilled.Load()+q.passedRoom.Load()) + q.ring.Len() }
 
-func (q *queue) tryPush(task func()) bool { return q.spilled.Load() == 0 && q.ring.TryPush(task) }
+func (q *queue) tryPush(j job) bool { return q.spilled.Load() == 0 && q.ring.TryPush(j) }
 
 // push waits for room in the ring.
-func (q *queue) push(ctx context.Context, task func(), closing <-chan struct{}) error {
+func (q *queue) push(ctx context.Context, j job, closing <-chan struct{}) error {
 	if emptied := q.spillEmptied(); emptied != nil {
 		select {
 		case <-emptied:
@@ -58,20 +70,31 @@ func (q *queue) push(ctx context.Context, task func(), closing <-chan struct{}) 
 			return ctx.Err()
 		}
 	}
-	err := q.ring.Push(ctx, task)
+	err := q.ring.Push(ctx, j)
 	if errors.Is(err, ring.ErrClosed) {
 		return ErrClosed
 	}
 	return err
 }
 
-// pop returns the oldest task, or nil.
-func (q *queue) pop() func() {
-	task, ok := q.ring.TryPop()
+// pop returns the oldest task, if there is one.
+func (q *queue) pop() job {
+	j, ok := q.ring.TryPop()
 	if !ok && q.spilled.Load() != 0 {
 		return q.takeFromSpill()
 	}
-	return task
+	return j
+}
+
+func (q *queue) setPassed(jobs []job) {
+	over := max(len(jobs)-q.ring.Cap(), 0)
+	q.passedRoom.Store(int64(len(jobs) - over))
+	if over != q.passedOver {
+		q.mu.Lock()
+		q.countSpilled(int64(over - q.passedOver))
+		q.mu.Unlock()
+	}
+	q.passed, q.passedOver = jobs, over
 }
 
 // addToSpill also drops the stale entries at the spill's end. Tasks that split
@@ -100,29 +123,34 @@ func (q *queue) addToSpill(e entry) {
 
 // takeFromSpill returns the spill's oldest task, unless the ring holds an older
 // one, and moves as many of the rest as fit into the ring.
-func (q *queue) takeFromSpill() (task func()) {
+func (q *queue) takeFromSpill() (j job) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.ring.Len() > 0 {
-		return nil
+		return job{}
 	}
 	var taken int64
 	for ; len(q.spill) > 0; taken++ {
 		oldest := &q.spill[0][0]
-		if task == nil {
-			task = oldest.task
-		} else if !q.ring.TryPush(oldest.task) {
+		if j.task == nil {
+			j = oldest.job
+		} else if !q.ring.TryPush(oldest.job) {
 			break
 		}
 		if *oldest, q.spill[0] = (entry{}), q.spill[0][1:]; len(q.spill[0]) == 0 {
 			q.spill[0], q.spill = nil, q.spill[1:]
 		}
 	}
-	if q.spilled.Add(-taken) == 0 && q.emptied != nil {
+	q.countSpilled(-taken)
+	return j
+}
+
+// countSpilled changes spilled. The caller holds q.mu.
+func (q *queue) countSpilled(change int64) {
+	if q.spilled.Add(change) == 0 && q.emptied != nil {
 		close(q.emptied)
 		q.emptied = nil
 	}
-	return task
 }
 
 // spillEmptied returns a channel that is closed once the spill has emptied, or
@@ -133,7 +161,7 @@ func (q *queue) spillEmptied() <-chan struct{} {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.spill) > 0 && q.emptied == nil {
+	if q.spilled.Load() > 0 && q.emptied == nil {
 		q.emptied = make(chan struct{})
 	}
 	return q.emptied

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hotline-go/hotline/internal/inline"
 	"github.com/hotline-go/hotline/internal/procpin"
 )
 
@@ -32,7 +33,7 @@ const maxNode = 1 << 16
 // The executor's own tasks are never made to wait, since that could deadlock:
 // what they submit is queued beyond the bound. They can keep to it with TrySubmit.
 func (e *Executor) Submit(task func(), hints ...Hint) error {
-	return e.enqueue(background, entry{task: task}, e.plain, hints, true)
+	return e.enqueue(background, entry{job: job{task: task}}, e.plain, hints, true)
 }
 
 // SubmitContext is like Submit, but fails with ctx's error if ctx ends before
@@ -42,12 +43,12 @@ func (e *Executor) SubmitContext(ctx context.Context, task func(), hints ...Hint
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return e.enqueue(ctx, entry{task: task}, e.plain, hints, true)
+	return e.enqueue(ctx, entry{job: job{task: task}}, e.plain, hints, true)
 }
 
 // TrySubmit is like Submit, but fails with [ErrFull] rather than wait.
 func (e *Executor) TrySubmit(task func(), hints ...Hint) error {
-	return e.enqueue(background, entry{task: task}, e.plain, hints, false)
+	return e.enqueue(background, entry{job: job{task: task}}, e.plain, hints, false)
 }
 
 // enqueue adds t to the lane that hints choose, or to l if there are none.
@@ -56,7 +57,7 @@ func (e *Executor) enqueue(ctx context.Context, t entry, l *lane, hints []Hint, 
 		return errNilTask
 	}
 	if len(hints) > 0 {
-		if l, err = e.laneFor(hints); err != nil {
+		if l, t.key, err = e.laneFor(hints); err != nil {
 			return err
 		}
 	}
@@ -64,31 +65,39 @@ func (e *Executor) enqueue(ctx context.Context, t entry, l *lane, hints []Hint, 
 	if len(l.queues) > 1 {
 		shard = e.callersShard()
 	}
-	if !l.queues[shard].tryPush(t.task) {
+	if !l.queues[shard].tryPush(t.job) {
 		if err := e.enqueueSlowly(ctx, l, shard, t, wait); err != nil {
 			return err
 		}
 	}
-	l.markReady()
-	if needsWaking(l.crew.Load()) {
-		e.wakeFor(l, shard)
-	}
+	e.announce(l, shard)
 	return nil
 }
 
-func (e *Executor) laneFor(hints []Hint) (*lane, error) {
+// announce sees to it that a worker looks at a queue that has gained a task.
+func (e *Executor) announce(l *lane, shard int) {
+	inline.Do(func() {
+		l.markReady()
+		if needsWaking(l.crew.Load()) {
+			e.wakeFor(l, shard)
+		}
+	})
+}
+
+// laneFor returns the lane that hints choose, and the hash of their key.
+func (e *Executor) laneFor(hints []Hint) (*lane, uint64, error) {
 	r, key := route{node: anyNode}, uint64(0)
 	for i := range hints {
 		switch h := &hints[i]; h.sort {
 		case classHint:
 			if r.class = e.classIndex(h.class); r.class < 0 {
-				return nil, fmt.Errorf("executor: no class %q; add it with WithClass", h.class)
+				return nil, 0, fmt.Errorf("executor: no class %q; add it with WithClass", h.class)
 			}
 		case keyHint:
 			r.keyed, key = true, h.value
 		case nodeHint:
 			if r.node = int(h.value); h.value > maxNode {
-				return nil, e.plan.Load().noWorkerOn(r.node)
+				return nil, 0, e.plan.Load().noWorkerOn(r.node)
 			}
 		}
 	}
@@ -99,11 +108,11 @@ func (e *Executor) laneFor(hints []Hint) (*lane, error) {
 	if lanes == nil {
 		var err error
 		if lanes, err = e.lanesFor(r); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 	i, _ := bits.Mul64(key, uint64(len(lanes)))
-	return lanes[i], nil
+	return lanes[i], key, nil
 }
 
 // callersShard returns the shard of the caller's CPU or P.
@@ -133,7 +142,7 @@ func (p *plan) order(l *lane, shard int) []int {
 
 // enqueueSlowly deals with a queue that is full or closed.
 func (e *Executor) enqueueSlowly(ctx context.Context, l *lane, shard int, t entry, wait bool) error {
-	if e.callingWorker() != nil && !e.abandoned.Load() {
+	if e.callingRunner() != nil && !e.abandoned.Load() {
 		if !wait {
 			if tasks, room := l.load(); tasks >= room {
 				return ErrFull
@@ -143,12 +152,12 @@ func (e *Executor) enqueueSlowly(ctx context.Context, l *lane, shard int, t entr
 		return nil
 	}
 	switch {
-	case l.tryPush(t.task, e.plan.Load().order(l, shard)):
+	case l.tryPush(t.job, e.plan.Load().order(l, shard)):
 		return nil
 	case e.isClosing():
 		return ErrClosed
 	case !wait:
 		return ErrFull
 	}
-	return l.queues[shard].push(ctx, t.task, e.closing)
+	return l.queues[shard].push(ctx, t.job, e.closing)
 }

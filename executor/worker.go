@@ -33,7 +33,6 @@ const (
 // task ends the old.
 type worker struct {
 	_        cacheline.Pad
-	e        *Executor
 	nextSeat atomic.Pointer[seat]
 	alarm    chan bool // one value for each sleep: false to end the worker
 
@@ -42,32 +41,26 @@ type worker struct {
 	spare bool
 	bed   int // its index in e.asleep, or -1
 
-	// The worker's own. Others may read seat while it is asleep.
-	seat      *seat
+	keys keyring
+
+	// The worker's own.
+	runner
 	feeds     []feed    // one for each of seat.lanes
 	polls     int       // before a sleep, or minus the searches since the last poll
-	pinned    bool      // the kernel accepted seat.cpus
-	pinnedAt  time.Time // when it was last asked to
-	excused   bool      // a future has reported why this goroutine is ending
+	pinnedAt  time.Time // when the kernel was last asked to pin it
 	dismissed bool
 	_         cacheline.Pad
 }
 
 func newWorker(e *Executor, s *site) *worker {
-	return &worker{e: e, alarm: make(chan bool, 1), site: s, bed: -1, polls: maxPolls}
-}
-
-// callingWorker returns the worker that is running the caller, or nil.
-func (e *Executor) callingWorker() *worker {
-	w, _ := e.goroutines.Load(goroutine.ID())
-	return w
+	return &worker{runner: runner{e: e}, alarm: make(chan bool, 1), site: s, bed: -1, polls: maxPolls}
 }
 
 // run is a worker's goroutine. It starts by reporting what ended the one before.
 // Recovering here, rather than around each task, costs the tasks nothing.
 func (w *worker) run(failure *PanicError) {
 	e, id := w.e, goroutine.ID()
-	e.goroutines.Store(id, w)
+	e.goroutines.Store(id, &w.runner)
 	defer func() {
 		e.goroutines.Delete(id)
 		if w.dismissed {
@@ -75,6 +68,7 @@ func (w *worker) run(failure *PanicError) {
 			return
 		}
 		next := newPanicError(recover())
+		w.releaseKey()
 		if failure != nil { // the handler has failed as well
 			e.keepPanic(failure)
 			e.keepPanic(next)
@@ -88,6 +82,7 @@ func (w *worker) run(failure *PanicError) {
 		e.reportPanic(failure)
 		failure = nil
 	}
+	w.awaitStandIns()
 	for !w.dismissed {
 		w.takeSeat(w.nextSeat.Load())
 		w.servePinned()
@@ -120,6 +115,8 @@ func (w *worker) serve() {
 		default:
 			w.runOnNode(from.node, task)
 		}
+		w.releaseKey()
+		w.awaitStandIns()
 		if n%checkPinEvery == 0 && w.hasStrayed() {
 			return
 		}
