@@ -159,7 +159,7 @@ func NewLayout(info *debuginfo.Info, bias uint64) (*Layout, error) {
 var errMissing = errors.New("parts of the program's Go runtime cannot be found")
 
 func fillStruct(list reflect.Value, name string, t *debuginfo.Type) (missing []string) {
-	const largestOffset = 1 << 20 // beyond which the description is damaged
+	const largestOffset = 16 << 20 // beyond which the description is damaged
 	if t == nil {
 		return []string{name}
 	}
