@@ -5,9 +5,13 @@ package main
 import (
 	"os"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/keeper"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/cli"
 )
 
 func main() {
+	if cli.OwnsChildren(os.Args[1:]) {
+		keeper.Enter()
+	}
 	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -62,8 +62,8 @@ func (b *baselineFlags) load() error {
 	if name == "" {
 		return nil
 	}
-	if err := verifyOutput("baseline", name); err != nil {
-		return err
+	if _, err := atomicfile.Check(name); err != nil && b.write != "" {
+		return fmt.Errorf("-write-baseline %s: %w", name, err)
 	}
 	var err error
 	if b.accepted, err = baseline.ReadFile(name); !errors.Is(err, os.ErrNotExist) {

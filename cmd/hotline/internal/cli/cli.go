@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -54,13 +55,21 @@ type command struct {
 	parse func(fs *flag.FlagSet, args []string) ([]string, error)
 }
 
-// A runFunc is a command's body. Its context ends at SIGINT or SIGTERM.
+// A runFunc is a command's body. Its context ends at SIGINT, SIGTERM or SIGHUP.
 type runFunc func(ctx context.Context, std stdio, args []string) error
 
 // stdio holds a command's standard streams.
 type stdio struct {
 	in       io.Reader
 	out, err io.Writer
+}
+
+// OwnsChildren reports whether the processes that a command line starts are of
+// no use without hotline. Those of run and numa run are the user's own work.
+func OwnsChildren(args []string) bool {
+	return len(args) > 0 && !vet.IsToolCall(args) &&
+		(slices.Contains([]string{"compare", "demo", "fix", "scale", "test", "vet"}, args[0]) ||
+			len(args) > 1 && args[0] == "numa" && args[1] == "compare")
 }
 
 // Main runs the command line args and returns the exit status.
@@ -110,7 +119,15 @@ func (c *command) main(std stdio, args []string) int {
 		return c.fail(std, usageError{err})
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if err := verifyOutputs(fs, args, std); err != nil {
+		return c.fail(std, err)
+	}
+
+	ending := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		ending = append(ending, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), ending...)
 	defer stop()
 	if err := run(ctx, std, operands); err != nil {
 		return c.fail(std, err)

@@ -141,9 +141,6 @@ func (o *gateOptions) run(ctx context.Context, std stdio, args []string) error {
 	case o.listen != "" && (o.asJSON || slices.ContainsFunc(files, func(f *fileOutput) bool { return f.name != "" })):
 		return usagef("-listen writes no report: it serves JSON at /verdict, and the page at /")
 	}
-	if err := (&outputFlags{files: files}).verify(); err != nil {
-		return err
-	}
 	cfg, err := o.configure()
 	if err != nil {
 		return err

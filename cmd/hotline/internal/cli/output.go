@@ -3,10 +3,8 @@ package cli
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
@@ -55,28 +53,8 @@ func writeSARIF(w io.Writer, r *diagnose.Report) error {
 	return report.SARIF(w, r, sarif.Root(dir))
 }
 
-// verify catches a mistyped path before a measurement has been spent on it.
-func (o *outputFlags) verify() error {
-	for _, f := range o.files {
-		if f.name == "" {
-			continue
-		}
-		if err := verifyOutput(f.flag, f.name); err != nil {
-			return err
-		}
-	}
-	return o.baseline.load()
-}
-
-func verifyOutput(flag, name string) error {
-	if info, err := os.Stat(filepath.Dir(name)); err != nil || !info.IsDir() {
-		return fmt.Errorf("-%s %s: there is no directory %s", flag, name, filepath.Dir(name))
-	}
-	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		return fmt.Errorf("-%s %s: that is a directory; name a file", flag, name)
-	}
-	return nil
-}
+// verify reads the baseline, so that a fault in it costs no run.
+func (o *outputFlags) verify() error { return o.baseline.load() }
 
 // targetOutput returns where the target's standard output goes.
 func (o *outputFlags) targetOutput(std stdio) io.Writer {

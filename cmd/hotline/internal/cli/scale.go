@@ -147,10 +147,6 @@ func (o *scaleOptions) only(what string, names ...string) error {
 }
 
 func (o *scaleOptions) run(ctx context.Context, std stdio, args []string) error {
-	files := outputFlags{files: []*fileOutput{{flag: "html", name: o.html}, {flag: "save", name: o.save}}}
-	if err := files.verify(); err != nil {
-		return err
-	}
 	o.sweep.Progress = terminal.NewProgress(std.err)
 	if o.gave("url") || o.gave("urls") {
 		return o.runLoad(ctx, std, args)

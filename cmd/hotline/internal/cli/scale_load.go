@@ -7,11 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
@@ -140,11 +138,6 @@ func (o *scaleOptions) loadPlan(std stdio, args []string) (p ramp.Plan, err erro
 			return p, usagef("-rate: %w", err)
 		}
 	}
-	if o.load.record != "" {
-		if err := verifyOutput("record", o.load.record); err != nil {
-			return p, err
-		}
-	}
 	if p.Measure, err = o.load.measure.options(std); err != nil {
 		return p, err
 	}
@@ -161,10 +154,6 @@ func (o *scaleOptions) runLoad(ctx context.Context, std stdio, args []string) er
 		return err
 	}
 	if o.command != nil {
-		// A closed terminal must end the server too, which is in a group of its own.
-		var stop func()
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGQUIT)
-		defer stop()
 		dir, err := os.MkdirTemp("", "hotline")
 		if err != nil {
 			return err

@@ -52,7 +52,7 @@ func Run(ctx context.Context, args []string, o Options) (*evidence.Recording, er
 	err = cmd.Wait()
 	session.Fill(run, 0)
 	// Ctrl-C is the ordinary way to end a server.
-	if err != nil && !relay.Ended() {
+	if err != nil && !relay.Ended(cmd.ProcessState) {
 		run.Failure = fmt.Sprintf("%s failed (%v)", run.Program, err)
 	}
 	return newRecording(run), nil

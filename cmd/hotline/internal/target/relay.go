@@ -31,25 +31,32 @@ func NewRelay() *Relay {
 // To sends the child the signals so far, and those to come.
 func (r *Relay) To(child *os.Process) {
 	go func() {
+		var w witness
+		w.start()
+		defer w.stop()
 		for s := range r.signals {
 			if (s == os.Interrupt || s == syscall.SIGTERM) && !r.ended.Swap(true) {
 				close(r.ending)
 			}
-			// A terminal signals the child too, and a second Ctrl-C often means "now".
-			if !fromTerminal(s) {
+			// A second signal often means "now", so the child must not get one twice.
+			if !w.reached(child, s) {
 				_ = child.Signal(s) // it may have exited
 			}
 		}
 	}()
 }
 
-// Ended reports whether the user asked the child to end. A signal to the whole
-// process group may kill the child first, so it waits a moment for hotline's own.
-func (r *Relay) Ended() bool {
+// Ended reports whether the child ended as the user asked, and did not fail on
+// its way out. A signal to the whole process group may kill the child first, so
+// it waits a moment for hotline's own.
+func (r *Relay) Ended(child *os.ProcessState) bool {
+	if child == nil || !endedBy(child, os.Interrupt) && !endedBy(child, syscall.SIGTERM) {
+		return false
+	}
 	select {
 	case <-r.ending:
 		return true
-	case <-time.After(50 * time.Millisecond):
+	case <-time.After(250 * time.Millisecond):
 		return r.ended.Load()
 	}
 }

@@ -4,13 +4,12 @@ package atomicfile
 
 import (
 	"bufio"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"syscall"
 )
 
 // WriteFile replaces the named file with data. See [Write].
@@ -23,46 +22,60 @@ func WriteFile(name string, data []byte) error {
 
 // Write replaces the named file with what fill writes. An existing file keeps
 // its permissions and, where the system allows, its owner; a symbolic link keeps
-// pointing at it. If fill fails, the file is untouched. A device or pipe, such as
-// /dev/stdout, is written in place.
+// pointing at it. If fill fails, the file is untouched. A device, a pipe and a
+// stream that is already open, such as /dev/stdout or the file behind it, are
+// written in place, after what they have been sent so far.
 func Write(name string, fill func(io.Writer) error) error {
-	if err := write(name, fill); err != nil {
-		// The path in the cause is the temporary file's, which means nothing to the user.
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return fmt.Errorf("write %s: %w", name, err)
+	d, err := find(name)
+	if err == nil && d.inPlace() {
+		err = d.stream(fill)
+	} else if err == nil {
+		err = d.replace(fill)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", name, cause(err))
 	}
 	return nil
 }
 
-func write(name string, fill func(io.Writer) error) error {
-	old, err := os.Stat(name)
-	exists := err == nil
-	if exists && !old.Mode().IsRegular() {
-		f, err := os.OpenFile(name, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		return buffered(f, fill)
+// cause drops an error's path, which may be a temporary file's.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
 	}
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		name = resolved
-	}
+	return err
+}
 
-	dir, base := filepath.Split(name)
-	f, err := os.OpenFile(dir+"."+base+"."+rand.Text()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+func (d Destination) stream(fill func(io.Writer) error) (err error) {
+	var f *os.File
+	switch d.fd {
+	case 1:
+		return buffered(os.Stdout, fill)
+	case 2:
+		return buffered(os.Stderr, fill)
+	case -1:
+		f, err = os.OpenFile(d.path, os.O_WRONLY, 0)
+	default:
+		f, err = openDescriptor(d.fd)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(buffered(f, fill), f.Close())
+}
+
+func (d Destination) replace(fill func(io.Writer) error) error {
+	f, err := d.createTemp()
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
 	defer f.Close()
-	if exists {
-		if err := f.Chmod(old.Mode().Perm()); err != nil {
+	if d.old != nil {
+		if err := f.Chmod(d.old.Mode().Perm()); err != nil {
 			return err
 		}
-		keepOwner(f, old)
+		keepOwner(f, d.old)
 	}
 	if err := buffered(f, fill); err != nil {
 		return err
@@ -70,7 +83,15 @@ func write(name string, fill func(io.Writer) error) error {
 	if err := errors.Join(f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), name)
+	if err := os.Rename(f.Name(), d.path); !errors.Is(err, syscall.EBUSY) {
+		return err
+	}
+	// A file that is mounted into a container can only be overwritten.
+	data, err := os.ReadFile(f.Name())
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(d.path, data, 0o666)
 }
 
 func buffered(w io.Writer, fill func(io.Writer) error) error {

@@ -113,7 +113,7 @@ func (e *engine) describeExit(ctx context.Context, cmd *exec.Cmd) string {
 		return ""
 	case e.relay == nil:
 		return fmt.Sprintf("the tests failed (%v)", cmd.ProcessState)
-	case e.relay.Ended(): // Ctrl-C is the ordinary way to end a server.
+	case e.relay.Ended(cmd.ProcessState): // Ctrl-C is the ordinary way to end a server.
 		return ""
 	}
 	return fmt.Sprintf("%s failed (%v)", filepath.Base(cmd.Path), cmd.ProcessState)

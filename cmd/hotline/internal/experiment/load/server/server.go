@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
-	"strings"
 )
 
 // A Command says how to start a server.
@@ -27,23 +25,20 @@ func (c Command) Name() string { return filepath.Base(c.Path) }
 type Server struct {
 	name    string
 	process *os.Process
-	// The output goes to a file, because a pipe that the busy generator was slow
-	// to read would hold the server up.
-	log    *os.File
-	exited chan struct{}
-	err    error // valid after exited
+	log     *log
+	exited  chan struct{}
+	err     error // valid after exited
 }
 
 // Start starts a server, with GOMAXPROCS set to procs if that is positive. The
 // caller must call [Server.Stop].
 func (c Command) Start(procs int) (*Server, error) {
-	log, err := os.CreateTemp("", "hotline-server")
+	log, err := newLog()
 	if err != nil {
 		return nil, err
 	}
-	os.Remove(log.Name()) // Windows refuses, and has it removed by Stop
 	cmd := exec.Command(c.Path, c.Args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.Dir, log, log, attributes()
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.Dir, log.appender, log.appender, attributes()
 	if procs > 0 {
 		cmd.Env = append(cmd.Environ(), "GOMAXPROCS="+strconv.Itoa(procs))
 	}
@@ -60,7 +55,7 @@ func (c Command) Start(procs int) (*Server, error) {
 		}
 	}()
 	if err := <-started; err != nil {
-		s.removeLog()
+		log.close()
 		return nil, err
 	}
 	s.process = cmd.Process
@@ -84,31 +79,12 @@ func (s *Server) Err() error {
 }
 
 // Output returns the last whole lines that the server has printed.
-func (s *Server) Output() string {
-	const most = 2 << 10
-	info, err := s.log.Stat()
-	if err != nil {
-		return ""
-	}
-	data, _ := io.ReadAll(io.NewSectionReader(s.log, max(0, info.Size()-most), most)) // a part will do
-	text := string(data)
-	if info.Size() > most {
-		_, text, _ = strings.Cut(text, "\n")
-	}
-	return strings.TrimSpace(text)
-}
+func (s *Server) Output() string { return s.log.tail() }
 
 // Stop asks the server to exit, kills what is left of it after a few seconds,
 // and waits for its end.
 func (s *Server) Stop() {
 	end(s.process)
 	<-s.exited
-	s.removeLog()
-}
-
-func (s *Server) removeLog() {
-	s.log.Close()
-	if runtime.GOOS == "windows" {
-		os.Remove(s.log.Name())
-	}
+	s.log.close()
 }

@@ -1,0 +1,6 @@
+//go:build !linux && !darwin && !windows
+
+package keeper
+
+// Enter does nothing on this system.
+func Enter() {}
