@@ -1,7 +1,5 @@
 package cli
 
-//go:generate go test -vet=off -run FlagReference -update-manual
-
 // commands lists hotline's commands in the order that "hotline help" shows.
 func commands() []*command {
 	return []*command{

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,22 +8,22 @@ import (
 	"slices"
 	"strings"
 	"testing"
-)
 
-var updateManual = flag.Bool("update-manual", false, "rewrite docs/flags.md from the commands' help")
+	"github.com/hotline-go/hotline/internal/testutil/golden"
+)
 
 const repository = "../../../.."
 
 func TestFlagReferenceIsCurrent(t *testing.T) {
 	path := filepath.Join(repository, "docs", "flags.md")
 	want := flagReference(t)
-	if *updateManual {
+	if golden.Updating() {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if readPage(t, path) != want {
-		t.Error("docs/flags.md is out of date; run: go generate ./cmd/hotline/internal/cli")
+		t.Error("docs/flags.md is out of date; run: go test ./cmd/hotline/internal/cli -run FlagReference -update")
 	}
 }
 
@@ -39,7 +38,7 @@ var (
 // commands share is described under the first of them.
 func flagReference(t *testing.T) string {
 	var page strings.Builder
-	page.WriteString("# Flags\n\n<!-- Generated from the help by: go generate ./cmd/hotline/internal/cli -->\n\n" +
+	page.WriteString("# Flags\n\n<!-- Generated from the help by: go test ./cmd/hotline/internal/cli -run FlagReference -update -->\n\n" +
 		"`hotline help COMMAND` prints these too, with examples.\n")
 	described := map[string]bool{}
 	var describe func(name string)
