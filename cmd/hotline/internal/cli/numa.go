@@ -151,11 +151,11 @@ reads /proc, and moves nothing.`,
 				if *duration <= 0 {
 					return usagef("-duration must be positive, not %v", *duration)
 				}
-				t, fsys, err := machine.Open("")
+				t, err := topology.Discover()
 				if err != nil {
 					return err
 				}
-				report, err := residency.Observe(ctx, fsys, t, pid, *duration)
+				report, err := residency.Observe(ctx, t, pid, *duration)
 				if err != nil {
 					return err
 				}

@@ -7,11 +7,12 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // Attach measures a running process for a time, or until it exits or ctx ends.
 func Attach(ctx context.Context, pid int, duration time.Duration, o Options) (*evidence.Recording, error) {
-	path, name, err := sample.Executable(pid)
+	path, name, err := proc.Executable(pid)
 	if err != nil {
 		return nil, err
 	}

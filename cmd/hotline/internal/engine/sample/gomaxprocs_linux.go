@@ -5,20 +5,22 @@ import (
 	"encoding/binary"
 	"os"
 	"slices"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // GOMAXPROCS reads a running Go program's setting from its memory, without
 // stopping it. It returns zero if the program is stripped or may not be read.
 func GOMAXPROCS(pid int) int {
-	file, err := elf.Open(procPath(pid, "exe"))
+	file, err := elf.Open(proc.Path(pid, "exe"))
 	if err != nil {
 		return 0
 	}
 	defer file.Close()
 	symbols, _ := file.Symbols()
 	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "runtime.gomaxprocs" })
-	entry, alive := entryPoint(pid)
-	memory, err := os.Open(procPath(pid, "mem"))
+	entry, alive := proc.EntryPoint(pid)
+	memory, err := os.Open(proc.Path(pid, "mem"))
 	if err != nil {
 		return 0
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/perf"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/isa"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // A timer takes snapshots of running threads.
@@ -79,7 +80,7 @@ func (s *Session) Run(ctx context.Context) (exited bool) {
 
 // running reports whether the process is alive and still runs the program.
 func (s *Session) running() bool {
-	now, err := os.Stat(procPath(s.pid, "exe"))
+	now, err := os.Stat(proc.Path(s.pid, "exe"))
 	if err != nil || s.executable == nil {
 		return false
 	}

@@ -26,9 +26,6 @@ func (p *Program) Launch(*exec.Cmd, Options) (*Session, error) { return nil, sup
 // Attach needs Linux.
 func (p *Program) Attach(int, Options) (*Session, error) { return nil, supported() }
 
-// Executable needs Linux.
-func Executable(int) (path, name string, err error) { return "", "", supported() }
-
 // Run does nothing.
 func (*Session) Run(context.Context) (exited bool) { return true }
 

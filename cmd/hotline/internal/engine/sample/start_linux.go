@@ -14,6 +14,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/ptrace"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/arm64"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -101,16 +102,16 @@ func (s *Session) open(pid int) {
 	} else if machine == nil {
 		s.blindSpots = append(s.blindSpots, "the machine's NUMA nodes and line size cannot be read from /sys")
 	}
-	entry, alive := entryPoint(pid)
+	entry, alive := proc.EntryPoint(pid)
 	if alive {
 		target.Bias = entry - s.program.code.File.ELF.Entry
-		s.executable, _ = os.Stat(procPath(pid, "exe"))
+		s.executable, _ = os.Stat(proc.Path(pid, "exe"))
 	}
 	var err error
-	if s.memoryFile, err = os.Open(procPath(pid, "mem")); err == nil {
+	if s.memoryFile, err = os.Open(proc.Path(pid, "mem")); err == nil {
 		target.Memory = goruntime.NewMemory(s.memoryFile)
 	} else if alive && s.running() {
-		s.blindSpots = append(s.blindSpots, "the process's memory cannot be read, so objects' bounds and sleeping goroutines are missing: "+traceCure())
+		s.blindSpots = append(s.blindSpots, "the process's memory cannot be read, so objects' bounds and sleeping goroutines are missing: "+proc.TraceCure())
 	}
 	s.collector = collect.New(target, s.opts.KeepTimeline)
 	if err := s.collector.RuntimeErr; err != nil {
@@ -127,7 +128,7 @@ func (s *Session) usePtrace() error {
 	if err == nil {
 		s.timer = timer
 	} else if s.running() {
-		return fmt.Errorf("nothing could be sampled, because ptrace is denied (%w): %s; or use -engine model", err, traceCure())
+		return fmt.Errorf("nothing could be sampled, because ptrace is denied (%w): %s; or use -engine model", err, proc.TraceCure())
 	}
 	return nil
 }

@@ -1,11 +1,8 @@
 package scale
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,10 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/exp/trace"
-
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/pprof/exectrace"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
@@ -42,7 +38,7 @@ func (w *sweeper) observe(ctx context.Context, v timing.Variant, values map[stri
 	log.summarize(res.Rounds[0][0].Wall, values)
 	if v.Benchmark == "" {
 		w.results.note("Scheduling delay needs an execution trace, which only a benchmark can be asked for.")
-	} else if err := addSchedulingDelay(traceFile, values); err != nil {
+	} else if err := addSchedulingDelay(ctx, traceFile, values); err != nil {
 		w.results.note(fmt.Sprintf("Scheduling delay is left out, because the execution trace could not be read (%v).", err))
 	}
 	return nil
@@ -83,71 +79,15 @@ func (g *gcLog) summarize(wall time.Duration, values map[string]float64) {
 }
 
 // addSchedulingDelay adds how long goroutines were runnable before they ran.
-func addSchedulingDelay(traceFile string, values map[string]float64) error {
+func addSchedulingDelay(ctx context.Context, traceFile string, values map[string]float64) error {
 	f, err := os.Open(traceFile)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	r, err := trace.NewReader(bufio.NewReader(f))
-	if err != nil {
-		return err
+	delay, err := exectrace.SchedulingDelay(ctx, f)
+	if delay.Count > 0 {
+		values[unitDelayP50], values[unitDelayP99] = float64(delay.Median), float64(delay.P99)
 	}
-	log := delayLog{ready: map[trace.GoID]trace.Time{}, own: map[trace.GoID]bool{}}
-	for {
-		e, err := r.ReadEvent()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if e.Kind() == trace.EventStateTransition {
-			log.add(e.Time(), e.StateTransition())
-		}
-	}
-	if len(log.delays) > 0 {
-		values[unitDelayP50], values[unitDelayP99] = float64(stats.Quantile(log.delays, 0.5)), float64(stats.Quantile(log.delays, 0.99))
-	}
-	return nil
-}
-
-// A delayLog collects the scheduling delays of the program's own goroutines.
-// The collector's workers would swamp them, and never wait in a run queue.
-type delayLog struct {
-	delays []time.Duration
-	ready  map[trace.GoID]trace.Time
-	own    map[trace.GoID]bool
-}
-
-func (d *delayLog) add(at trace.Time, change trace.StateTransition) {
-	if change.Resource.Kind != trace.ResourceGoroutine {
-		return
-	}
-	id := change.Resource.Goroutine()
-	if _, known := d.own[id]; !known {
-		for frame := range change.Stack.Frames() { // the last is where it started
-			d.own[id] = !strings.HasPrefix(frame.Func, "runtime.") && !strings.HasPrefix(frame.Func, "runtime/")
-		}
-	}
-	since, waiting := d.ready[id]
-	switch from, to := change.Goroutine(); {
-	case to == trace.GoRunnable && from != to && d.own[id] && !forcesGC(change.Stack):
-		d.ready[id] = at
-	case to == trace.GoRunning && waiting:
-		d.delays = append(d.delays, at.Sub(since))
-		delete(d.ready, id)
-	case to == trace.GoNotExist:
-		delete(d.own, id)
-	}
-}
-
-// forcesGC reports whether a stack is in runtime.GC, which the testing package
-// calls before each run and which yields thousands of times as it sweeps.
-func forcesGC(stack trace.Stack) bool {
-	for frame := range stack.Frames() {
-		if !strings.HasPrefix(frame.Func, "runtime.") || frame.Func == "runtime.GC" {
-			return frame.Func == "runtime.GC"
-		}
-	}
-	return false
+	return err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/internal/tune/control"
 	"github.com/hotline-go/hotline/internal/tune/signals"
@@ -35,7 +35,7 @@ type Advice struct {
 // Advise watches a Go process for a while, and changes nothing. If ctx ends
 // first, it advises on what it has seen.
 func Advise(ctx context.Context, pid int, length time.Duration, useBPF bool, log *slog.Logger) (Advice, error) {
-	exe, name, err := sample.Executable(pid)
+	exe, name, err := proc.Executable(pid)
 	if err != nil {
 		return Advice{}, err
 	}
@@ -44,11 +44,11 @@ func Advise(ctx context.Context, pid int, length time.Duration, useBPF bool, log
 	} else if err != nil {
 		return Advice{}, fmt.Errorf("process %d (%s) is not a Go program", pid, terminal.Printable(name))
 	}
-	proc, err := procfs.Host()
+	host, err := procfs.Host()
 	if err != nil {
 		return Advice{}, err
 	}
-	g := gauge{proc: proc, pid: pid}
+	g := gauge{proc: host, pid: pid}
 	defer g.close()
 	if useBPF {
 		if g.tracer, err = trace(pid); err != nil {

@@ -157,7 +157,7 @@ func (e *exam) numaBalancing() Check {
 	if len(machine.Nodes) < 2 {
 		return check(name, OK, "there is one NUMA node")
 	}
-	mode, _ := e.sysctl("kernel.numa_balancing")
+	mode, _ := e.setting("kernel.numa_balancing")
 	on := mode&1 != 0 // the next bit is for memory tiers
 	nodes := machine.NodesOf(e.limits.CPUs)
 	spans := nodes.Len() > 1

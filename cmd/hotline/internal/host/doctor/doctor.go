@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"strconv"
-	"strings"
 
 	"github.com/hotline-go/hotline/topology"
 )
@@ -47,8 +45,9 @@ type Report struct {
 
 // An exam holds all that the checks look at, so that they are pure.
 type exam struct {
-	root fs.FS // stands for /
+	root fs.FS // stands for /, where the topology and the cgroups are read
 	pid  int   // zero for a program started from here
+	system
 	probes
 	program program
 
@@ -67,10 +66,10 @@ func Examine(ctx context.Context, pid int, dir string) (*Report, error) {
 		sample := Check{"sample", Unavailable, "the sampling engine needs Linux", []string{"use -engine model"}}
 		return &Report{Schema: 1, Engines: []Check{sample, e.modelEngine()}, Settings: []Check{e.containerAwareness()}}, nil
 	}
-	e := &exam{root: os.DirFS("/"), pid: pid}
+	e := &exam{root: os.DirFS("/"), pid: pid, system: readSystem(pid)}
 	if pid == 0 {
 		e.program = moduleProgram(dir)
-	} else if _, err := fs.Stat(e.root, e.proc("stat")); err != nil {
+	} else if e.process.PID == 0 {
 		return nil, fmt.Errorf("there is no process %d (one in a container has another PID outside it)", pid)
 	} else {
 		e.program = runningProgram(pid)
@@ -91,46 +90,9 @@ func (e *exam) report() *Report {
 		},
 	}
 	if e.pid != 0 {
-		r.Program = e.text(e.proc("comm"))
+		r.Program = e.process.Name
 	}
 	return r
-}
-
-// proc returns the name of one of the process's files in /proc.
-func (e *exam) proc(name string) string {
-	if e.pid == 0 {
-		return "proc/self/" + name
-	}
-	return fmt.Sprintf("proc/%d/%s", e.pid, name)
-}
-
-// text returns a file's content, or "" if it cannot be read.
-func (e *exam) text(name string) string {
-	data, _ := fs.ReadFile(e.root, name)
-	return strings.TrimSpace(string(data))
-}
-
-// sysctl returns a setting's first number.
-func (e *exam) sysctl(name string) (int, bool) {
-	return number(strings.Fields(e.text("proc/sys/"+strings.ReplaceAll(name, ".", "/"))), 0)
-}
-
-// row returns the words after a prefix on the first line that starts with it.
-func row(text, prefix string) []string {
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(line, prefix); ok {
-			return strings.Fields(rest)
-		}
-	}
-	return nil
-}
-
-func number(words []string, i int) (int, bool) {
-	if i < 0 || i >= len(words) {
-		return 0, false
-	}
-	n, err := strconv.Atoi(words[i])
-	return n, err == nil
 }
 
 func check(name string, status Status, format string, args ...any) Check {

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
 	"github.com/hotline-go/hotline/internal/machinetest"
 )
@@ -20,21 +22,38 @@ const status = "Uid:\t1000\t1000\t1000\t1000\nCpus_allowed_list:\t0-7\nMems_allo
 func healthy(files ...string) *exam {
 	const mounts = "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n"
 	root := machinetest.Server(2, 4, 1,
-		"proc/self/status", status, "proc/7/status", status, "proc/7/task/7/status", status, "proc/7/comm", "web\x1b[2J",
+		"proc/self/status", status, "proc/7/status", status, "proc/7/task/7/status", status,
 		"proc/self/mountinfo", mounts, "proc/7/mountinfo", mounts, "proc/7/cgroup", "0::/shop/web",
 		"sys/fs/cgroup/cgroup.controllers", "cpu", "sys/fs/cgroup/shop/cpu.max", "max 100000", "sys/fs/cgroup/shop/web/cpu.max", "max 100000",
-		"sys/fs/cgroup/shop/cpu.stat", "nr_periods 100\nnr_throttled 0", "sys/fs/cgroup/shop/web/cpu.stat", "nr_periods 100\nnr_throttled 1",
-		"proc/sys/kernel/perf_event_paranoid", "2", "proc/sys/kernel/numa_balancing", "1",
-		"proc/7/limits", "Limit Soft Hard Units\nMax open files 65535 65536 files", "proc/7/fd/0", "",
-		"proc/sys/net/core/somaxconn", "4096", "proc/7/net/netstat", "TcpExt: TW ListenOverflows\nTcpExt: 9 0\nIpExt: X\nIpExt: 5",
-		"proc/sys/net/ipv4/ip_local_port_range", "32768\t60999", "proc/sys/net/ipv4/tcp_tw_reuse", "2",
-		"proc/7/net/sockstat", "sockets: used 5\nTCP: inuse 4 orphan 0 tw 12 alloc 4")
-	for _, pid := range []string{"self", "7"} {
-		root["proc/"+pid+"/ns/net"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("net:[1]")}
+		"sys/fs/cgroup/shop/cpu.stat", "nr_periods 100\nnr_throttled 0", "sys/fs/cgroup/shop/web/cpu.stat", "nr_periods 100\nnr_throttled 1")
+	settings := map[string][]int{
+		"kernel.perf_event_paranoid": {2}, "kernel.numa_balancing": {1}, "net.core.somaxconn": {4096},
+		"net.ipv4.ip_local_port_range": {32768, 60999}, "net.ipv4.tcp_tw_reuse": {2},
 	}
+	user := procfs.ProcStatus{Name: "web\x1b[2J", UIDs: [4]uint64{1000}}
 	return &exam{
 		root: machinetest.Put(root, files...), pid: 7,
+		system: system{
+			sysctl: func(name string) []int { return settings[name] },
+			self:   user, process: user, ownNetwork: 1, network: 1, fileLimit: 65535, open: 1, waiting: 12,
+		},
 		probes: probes{toolchain: toolchain{version: "go1.26.8"}}, program: program{source: "its binary", release: "go1.26.8"},
+	}
+}
+
+// set returns a change that gives a kernel setting some values, and then makes other changes.
+func set(name string, values []int, others ...func(*exam)) func(*exam) {
+	return func(e *exam) {
+		before := e.sysctl
+		e.sysctl = func(asked string) []int {
+			if asked == name {
+				return values
+			}
+			return before(asked)
+		}
+		for _, change := range others {
+			change(e)
+		}
 	}
 }
 
@@ -62,7 +81,7 @@ func TestHealthy(t *testing.T) {
 }
 
 func TestMaskedMachineIsNeverOK(t *testing.T) {
-	e := &exam{root: fstest.MapFS{}, program: program{err: errors.New("no go.mod")}}
+	e := &exam{root: fstest.MapFS{}, system: system{sysctl: func(string) []int { return nil }}, program: program{err: errors.New("no go.mod")}}
 	for _, c := range e.report().Settings {
 		wantCheck(t, c, Unknown, "")
 	}
@@ -71,9 +90,10 @@ func TestMaskedMachineIsNeverOK(t *testing.T) {
 func TestFaults(t *testing.T) {
 	const (
 		ownQuota, parentQuota = "sys/fs/cgroup/shop/web/cpu.max", "sys/fs/cgroup/shop/cpu.max"
-		yama, manyWaiting     = "proc/sys/kernel/yama/ptrace_scope", "TCP: inuse 4 orphan 0 tw 20000"
+		yama                  = "kernel.yama.ptrace_scope"
 	)
 	denyPerf := func(e *exam) { e.perf = fs.ErrPermission }
+	manyWaiting := func(e *exam) { e.waiting = 20000 }
 	denyAccess := func(e *exam) { e.access = fs.ErrPermission }
 	oldModule := func(e *exam) { e.program.godebug = "containermaxprocs=0,updatemaxprocs=0" }
 	on := func(cpus, nodes string) []string {
@@ -87,13 +107,13 @@ func TestFaults(t *testing.T) {
 		status Status
 		says   string
 	}{
-		{"perf", []string{"proc/sys/kernel/perf_event_paranoid", "4"}, denyPerf, Unavailable, "sudo sysctl kernel.perf_event_paranoid=2"},
-		{"perf", []string{"proc/self/status", status + "Seccomp:\t2"}, denyPerf, Unavailable, "filter | docker run --cap-add PERFMON"},
-		{"perf", []string{yama, "1"}, denyAccess, Unavailable, "sudo hotline attach 7 | sudo sysctl kernel.yama.ptrace_scope=0"},
+		{"perf", nil, set("kernel.perf_event_paranoid", []int{4}, denyPerf), Unavailable, "sudo sysctl kernel.perf_event_paranoid=2"},
+		{"perf", nil, func(e *exam) { e.perf, e.confined = fs.ErrPermission, true }, Unavailable, "filter | docker run --cap-add PERFMON"},
+		{"perf", nil, set(yama, []int{1}, denyAccess), Unavailable, "sudo hotline attach 7 | sudo sysctl kernel.yama.ptrace_scope=0"},
 		{"watchpoints", nil, denyPerf, Unavailable, "samples alone"},
-		{"ptrace", []string{yama, "2"}, nil, Unavailable, "ptrace_scope=1"},
-		{"ptrace", []string{yama, "2", "proc/self/status", status + "CapEff:\t0000000000080000"}, nil, OK, ""},
-		{"ptrace", []string{yama, "3"}, nil, Unavailable, "reboot"},
+		{"ptrace", nil, set(yama, []int{2}), Unavailable, "ptrace_scope=1"},
+		{"ptrace", nil, set(yama, []int{2}, func(e *exam) { e.self.CapEff = 0x80000 }), OK, ""},
+		{"ptrace", nil, set(yama, []int{3}), Unavailable, "reboot"},
 		{"model", nil, func(e *exam) { e.toolchain.version = "go1.24.9" }, Unavailable, "GOTOOLCHAIN"},
 		{"model", nil, func(e *exam) { e.toolchain.version = "go1.27rc1" }, OK, ""},
 		{"ebpf", nil, func(e *exam) { e.ebpf = fs.ErrPermission }, Unavailable, "as root"},
@@ -116,17 +136,17 @@ func TestFaults(t *testing.T) {
 		}, OK, ""},
 		{"throttling", []string{ownQuota, "400000 100000", parentQuota, "400000 100000", "sys/fs/cgroup/shop/cpu.stat", "nr_periods 10\nnr_throttled 4"},
 			nil, Warning, "/shop has been stopped in 4 of 10"},
-		{"numa-balancing", []string{"proc/sys/kernel/numa_balancing", "0"}, nil, Warning, "numa_balancing=1"},
+		{"numa-balancing", nil, set("kernel.numa_balancing", []int{0}), Warning, "numa_balancing=1"},
 		{"numa-balancing", on("4-7", "1"), nil, Warning, "numa_balancing=0"},
 		{"numa-balancing", on("4-7", "0-1"), nil, OK, "on"},
 
-		{"open-files", []string{"proc/7/limits", "Max open files 1023 1024 files"}, nil, Warning, "prlimit --pid 7 --nofile=65536"},
-		{"accept-queue", []string{"proc/sys/net/core/somaxconn", "128"}, nil, Warning, "somaxconn=4096"},
-		{"accept-queue", []string{"proc/7/net/netstat", "TcpExt: TW ListenOverflows\nTcpExt: 0 31"}, nil, Warning, "overflowed 31 times"},
-		{"accept-queue", nil, func(e *exam) { e.root.(fstest.MapFS)["proc/7/ns/net"].Data = []byte("net:[2]") }, Unknown, "nsenter --target 7 --net"},
-		{"ports", []string{"proc/sys/net/ipv4/ip_local_port_range", "60000 60999"}, nil, Warning, "1000 for outgoing"},
-		{"time-wait", []string{"proc/7/net/sockstat", manyWaiting}, nil, Warning, "tcp_tw_reuse=1"},
-		{"time-wait", []string{"proc/7/net/sockstat", manyWaiting, "proc/sys/net/ipv4/tcp_tw_reuse", "1"}, nil, OK, "20000 sockets"},
+		{"open-files", nil, func(e *exam) { e.fileLimit = 1023 }, Warning, "prlimit --pid 7 --nofile=65536"},
+		{"accept-queue", nil, set("net.core.somaxconn", []int{128}), Warning, "somaxconn=4096"},
+		{"accept-queue", nil, func(e *exam) { e.overflows = 31 }, Warning, "overflowed 31 times"},
+		{"accept-queue", nil, func(e *exam) { e.network = 2 }, Unknown, "nsenter --target 7 --net"},
+		{"ports", nil, set("net.ipv4.ip_local_port_range", []int{60000, 60999}), Warning, "1000 for outgoing"},
+		{"time-wait", nil, manyWaiting, Warning, "tcp_tw_reuse=1"},
+		{"time-wait", nil, set("net.ipv4.tcp_tw_reuse", []int{1}, manyWaiting), OK, "20000 sockets"},
 	} {
 		e := healthy(c.files...)
 		if c.change != nil {
@@ -168,12 +188,10 @@ func TestModules(t *testing.T) {
 	}
 }
 
-func FuzzFiles(f *testing.F) {
-	f.Add("TcpExt: ListenOverflows\nTcpExt:")
-	f.Add("TCP: tw\nMax open files")
+func FuzzModule(f *testing.F) {
+	f.Add("module m\ngo 1.24\ngodebug default=go1.23\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		e := healthy("proc/7/limits", text, "proc/7/net/netstat", text, "proc/7/net/sockstat", text,
-			"proc/self/status", text, "proc/sys/net/ipv4/ip_local_port_range", text)
+		e := healthy()
 		e.program.err = e.program.parseModule([]byte(text))
 		for _, c := range e.report().Settings {
 			if c.Status == "" || c.Detail == "" {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
@@ -22,6 +21,7 @@ type probes struct {
 	access     error // opening the process's memory
 	ebpf       error
 	counters   error
+	confined   bool // a seccomp filter, such as a container's, is on hotline
 	toolchain  toolchain
 	procs      int // the process's GOMAXPROCS, or zero if it could not be read
 }
@@ -41,12 +41,6 @@ func probeToolchain(ctx context.Context) toolchain {
 	return toolchain{name, err}
 }
 
-// confined reports whether a seccomp filter, such as a container's, is on hotline.
-func (e *exam) confined() bool {
-	mode, _ := number(row(e.text("proc/self/status"), "Seccomp:"), 0)
-	return mode != 0
-}
-
 func (c Check) cureInContainer(capabilities ...string) Check {
 	return c.cure("docker run --cap-add %s", strings.Join(capabilities, " --cap-add ")).
 		cure("in Kubernetes: securityContext.capabilities.add: [%s]", strings.Join(capabilities, ", "))
@@ -54,7 +48,7 @@ func (c Check) cureInContainer(capabilities ...string) Check {
 
 func (e *exam) perfEngine() Check {
 	const name = "perf"
-	paranoid, _ := e.sysctl("kernel.perf_event_paranoid")
+	paranoid, _ := e.setting("kernel.perf_event_paranoid")
 	switch {
 	case e.perf == nil && e.access != nil:
 		return e.cureAccess(check(name, Unavailable, "test and run can sample, but attach may not read process %d", e.pid))
@@ -69,7 +63,7 @@ func (e *exam) perfEngine() Check {
 		c = check(name, Unavailable, "perf events are denied: kernel.perf_event_paranoid is %d", paranoid).
 			cure("sudo sysctl kernel.perf_event_paranoid=2")
 	}
-	if e.confined() {
+	if e.confined {
 		c.Detail += ", under a seccomp filter"
 		return c.cureInContainer("PERFMON")
 	}
@@ -78,9 +72,8 @@ func (e *exam) perfEngine() Check {
 
 // cureAccess adds the cures for being denied the process's memory.
 func (e *exam) cureAccess(c Check) Check {
-	scope, _ := e.sysctl("kernel.yama.ptrace_scope")
-	owner, _ := number(row(e.text(e.proc("status")), "Uid:"), 0)
-	self, _ := number(row(e.text("proc/self/status"), "Uid:"), 0)
+	scope, _ := e.setting("kernel.yama.ptrace_scope")
+	owner, self := e.process.UIDs[0], e.self.UIDs[0]
 	if scope >= 3 {
 		return c.cure("kernel.yama.ptrace_scope is 3, which lasts until a reboot: lower it in /etc/sysctl.d, or use hotline run")
 	}
@@ -90,7 +83,7 @@ func (e *exam) cureAccess(c Check) Check {
 	if owner == self && scope > 0 {
 		c = c.cure("sudo sysctl kernel.yama.ptrace_scope=0")
 	}
-	if e.confined() || self == 0 {
+	if e.confined || self == 0 {
 		c = c.cureInContainer("SYS_PTRACE")
 	}
 	return c
@@ -109,7 +102,7 @@ func (e *exam) watchpoints() Check {
 
 func (e *exam) ptraceEngine() Check {
 	const name = "ptrace"
-	scope, _ := e.sysctl("kernel.yama.ptrace_scope")
+	scope, _ := e.setting("kernel.yama.ptrace_scope")
 	switch {
 	case e.ptrace != nil:
 		return check(name, Unavailable, "the system call is refused (%v)", e.ptrace).cureInContainer("SYS_PTRACE")
@@ -125,8 +118,7 @@ func (e *exam) ptraceEngine() Check {
 
 func (e *exam) mayTraceAnyone() bool {
 	const capSysPtrace = 19
-	effective, _ := strconv.ParseUint(strings.Join(row(e.text("proc/self/status"), "CapEff:"), ""), 16, 64)
-	return effective&(1<<capSysPtrace) != 0
+	return e.self.CapEff&(1<<capSysPtrace) != 0
 }
 
 func (e *exam) modelEngine() Check {
@@ -151,7 +143,7 @@ func (e *exam) runQueueTracing() Check {
 		return check(name, Unavailable, "%v; %s", e.ebpf, instead)
 	}
 	c := check(name, Unavailable, "denied; %s", instead)
-	if e.confined() {
+	if e.confined {
 		return c.cureInContainer("BPF", "PERFMON")
 	}
 	return c.cure("run hotline as root")

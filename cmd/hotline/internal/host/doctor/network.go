@@ -1,11 +1,5 @@
 package doctor
 
-import (
-	"io/fs"
-	"slices"
-	"strings"
-)
-
 const (
 	// A server with one descriptor for each client soon needs more than this.
 	fewFiles = 8192
@@ -20,16 +14,15 @@ func (e *exam) openFiles() Check {
 	const name = "open-files"
 	// A Go program raises its soft limit to the hard one as it starts, and so
 	// has hotline.
-	limit, ok := number(row(e.text(e.proc("limits")), "Max open files"), 0)
-	if !ok {
-		return check(name, Unknown, "/%s cannot be read", e.proc("limits"))
+	limit := e.fileLimit
+	if limit == 0 {
+		return check(name, Unknown, "the limit cannot be read from /proc")
 	}
 	c := check(name, OK, "the limit is %d", limit)
-	open, err := fs.ReadDir(e.root, e.proc("fd"))
-	if err == nil && e.pid != 0 {
-		c = check(name, OK, "%d open, of a limit of %d", len(open), limit)
+	if e.open > 0 && e.pid != 0 {
+		c = check(name, OK, "%d open, of a limit of %d", e.open, limit)
 	}
-	if limit >= fewFiles && len(open) < limit/5*4 {
+	if limit >= fewFiles && e.open < limit/5*4 {
 		return c
 	}
 	c, wanted := c.warn("at the limit, Accept and Dial fail"), max(65536, 2*limit)
@@ -42,13 +35,11 @@ func (e *exam) openFiles() Check {
 // otherNetwork returns an Unknown check if the process has a network namespace
 // of its own, because /proc/sys/net shows only the reader's.
 func (e *exam) otherNetwork(name string) (Check, bool) {
-	own, _ := fs.ReadLink(e.root, "proc/self/ns/net")
-	theirs, err := fs.ReadLink(e.root, e.proc("ns/net"))
 	c := check(name, Unknown, "process %d has a network namespace of its own", e.pid)
-	if err != nil {
+	if e.network == 0 {
 		c = check(name, Unknown, "the network namespace of process %d cannot be read", e.pid)
 	}
-	return c.cure("sudo nsenter --target %d --net hotline doctor %[1]d", e.pid), e.pid != 0 && own != theirs
+	return c.cure("sudo nsenter --target %d --net hotline doctor %[1]d", e.pid), e.pid != 0 && e.ownNetwork != e.network
 }
 
 func (e *exam) acceptQueue() Check {
@@ -56,18 +47,15 @@ func (e *exam) acceptQueue() Check {
 	if c, other := e.otherNetwork(name); other {
 		return c
 	}
-	length, ok := e.sysctl("net.core.somaxconn")
+	length, ok := e.setting("net.core.somaxconn")
 	if !ok {
 		return check(name, Unknown, "net.core.somaxconn cannot be read")
 	}
-	// The file has a line of names, and then a line of values.
-	names, values, _ := strings.Cut(e.text(e.proc("net/netstat")), "\n")
-	overflows, _ := number(strings.Fields(values), slices.Index(strings.Fields(names), "ListenOverflows"))
-	c := check(name, OK, "net.core.somaxconn is %d, and this network's listeners have overflowed %d times", length, overflows)
+	c := check(name, OK, "net.core.somaxconn is %d, and this network's listeners have overflowed %d times", length, e.overflows)
 	switch {
 	case length < shortQueue:
 		c = c.warn("a burst of connections is dropped, and each client waits a second")
-	case overflows > 0:
+	case e.overflows > 0:
 		c = c.warn("those clients waited a second or more")
 	default:
 		return c
@@ -78,14 +66,11 @@ func (e *exam) acceptQueue() Check {
 // portUse returns the size of the range for outgoing connections, and the
 // sockets in TIME_WAIT.
 func (e *exam) portUse() (ports, waiting int, ok bool) {
-	bounds := strings.Fields(e.text("proc/sys/net/ipv4/ip_local_port_range"))
-	low, _ := number(bounds, 0)
-	high, ok := number(bounds, 1)
-	tcp := row(e.text(e.proc("net/sockstat")), "TCP:")
-	if i := slices.Index(tcp, "tw"); i >= 0 {
-		waiting, _ = number(tcp, i+1)
+	bounds := e.sysctl("net.ipv4.ip_local_port_range")
+	if len(bounds) != 2 {
+		return 0, e.waiting, false
 	}
-	return high - low + 1, waiting, ok
+	return bounds[1] - bounds[0] + 1, e.waiting, true
 }
 
 func (e *exam) ports() Check {
@@ -110,12 +95,12 @@ func (e *exam) timeWait() Check {
 	if c, other := e.otherNetwork(name); other {
 		return c
 	}
-	reuse, ok := e.sysctl("net.ipv4.tcp_tw_reuse")
+	reuse, ok := e.setting("net.ipv4.tcp_tw_reuse")
 	if !ok {
 		return check(name, Unknown, "net.ipv4.tcp_tw_reuse cannot be read")
 	}
 	mode := map[int]string{0: "off", 1: "on", 2: "on for loopback only"}[reuse]
-	if stamps, ok := e.sysctl("net.ipv4.tcp_timestamps"); ok && stamps == 0 {
+	if stamps, ok := e.setting("net.ipv4.tcp_timestamps"); ok && stamps == 0 {
 		mode = "off, for want of TCP timestamps"
 	}
 	ports, waiting, _ := e.portUse()

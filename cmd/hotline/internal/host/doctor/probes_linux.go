@@ -8,11 +8,13 @@ import (
 	"runtime"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/arm64"
-	"golang.org/x/sys/unix"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // probeMachine tries each facility on hotline itself. The process is only read:
@@ -28,6 +30,8 @@ func probeMachine(pid int) probes {
 		}),
 		counters: counters.Check(),
 	}
+	mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0) // -1 in a kernel without seccomp
+	p.confined = mode > 0
 	if runtime.GOARCH == "arm64" && arm64.Arch.Watchpoints == 0 {
 		p.watchpoint = errors.New("this processor has no LSE atomics, and a watchpoint would stall an LL/SC loop")
 	}
@@ -41,7 +45,7 @@ func probeMachine(pid int) probes {
 	}
 	if pid != 0 {
 		p.procs = sample.GOMAXPROCS(pid)
-		if mem, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid)); err == nil {
+		if mem, err := os.Open(proc.Path(pid, "mem")); err == nil {
 			mem.Close()
 		} else if errors.Is(err, fs.ErrPermission) {
 			p.access = err

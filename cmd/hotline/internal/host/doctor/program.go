@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // A program is what is known of how a Go program chooses its GOMAXPROCS.
@@ -51,9 +53,8 @@ func setting(godebug, key string) string {
 
 func runningProgram(pid int) program {
 	p := program{source: "its binary"}
-	env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-	p.env = strings.Split(string(env), "\x00")
-	info, err := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", pid))
+	p.env, _ = proc.Environ(pid)
+	info, err := buildinfo.ReadFile(proc.Path(pid, "exe"))
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		p.err = fmt.Errorf("process %d is another user's: run doctor as that user or as root", pid)

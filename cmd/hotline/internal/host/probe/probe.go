@@ -6,10 +6,8 @@
 package probe
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -129,17 +127,6 @@ func (p *prober) note(format string, args ...any) {
 func (p *prober) timeEach(ctx context.Context, n int, ideal time.Duration) time.Duration {
 	end, _ := ctx.Deadline()
 	return min(ideal/p.hurry, time.Until(end)*2/3/time.Duration(max(n, 1)))
-}
-
-// isVirtual reports whether the processor admits to a hypervisor, as x86 does.
-func isVirtual() bool {
-	f, err := os.Open("/proc/cpuinfo")
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	first, _ := io.ReadAll(io.LimitReader(f, 4096))
-	return bytes.Contains(first, []byte(" hypervisor"))
 }
 
 // watchLostTime returns a function that gives the share of the time since in

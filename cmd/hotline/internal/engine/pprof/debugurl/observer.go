@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/pprof/profiles"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 const (
@@ -117,8 +117,8 @@ func (o *Observer) checkIdentity(ctx context.Context, pid int) error {
 		theirs, err = io.ReadAll(io.LimitReader(r, 4096))
 		return err
 	})
-	ours, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	if err == nil && len(ours) > 0 && len(theirs) > 0 && programName(ours) != programName(theirs) {
+	ours, _ := proc.CommandLine(pid)
+	if err == nil && len(ours) > 0 && len(theirs) > 0 && path.Base(ours[0]) != programName(theirs) {
 		return fmt.Errorf("%s is served by a different program from process %d: give that process's own address", o.service, pid)
 	}
 	return nil

@@ -47,37 +47,57 @@ type Options struct {
 
 // Read sums up the trace in r as run.Trace. After an error, run is as it was.
 func Read(ctx context.Context, r io.Reader, run *evidence.Run, opts Options) error {
+	s, err := follow(ctx, r, opts)
+	if err == nil {
+		run.Trace = s.summary(&run.Symbols)
+	}
+	return err
+}
+
+// SchedulingDelay returns how long the program's own goroutines were runnable
+// before they ran, in the last round of the benchmark that was traced. It covers
+// those that were woken and those that were preempted.
+func SchedulingDelay(ctx context.Context, r io.Reader) (evidence.Latency, error) {
+	s, err := follow(ctx, r, Options{LastRound: true})
+	if err != nil {
+		return evidence.Latency{}, err
+	}
+	s.queued.merge(&s.preempted)
+	return s.queued.latency(), nil
+}
+
+// follow returns the state at the end of the trace.
+func follow(ctx context.Context, r io.Reader, opts Options) (*state, error) {
 	source := &meter{r: r}
 	in := bufio.NewReaderSize(source, 64<<10)
 	head, err := in.Peek(HeaderSize)
 	if source.err != nil {
-		return source.err
+		return nil, source.err
 	}
 	m := header.FindSubmatch(head)
 	if m == nil {
-		return errors.New("not a Go execution trace")
+		return nil, errors.New("not a Go execution trace")
 	}
 	if err != nil {
-		return damaged(err)
+		return nil, damaged(err)
 	}
 	format, _ := strconv.Atoi(string(m[1]))
 	if format < oldestFormat {
-		return fmt.Errorf("the execution trace is in the format of Go 1.%d, which cannot be streamed: record it with Go 1.%d or later", format, oldestFormat)
+		return nil, fmt.Errorf("the execution trace is in the format of Go 1.%d, which cannot be streamed: record it with Go 1.%d or later", format, oldestFormat)
 	}
 	events, err := trace.NewReader(in)
 	if err != nil {
-		return fmt.Errorf("the execution trace is in the format of Go 1.%d, which this hotline does not know: open it with a newer hotline", format)
+		return nil, fmt.Errorf("the execution trace is in the format of Go 1.%d, which this hotline does not know: open it with a newer hotline", format)
 	}
 
 	s := newState(opts)
 	if err := s.consume(ctx, events, source); err != nil {
-		return err
+		return nil, err
 	}
 	if s.procs == 0 {
-		return damaged(io.ErrUnexpectedEOF)
+		return nil, damaged(io.ErrUnexpectedEOF)
 	}
-	run.Trace = s.summary(&run.Symbols)
-	return nil
+	return s, nil
 }
 
 func (s *state) consume(ctx context.Context, events *trace.Reader, source *meter) (err error) {

@@ -78,6 +78,15 @@ func (h *histogram) add(d time.Duration) {
 	h.max = max(h.max, d)
 }
 
+func (h *histogram) merge(other *histogram) {
+	for i, n := range other.buckets {
+		h.buckets[i] += n
+	}
+	h.count += other.count
+	h.total += other.total
+	h.max = max(h.max, other.max)
+}
+
 // quantile returns the middle of the bucket that holds the q-quantile.
 func (h *histogram) quantile(q float64) time.Duration {
 	var seen int64

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // ErrLockedMemory is the error of a ring that exceeds the user's allowance.
@@ -16,9 +16,7 @@ var ErrLockedMemory = errors.New("cannot map a perf ring")
 // Denial explains an error that means perf events cannot be used here, and
 // gives the cure. It returns "" for any other error.
 func Denial(err error) string {
-	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
-	paranoid, _ := strconv.Atoi(strings.TrimSpace(string(setting)))
-	return denial(err, paranoid)
+	return denial(err, proc.Setting("kernel.perf_event_paranoid"))
 }
 
 func denial(err error, paranoid int) string {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load/server"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // holdWithin bounds the opening of idle connections.
@@ -45,6 +45,6 @@ func (s *sweep) weighIdle(ctx context.Context, amount float64) (err error) {
 
 // resident returns the server's resident bytes, or zero if they are unknown.
 func (s *sweep) resident() int64 {
-	bytes, _ := server.Resident(proc, s.pid)
+	bytes, _ := proc.Resident(s.pid)
 	return bytes
 }

@@ -6,21 +6,18 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"os"
 	"strconv"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load/server"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 	"github.com/hotline-go/hotline/internal/procfs"
 )
 
 // startWithin is how long a server that hotline starts has to give a good response.
 const startWithin = 30 * time.Second
-
-var proc = os.DirFS("/proc")
 
 // withServer calls f once the server answers. If it starts the server, it also
 // ends it, and ends f's context should the server exit first.
@@ -109,5 +106,5 @@ func (s *sweep) findRunning(ctx context.Context) (err error) {
 func (s *sweep) listener(pid int) int {
 	_, text, _ := net.SplitHostPort(s.Target.Address()) // the target has checked it
 	port, _ := strconv.Atoi(text)
-	return server.Listener(proc, pid, port)
+	return proc.Listener(pid, port)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load/server"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 // A rig is a plan that starts the test server.
@@ -48,7 +49,7 @@ func (r *rig) started() (procs, alive []int) {
 		var pid, n int
 		_, _ = fmt.Sscan(line, &pid, &n)
 		procs = append(procs, n)
-		if bytes, _ := server.Resident(proc, pid); bytes > 0 {
+		if bytes, _ := proc.Resident(pid); bytes > 0 {
 			alive = append(alive, pid)
 		}
 	}

@@ -1,12 +1,10 @@
 package residency
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A mapping is one line of numa_maps.
@@ -59,23 +57,4 @@ func parseMapping(line string) (mapping, error) {
 		m.bytes[node] *= pageSize
 	}
 	return m, nil
-}
-
-// A thread is what a task's stat file says.
-type thread struct {
-	ran time.Duration
-	cpu int // where it last ran
-}
-
-func parseThread(stat string) (thread, error) {
-	const utime, stime, processor = 11, 12, 36 // counted from the field after the name
-	const tick = 10 * time.Millisecond
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= processor {
-		return thread{}, errors.New("too few fields")
-	}
-	user, err1 := strconv.ParseInt(fields[utime], 10, 64)
-	system, err2 := strconv.ParseInt(fields[stime], 10, 64)
-	cpu, err3 := strconv.Atoi(fields[processor])
-	return thread{time.Duration(user+system) * tick, cpu}, errors.Join(err1, err2, err3)
 }

@@ -8,11 +8,16 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -47,16 +52,32 @@ type Node struct {
 	Threads    int     `json:"threads"` // that last ran here
 }
 
-// Observe watches the process pid for d. fsys is the root of the machine t.
-func Observe(ctx context.Context, fsys fs.FS, t *topology.Topology, pid int, d time.Duration) (*Report, error) {
-	o := observer{fsys: fsys, machine: t, dir: "proc/" + strconv.Itoa(pid), nodes: map[int]*Node{}}
-	for _, n := range t.Nodes {
+// Observe watches the process pid for d, on this machine, whose topology is t.
+func Observe(ctx context.Context, t *topology.Topology, pid int, d time.Duration) (*Report, error) {
+	o := &observer{root: procfs.DefaultMountPoint, pid: pid, machine: t, sleep: wait.Sleep}
+	return o.observe(ctx, d)
+}
+
+type observer struct {
+	root    string // stands for /proc
+	pid     int
+	machine *topology.Topology
+	sleep   func(context.Context, time.Duration) bool
+
+	fs    procfs.FS
+	nodes map[int]*Node
+}
+
+func (o *observer) observe(ctx context.Context, d time.Duration) (*Report, error) {
+	pid := o.pid
+	o.nodes = map[int]*Node{}
+	for _, n := range o.machine.Nodes {
 		o.node(n.ID)
 	}
 	r := &Report{Schema: 1, PID: pid, Seconds: d.Seconds(), Policies: map[string]int64{}}
-	name, err := fs.ReadFile(fsys, o.dir+"/comm")
-	if r.Name = strings.TrimSpace(string(name)); err == nil {
-		err = o.readMemory(r.Policies) // first, since it is what may be denied
+	status, err := o.open()
+	if r.Name = status.Name; err == nil {
+		err = o.readMemory(status, r.Policies) // first, since it is what may be denied
 	}
 	if err == nil {
 		err = o.watchThreads(ctx, d)
@@ -79,13 +100,6 @@ func Observe(ctx context.Context, fsys fs.FS, t *topology.Topology, pid int, d t
 	return r, nil
 }
 
-type observer struct {
-	fsys    fs.FS
-	machine *topology.Topology
-	dir     string
-	nodes   map[int]*Node
-}
-
 func (o *observer) node(id int) *Node {
 	if o.nodes[id] == nil {
 		o.nodes[id] = &Node{ID: id}
@@ -93,10 +107,25 @@ func (o *observer) node(id int) *Node {
 	return o.nodes[id]
 }
 
-func (o *observer) readMemory(policies map[string]int64) error {
-	data, err := fs.ReadFile(o.fsys, o.dir+"/numa_maps")
-	if errors.Is(err, fs.ErrNotExist) && len(o.machine.Nodes) == 1 {
-		return o.readStatus(policies) // a kernel without NUMA
+func (o *observer) open() (status procfs.ProcStatus, err error) {
+	if o.fs, err = procfs.NewFS(o.root); err != nil {
+		return status, err
+	}
+	p, err := o.fs.Proc(o.pid)
+	if err != nil {
+		return status, err
+	}
+	return p.NewStatus()
+}
+
+func (o *observer) readMemory(status procfs.ProcStatus, policies map[string]int64) error {
+	name := filepath.Join(o.root, strconv.Itoa(o.pid), "numa_maps")
+	data, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) && len(o.machine.Nodes) == 1 { // a kernel without NUMA
+		n := o.node(o.machine.Nodes[0].ID)
+		n.Anonymous, n.Files = int64(status.RssAnon), int64(status.RssFile)
+		policies["default"] = n.Anonymous
+		return nil
 	}
 	if err != nil {
 		return err
@@ -104,7 +133,7 @@ func (o *observer) readMemory(policies map[string]int64) error {
 	for line := range strings.Lines(string(data)) {
 		m, err := parseMapping(line)
 		if err != nil {
-			return fmt.Errorf("/%s/numa_maps: %w", o.dir, err)
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		for id, size := range m.bytes {
 			if m.anonymous {
@@ -118,25 +147,11 @@ func (o *observer) readMemory(policies map[string]int64) error {
 	return nil
 }
 
-func (o *observer) readStatus(policies map[string]int64) error {
-	data, err := fs.ReadFile(o.fsys, o.dir+"/status")
-	n := o.node(o.machine.Nodes[0].ID)
-	for line := range strings.Lines(string(data)) {
-		var kib int64
-		if _, err := fmt.Sscanf(line, "RssAnon: %d", &kib); err == nil {
-			n.Anonymous, policies["default"] = kib<<10, kib<<10
-		} else if _, err := fmt.Sscanf(line, "RssFile: %d", &kib); err == nil {
-			n.Files = kib << 10
-		}
-	}
-	return err
-}
-
 // watchThreads credits the CPU time of each thread, between two looks, to the
 // node on which it is then found.
 func (o *observer) watchThreads(ctx context.Context, d time.Duration) error {
 	end := time.Now().Add(d)
-	var before map[string]thread
+	var before map[int]procfs.ProcStat
 	for {
 		now, err := o.readThreads()
 		if err != nil {
@@ -144,12 +159,12 @@ func (o *observer) watchThreads(ctx context.Context, d time.Duration) error {
 		}
 		last := before != nil && !time.Now().Before(end)
 		for tid, th := range now {
-			id := o.machine.NodeOf(th.cpu)
+			id := o.machine.NodeOf(int(th.Processor))
 			if id < 0 {
 				continue
 			}
 			if before != nil {
-				o.node(id).CPUSeconds += max(th.ran-before[tid].ran, 0).Seconds()
+				o.node(id).CPUSeconds += max(ran(th)-ran(before[tid]), 0).Seconds()
 			}
 			if last {
 				o.node(id).Threads++
@@ -158,26 +173,24 @@ func (o *observer) watchThreads(ctx context.Context, d time.Duration) error {
 		if before = now; last {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !o.sleep(ctx, min(pollInterval, time.Until(end))) {
 			return ctx.Err()
-		case <-time.After(min(pollInterval, time.Until(end))):
 		}
 	}
 }
 
-func (o *observer) readThreads() (map[string]thread, error) {
-	entries, err := fs.ReadDir(o.fsys, o.dir+"/task")
-	threads := make(map[string]thread, len(entries))
-	for _, e := range entries {
-		name := o.dir + "/task/" + e.Name() + "/stat"
-		data, err := fs.ReadFile(o.fsys, name)
-		if err != nil {
-			continue // it has just ended
-		}
-		if threads[e.Name()], err = parseThread(string(data)); err != nil {
-			return nil, fmt.Errorf("/%s: %w", name, err)
+func (o *observer) readThreads() (map[int]procfs.ProcStat, error) {
+	all, err := o.fs.AllThreads(o.pid)
+	threads := make(map[int]procfs.ProcStat, len(all))
+	for _, thread := range all {
+		if stat, err := thread.Stat(); err == nil { // or it has just ended
+			threads[thread.PID] = stat
 		}
 	}
 	return threads, err
+}
+
+// ran returns a thread's CPU time, which the kernel counts in hundredths of a second.
+func ran(thread procfs.ProcStat) time.Duration {
+	return time.Duration(thread.UTime+thread.STime) * 10 * time.Millisecond
 }

@@ -1,12 +1,13 @@
 package residency
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
-	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/hotline-go/hotline/internal/machinetest"
@@ -15,32 +16,31 @@ import (
 )
 
 func stat(ticks, cpu int) string {
-	return fmt.Sprintf("7 (a) b) R%s %d 0%s %d 0 0", strings.Repeat(" 0", 10), ticks, strings.Repeat(" 0", 23), cpu)
+	return fmt.Sprintf("7 (a) b) R%s %d 0%s %d 0 0 0 0 0", strings.Repeat(" 0", 10), ticks, strings.Repeat(" 0", 23), cpu)
 }
 
-// A running process has a thread on each of some CPUs, which have used a second
-// by the second time that they are listed.
-type running struct {
-	fstest.MapFS
-	cpus  []int
-	looks int
-}
-
-func (r *running) ReadDir(name string) ([]fs.DirEntry, error) {
-	for tid, cpu := range r.cpus {
-		machinetest.Put(r.MapFS, fmt.Sprint("proc/7/task/", tid, "/stat"), stat(500+100*min(r.looks, 1), cpu))
-	}
-	r.looks++
-	return r.MapFS.ReadDir(name)
-}
+// observe watches a process with a thread on each of some CPUs. They have used a
+// second by the second time that they are listed.
 
 func observe(t *testing.T, nodes int, cpus []int, files ...string) (*Report, error) {
-	fsys := machinetest.Server(nodes, 2, 1, append(files, "proc/7/comm", "shop", "proc/7/task/99/stat", stat(3, 0))...)
+	fsys := machinetest.Server(nodes, 2, 1, append([]string{"proc/7/status", "Name:\tshop", "proc/7/task/99/stat", stat(3, 0)}, files...)...)
+	for tid, cpu := range cpus {
+		machinetest.Put(fsys, fmt.Sprint("proc/7/task/", tid, "/stat"), stat(500, cpu))
+	}
 	m, err := topology.Read(fsys)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Observe(t.Context(), &running{MapFS: fsys, cpus: cpus}, m, 7, time.Millisecond)
+	root := filepath.Join(machinetest.Dir(t, fsys), "proc")
+	o := &observer{root: root, pid: 7, machine: m, sleep: func(context.Context, time.Duration) bool {
+		for tid, cpu := range cpus {
+			if err := os.WriteFile(fmt.Sprint(root, "/7/task/", tid, "/stat"), []byte(stat(600, cpu)), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return true
+	}}
+	return o.observe(t.Context(), time.Millisecond)
 }
 
 func TestPlacements(t *testing.T) {
@@ -99,12 +99,11 @@ func TestKernelThread(t *testing.T) {
 	}
 }
 
-func FuzzParsers(f *testing.F) {
-	for line := range strings.Lines(numaMaps + "\n" + stat(1, 2)) {
+func FuzzParseMapping(f *testing.F) {
+	for line := range strings.Lines(numaMaps) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		_, _ = parseThread(line) // it must not panic
 		m, _ := parseMapping(line)
 		for node := range m.bytes {
 			if !strings.Contains(line, fmt.Sprint(node, "=")) {

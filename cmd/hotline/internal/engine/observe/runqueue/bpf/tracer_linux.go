@@ -6,9 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 	"unsafe"
 
@@ -16,6 +14,8 @@ import (
 	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 )
 
 const (
@@ -123,20 +123,14 @@ func (t *Tracer) Watch(pid int) error {
 	return nil
 }
 
-// The last number on this line of a status file is the PID that the process has in its own namespace.
-var innermostPID = regexp.MustCompile(`(?m)^NStgid:.*\s(\d+)$`)
-
 func identify(pid int) (identity, error) {
 	var ns unix.Stat_t
-	if err := unix.Stat(fmt.Sprintf("/proc/%d/ns/pid", pid), &ns); err != nil {
+	if err := unix.Stat(proc.Path(pid, "ns/pid"), &ns); err != nil {
 		return identity{}, fmt.Errorf("the PID namespace of process %d: %w", pid, err)
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	pid, err := proc.OwnPID(pid)
 	if err != nil {
 		return identity{}, err
-	}
-	if m := innermostPID.FindSubmatch(status); m != nil {
-		pid, _ = strconv.Atoi(string(m[1]))
 	}
 	// The kernel's own encoding of a device differs from the one that stat returns.
 	device := uint64(unix.Major(ns.Dev))<<20 | uint64(unix.Minor(ns.Dev))
