@@ -13,7 +13,8 @@ import (
 // after a connection that lasted longer than the longest.
 const firstRetry, lastRetry = 500 * time.Millisecond, 8 * time.Second
 
-// A decider asks the daemon while there is a sound one, and otherwise its own law.
+// A decider asks the daemon while it is connected to a working one, and otherwise uses the
+// process's own control law.
 type decider struct {
 	config control.Config
 	law    *control.Law

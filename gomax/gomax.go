@@ -17,14 +17,14 @@ import (
 	"github.com/hotline-go/hotline/topology"
 )
 
-// Waking a sleeping process costs more than the step itself, and there is little
-// to decide for one.
+// An idle process gets longer steps, because waking it costs more than the step itself.
 const (
 	idleUsage    = 0.02 // CPUs
 	idleInterval = 5 * control.Interval
 )
 
-// running is true while a controller is: a process has one GOMAXPROCS.
+// running is true while a controller runs. A process has one GOMAXPROCS, so it can have only
+// one.
 var running atomic.Bool
 
 // A Controller adapts the process's GOMAXPROCS until it is stopped. Its methods

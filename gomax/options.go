@@ -70,7 +70,8 @@ func Work[N ~int | ~int64 | ~uint | ~uint64](count func() N) Option {
 // daemon would allow less. The default is 1.
 func Min(procs int) Option { return func(o *options) { o.min = procs } }
 
-// Max sets an upper bound. The CPUs and the quota, rounded up, are always one.
+// Max sets an upper bound. The number of usable CPUs and the quota, rounded up, are always
+// upper bounds too.
 func Max(procs int) Option { return func(o *options) { o.max = procs } }
 
 // FollowSignals obeys the PID controller's advice when there is no [Work] to
@@ -93,10 +94,10 @@ func DryRun() Option { return func(o *options) { o.dryRun = true } }
 // [slog.Default]. Trials that change nothing are at the debug level.
 func Logger(log *slog.Logger) Option { return func(o *options) { o.log = log } }
 
-// Daemon lets "hotline tune" decide, so that the host's CPUs are divided among
-// the processes that ask it. An empty socket means /run/hotline/tune.sock. While
-// the daemon is absent or at fault the process decides for itself, and keeps
-// trying to reach it. The bounds hold whatever the daemon says.
+// Daemon lets "hotline tune" decide, so that the host's CPUs are divided among the processes
+// that ask it. An empty socket means /run/hotline/tune.sock. While the daemon is absent or
+// misbehaves, the process decides for itself, and keeps trying to reach it. The bounds hold
+// whatever the daemon says.
 //
 // Outside Linux, Start's error matches [errors.ErrUnsupported].
 func Daemon(socket string) Option {

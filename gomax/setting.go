@@ -13,9 +13,9 @@ func pinned() bool {
 	return err == nil && n > 0
 }
 
-// takeOver ends the runtime's automatic updates of GOMAXPROCS, and returns a
-// function that puts back the value or the automatic mode that it found. Neither
-// may run on a thread with an affinity of its own, which would give the default.
+// takeOver ends the runtime's automatic updates of GOMAXPROCS, and returns a function that
+// puts back the value or the automatic mode that it found. Neither may run on a thread with
+// its own affinity, because the runtime would compute the default from that affinity.
 func takeOver() (restore func()) {
 	found, automatic := runtime.GOMAXPROCS(0), isAutomatic()
 	runtime.GOMAXPROCS(found)
@@ -29,15 +29,15 @@ func takeOver() (restore func()) {
 // doing so. The runtime does not say, and a fixed value may equal the default;
 // but SetDefaultGOMAXPROCS stops the world only if it has something to change.
 //
-// It errs towards fixed if the limits have changed since the runtime last
-// looked, or if another goroutine stops the world in the same microseconds.
+// It wrongly reports a fixed value if the limits have changed since the runtime last looked,
+// or if another goroutine stops the world in the same microseconds.
 func isAutomatic() bool {
 	before := worldStops()
 	runtime.SetDefaultGOMAXPROCS()
 	return worldStops() == before
 }
 
-// worldStops counts the pauses so far that were not the collector's.
+// worldStops counts the stop-the-world pauses so far that were not for the GC.
 func worldStops() (n uint64) {
 	sample := []metrics.Sample{{Name: "/sched/pauses/total/other:seconds"}}
 	metrics.Read(sample)

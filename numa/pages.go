@@ -36,9 +36,9 @@ var escape struct {
 	sink  unsafe.Pointer
 }
 
-// PageNodes returns the node of the page at each address of the process pid, or
-// of the caller if pid is 0. It does not touch the pages. Another user's process
-// takes the right to trace it.
+// PageNodes returns the node of the page at each address of the process pid, or of the caller
+// if pid is 0. It does not touch the pages. For another user's process, the caller needs
+// permission to trace it.
 func PageNodes(pid int, addrs []uintptr) ([]int, error) {
 	status, err := movePages(pid, addrs, nil)
 	if withoutNUMA(err) {

@@ -53,7 +53,8 @@ func runPlaced(place func() (restore func() error, err error), f func()) (err er
 	}
 	defer func() {
 		if failure := restore(); failure != nil {
-			// Left locked, the thread ends with this goroutine and harms no other.
+			// The thread stays locked, so it ends with this goroutine and no other goroutine
+			// runs on it.
 			err = fmt.Errorf("the function ran, but its thread could not be restored: %w", failure)
 			return
 		}
@@ -87,9 +88,9 @@ func pin(cpus topology.Set) (restore func() error, err error) {
 	return restore, nil
 }
 
-// restoreAffinity gives the thread the CPUs old again. A thread that had all
-// there were gets "all" rather than their list, which the kernel would hold it
-// to after a CPU is plugged in or the cpuset grows.
+// restoreAffinity gives the thread the CPUs old again. If it had every available CPU, it gets
+// a full mask rather than their list, so that it can also use CPUs that are plugged in or
+// added to the cpuset later.
 func restoreAffinity(old mask) error {
 	if setAffinity(fullMask(len(old))) == nil {
 		if now, err := getAffinity(); err == nil && now.equal(old) {

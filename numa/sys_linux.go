@@ -25,7 +25,7 @@ const (
 	flagMove   = 1 << 1
 )
 
-// callError names a failed system call and, if it was denied, the cure.
+// callError names a failed system call and, if it was denied, how to allow it.
 func callError(call string, errno unix.Errno) error {
 	switch errno {
 	case 0:
@@ -45,7 +45,7 @@ func getcpu() (cpu, node int) {
 	return int(c), int(n)
 }
 
-// getAffinity does without unix.CPUSet, which stops at 1024 CPUs.
+// getAffinity avoids unix.CPUSet, which stops at 1024 CPUs.
 func getAffinity() (mask, error) {
 	for size := 1024; ; size *= 8 {
 		m := make(mask, size/bits.UintSize)

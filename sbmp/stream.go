@@ -13,7 +13,7 @@ const (
 	defaultMaxMessage = 16 << 20
 	minBuffer         = 4096
 
-	// maxEmptyReads is how often a reader may return nothing, and no error.
+	// maxEmptyReads is how many times in a row a reader may return no data and no error.
 	maxEmptyReads = 100
 )
 

@@ -11,8 +11,8 @@ import (
 // Cores of one design are binned up to 5% apart; designs lie 25% or more apart.
 const kindGap = 1.15
 
-// kinds groups the cores by design. No one file tells on every machine, so it
-// takes the most direct evidence that shows a difference.
+// kinds groups the cores by design. No single file shows that on every machine, so it takes
+// the most direct evidence that shows a difference.
 func (r *reader) kinds(cores []Core) []Kind {
 	frequency := r.ratings(cores, "cpufreq/cpuinfo_max_freq")
 	groups := r.intelKinds(cores)

@@ -29,9 +29,9 @@ type Limits struct {
 	Cgroups []Cgroup `json:"cgroups,omitempty"`
 }
 
-// Parallelism returns how many threads can run at once for long: the number of
-// CPUs, or the quota rounded up if that is less. Unlike the Go runtime's default
-// for GOMAXPROCS, it heeds the quotas of parent cgroups, and it can be 1.
+// Parallelism returns how many threads can run at once without being throttled: the number of
+// CPUs, or the quota rounded up if that is less. Unlike the Go runtime's default for
+// GOMAXPROCS, it obeys the quotas of parent cgroups, and it can be 1.
 func (l Limits) Parallelism() int {
 	n := l.CPUs.Len()
 	if l.Quota > 0 && l.Quota < float64(n) {

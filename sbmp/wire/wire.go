@@ -70,8 +70,8 @@ type Sized interface {
 	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
-// Set converts x and stores it. Like the other generic functions here, it spares
-// generated code from naming a field's type, which may be another package's secret.
+// Set converts x and stores it. Like the other generic functions here, it spares generated
+// code from naming a field's type, which may be unexported in another package.
 func Set[T Sized | ~int | ~uint, U Sized](p *T, x U) { *p = T(x) }
 
 // SetComplex is Set for complex numbers.

@@ -14,7 +14,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose/baseline"
 )
 
-// baselineFlags hold a report against the contention that has been accepted.
+// baselineFlags compare a report with a baseline of accepted contention.
 type baselineFlags struct {
 	read, write string // files; write is "true" for the one that is read
 	accepted    *baseline.Baseline
@@ -48,7 +48,8 @@ func withBaselineFile(parse func(*flag.FlagSet, []string) ([]string, error)) fun
 	}
 }
 
-// load reads the baseline, if there is one yet, so that a fault in it costs no run.
+// load reads the baseline, if there is one yet, so that a mistake in it is reported before
+// anything is measured.
 func (b *baselineFlags) load() error {
 	if b.write == "true" && b.read != "" {
 		b.write = b.read
@@ -75,7 +76,7 @@ func (b *baselineFlags) load() error {
 	return nil
 }
 
-// fit makes the baseline's machine the default, and refuses any other.
+// fit takes -cores and -line from the baseline, and refuses different values.
 func (b *baselineFlags) fit(e *engineFlags) error {
 	if b.accepted == nil {
 		return nil

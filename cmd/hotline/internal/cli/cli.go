@@ -27,7 +27,7 @@ const (
 	exitInconclusive = 3
 )
 
-// An exitStatus ends a command that has already said all it has to say.
+// An exitStatus is the error of a command that has already printed its message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }

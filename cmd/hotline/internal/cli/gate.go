@@ -180,8 +180,8 @@ func (o *gateOptions) configure() (cfg *config.Config, err error) {
 	return cfg, err
 }
 
-// bareURL matches a host with a port or a password. Taken for a pattern of
-// files, it would be printed whole.
+// bareURL matches a host with a port or a password. If it were treated as a glob, an error
+// would print it, password included.
 var bareURL = regexp.MustCompile(`^[^/\\*?]*:(\d+([/?#]|$)|[^/\\].*@)`)
 
 func isURL(input string) bool {

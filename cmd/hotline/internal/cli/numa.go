@@ -66,7 +66,7 @@ func placementFlags(fs *flag.FlagSet) *placement.Request {
 	return r
 }
 
-// saysNothing reports whether r leaves the whole placement open.
+// saysNothing reports whether r asks for no particular placement.
 func saysNothing(r *placement.Request) bool {
 	return *r == placement.Request{Policy: r.Policy} && r.Policy != placement.Interleave
 }

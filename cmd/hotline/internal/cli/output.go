@@ -53,7 +53,7 @@ func writeSARIF(w io.Writer, r *diagnose.Report) error {
 	return report.SARIF(w, r, sarif.Root(dir))
 }
 
-// verify reads the baseline, so that a fault in it costs no run.
+// verify reads the baseline, so that a mistake in it is reported before anything is measured.
 func (o *outputFlags) verify() error { return o.baseline.load() }
 
 // targetOutput returns where the target's standard output goes.
@@ -74,8 +74,8 @@ func (o *outputFlags) writeFiles(r *diagnose.Report) error {
 	return errors.Join(errs...)
 }
 
-// write prints a report and writes the files that were asked for. One that
-// fails does not cost the user the others.
+// write prints a report and writes the files that were asked for. If one output fails, the
+// others are still written.
 func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
 	errs := []error{o.baseline.apply(std, r), o.writeFiles(r)}
 	if o.json {

@@ -82,8 +82,8 @@ func parsePercent(text string) (float64, error) {
 	return x / 100, nil
 }
 
-// withoutLoad gives the flags that -url shares their other meanings, and
-// refuses the rest.
+// withoutLoad handles a sweep without -url. It applies the other meaning of each flag that has
+// two, and refuses the flags that need -url.
 func (o *scaleOptions) withoutLoad(args []string) (err error) {
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }) {
 		return usagef("to load a server, put -url before its URL")

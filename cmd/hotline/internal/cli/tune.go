@@ -149,7 +149,7 @@ func (t *tuneFlags) serve(ctx context.Context) error {
 	return nil
 }
 
-// advise watches all the processes at once. One that fails does not cost the others their advice.
+// advise watches all the processes at once. If one fails, the others still get their advice.
 func (t *tuneFlags) advise(ctx context.Context, w io.Writer, args []string) error {
 	pids := make([]int, len(args))
 	for i, arg := range args {

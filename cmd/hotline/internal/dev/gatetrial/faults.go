@@ -10,7 +10,8 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
 )
 
-// A fault is how a canary differs from its baseline, and what the gate should say.
+// A fault describes how a canary differs from its baseline, and the verdict that the gate
+// should give.
 type fault struct {
 	build func(*testservice.Options)
 	// stopped is the part of each 100 ms for which the canary may not run, as

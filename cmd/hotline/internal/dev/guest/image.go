@@ -19,9 +19,8 @@ const (
 	modeFile    = 0o100755
 )
 
-// An image writes an initramfs: a cpio archive in the "newc" format. It is not
-// compressed, since an emulated CPU would be slow to unpack it. Errors are
-// kept for close.
+// An image writes an initramfs: a cpio archive in the "newc" format. It is not compressed,
+// since an emulated CPU would be slow to unpack it. The first error is returned by close.
 type image struct {
 	w       *bufio.Writer
 	dirs    map[string]bool

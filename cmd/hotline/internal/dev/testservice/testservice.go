@@ -1,6 +1,6 @@
-// Package testservice is the small HTTP service on which the gate is tried. It
-// checks a token, asks a backend, prices an order and renders the answer, and
-// has a switch for each fault that is its own.
+// Package testservice is the small HTTP service on which the gate is tried. It checks a token,
+// asks a backend, prices an order and renders the answer, and has an option for each fault
+// that can be planted in it.
 package testservice
 
 import (
@@ -101,8 +101,8 @@ func (s *service) remember() {
 	}
 }
 
-// Work keeps a CPU busy for a number of steps. Three callers share it, so that
-// to name the one that grew takes more than a look at the innermost frame.
+// Work keeps a CPU busy for a number of steps. Three callers share it, so the gate must look
+// beyond the innermost frame to name the caller that grew.
 func Work(steps int) uint64 {
 	var sum [sha256.Size]byte
 	for range steps {

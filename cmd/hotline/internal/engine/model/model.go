@@ -61,9 +61,9 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// Test models the benchmarks that f.Bench selects in some packages, each as a
-// run, and the tests that it selects in each as one run. If a package fails or ctx ends,
-// the recording holds what was seen until then, and a run's Failure says why.
+// Test models the benchmarks and tests that f selects in some packages. Each benchmark is one
+// run, and so are all the tests of one package. If a package fails or ctx ends, the recording
+// holds what was seen until then, and a run's Failure says why.
 func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*evidence.Recording, error) {
 	if f.CPU != "" {
 		return nil, errors.New("-cpu cannot be used with the model engine: set the number of cores with -cores")

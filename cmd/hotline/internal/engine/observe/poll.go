@@ -2,7 +2,7 @@ package observe
 
 import "time"
 
-// A Pace is the shortest rest between two readings of /proc.
+// A Pace is the shortest pause between two readings of /proc.
 type Pace time.Duration
 
 const (
@@ -12,10 +12,9 @@ const (
 	Patient = Pace(time.Second)
 )
 
-// Poll calls read at once, and then again until it returns false: at this pace
-// at first, and down to the patient one as the run lengthens or if read is slow.
-// The returned stop calls it a last time, unless it has returned false. The
-// calls never overlap.
+// Poll calls read at once, and then again until it returns false: at this pace at first,
+// slowing to [Patient] as the run gets longer or if read is slow. The returned stop calls it a
+// last time, unless it has returned false. The calls never overlap.
 func (p Pace) Poll(read func() bool) (stop func()) {
 	if !read() {
 		return func() {}

@@ -19,8 +19,8 @@ const (
 	maxBody   = 64 << 20
 )
 
-// A conn is one place in a pool of connections. When its connection ends, the
-// next request makes another.
+// A conn is one slot in a pool of connections. When its connection ends, the next request
+// makes another.
 type conn interface {
 	// open connects ahead of the first request.
 	open(deadline time.Time) error

@@ -9,7 +9,7 @@ type serial struct {
 	socket   *socket
 	deadline time.Time // of the last use, which dates it
 	used     bool      // the connection has had a response
-	// flush sends a request, and flushAndWait then waits for the first of an answer.
+	// flush sends a request, and flushAndWait then waits for the response to begin.
 	flush, flushAndWait func() error
 }
 

@@ -42,7 +42,7 @@ func newMultiplexed(d *dialer) *multiplexed {
 	return c
 }
 
-// open sends a request, since a Transport connects for nothing less.
+// open sends a request, because that is the only way to make a Transport connect.
 func (c *multiplexed) open(deadline time.Time) error {
 	_, err := c.do(c.requests[0], deadline)
 	return err

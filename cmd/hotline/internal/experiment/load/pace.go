@@ -2,7 +2,7 @@ package load
 
 import "time"
 
-// dueTime returns when request i is due, at a rate a second.
+// dueTime returns when request i is due, at the given number of requests per second.
 func dueTime(i int64, rate float64) time.Duration {
 	return time.Duration(float64(i) / rate * float64(time.Second))
 }
@@ -10,8 +10,8 @@ func dueTime(i int64, rate float64) time.Duration {
 // A ticket is a request that waits for a slot.
 type ticket struct{ due, released time.Duration }
 
-// start returns the time from which a request's latency counts, given since
-// when its slot was free and when it was sent.
+// start returns the time from which a request's latency counts, given when its slot became
+// free and when it was sent.
 func (t ticket) start(free, sent time.Duration) time.Duration {
 	if t.released < free {
 		return min(t.due, t.released)
@@ -19,8 +19,8 @@ func (t ticket) start(free, sent time.Duration) time.Duration {
 	return min(t.due, sent)
 }
 
-// pace releases each request at its time. A request that finds no free slot
-// keeps that time, so a stalled server is charged for all that it held up.
+// pace releases each request at its time. A request that finds no free slot keeps that time,
+// so a stall counts in the latency of every request that it delayed.
 //
 // Waking from a sleep can take as long as a fast server's answer. So pace sets
 // its alarm early, by a lead that it adjusts until one wake-up in ten leaves too

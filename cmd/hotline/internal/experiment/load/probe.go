@@ -14,15 +14,15 @@ import (
 	"time"
 )
 
-// A Sighting is what a few single requests show of a server.
+// A Sighting is what a few trial requests show about a server.
 type Sighting struct {
 	Latency time.Duration // the mean, with no other load
 	Local   bool          // its address is one of this machine's
 }
 
-// A ProbeError says why a server is not fit to be loaded.
+// A ProbeError says why a server cannot be put under load.
 type ProbeError struct {
-	// Starting says that a server which is still starting might answer so.
+	// Starting means that the failure may only be because the server is still starting.
 	Starting bool
 	text     string
 }

@@ -30,7 +30,7 @@ type rawCall struct {
 	errno syscall.Errno
 }
 
-// quicken returns c with cheaper reads and writes, each for one goroutine at a time.
+// quicken returns c with faster reads and writes, each for one goroutine at a time.
 func quicken(c net.Conn, raw syscall.RawConn) net.Conn {
 	q := &rawConn{Conn: c, raw: raw, read: rawCall{trap: unix.SYS_READ}, write: rawCall{trap: unix.SYS_WRITE}}
 	q.read.try, q.write.try = q.read.call, q.write.call

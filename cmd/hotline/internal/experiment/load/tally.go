@@ -33,7 +33,7 @@ type Result struct {
 	Lag Percentiles
 }
 
-// Percentiles sum up durations, to three digits.
+// Percentiles summarise durations, to three significant digits.
 type Percentiles struct {
 	P50  time.Duration `json:"p50_ns"`
 	P75  time.Duration `json:"p75_ns"`
@@ -68,7 +68,7 @@ func newTally() tally {
 	return tally{sum: Result{Failures: map[Failure]int64{}}, latency: newHistogram(), service: newHistogram(), lag: newHistogram()}
 }
 
-// A batch holds one slot's samples, so that the slots seldom meet at the tally's lock.
+// A batch holds one slot's samples, so that the slots seldom contend for the tally's lock.
 type batch struct {
 	tally   *tally
 	sent    int64

@@ -60,7 +60,7 @@ type request struct {
 	where string
 	std   *http.Request // without its body
 	body  []byte
-	// HTTP/1.1's first line, and what follows it, which like requests share.
+	// HTTP/1.1's first line, and what follows it, which similar requests share.
 	line, rest []byte
 	precedent  atomic.Pointer[precedent]
 }

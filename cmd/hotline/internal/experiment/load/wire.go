@@ -41,14 +41,14 @@ func (w *wire) attach(c net.Conn) {
 	w.out.Reset(c)
 }
 
-// staleAfter is the time between two requests from which the server may have
-// ended their connection for being idle. The second then looks first, since a
-// request that has been written is never repeated: the server may have dropped it.
+// staleAfter is the time between two requests from which the server may have ended their
+// connection for being idle. The connection is then checked before the second request, because
+// a request that has been written is never retried.
 const staleAfter = 250 * time.Millisecond
 
-// ended reports, without waiting, whether the server has closed a connection that
-// has no request in flight, or has spoken unasked, as with a 408. It reads through
-// TLS, whose session tickets are no such sign.
+// ended reports, without waiting, whether the server has closed a connection that has no
+// request in flight, or has sent an unrequested response such as a 408. It reads through TLS,
+// so that session tickets are not mistaken for a response.
 func (w *wire) ended(s *socket) bool {
 	_ = s.SetReadDeadline(time.Time{}) // if it is closed, the read says so
 	w.limit.N, s.impatient = maxHeader, true
@@ -74,7 +74,7 @@ func (w *wire) exchange(r *request, deadline time.Time, send func() error) (repl
 }
 
 func (w *wire) receive(r *request) (reply, error) {
-	// Where every response differs, few are worth keeping.
+	// If every response is different, remembering them gains nothing, so few are kept.
 	const keepEvery = 16
 	w.limit.N = maxHeader - int64(w.in.Buffered())
 	if _, err := w.in.Peek(1); err != nil {

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// A lower setting needs fewer CPUs or less memory, so it is best if it gives
-	// up no more than negligible, or up to slight where the timing cannot tell.
+	// A lower setting needs fewer CPUs or less memory, so it is preferred if it is slower by
+	// at most negligible. If the timing cannot tell the two apart, it may be slower by up to
+	// slight.
 	negligible = 1.03
 	slight     = 1.10
 

@@ -11,8 +11,8 @@ import (
 // A Figure finds the cost of a command's run, in seconds, in a line of its output.
 type Figure func(line string) (cost float64, ok bool)
 
-// RateFigure returns a Figure for a rate a second, such as "1,250" or "3.4k",
-// in the first group of a regular expression.
+// RateFigure returns a Figure for a rate per second, such as "1,250" or "3.4k", in the first
+// group of a regular expression.
 func RateFigure(pattern string) (Figure, error) {
 	return newFigure(pattern, func(text string) (float64, bool) {
 		rate, ok := parseNumber(text)

@@ -2,11 +2,11 @@ package scale
 
 import "slices"
 
-// dropFirstRow guards against a trap in "go test -cpu": it runs a benchmark
-// once before it sets GOMAXPROCS, and for a benchmark written with b.Loop that
-// run is the one whose time it prints. So the first row may really be from all
-// the machine's CPUs, or from the list's last value. Nothing in a file says
-// whether b.Loop was used, so a row goes only when it looks the part.
+// dropFirstRow guards against a trap in "go test -cpu": it runs a benchmark once before it
+// sets GOMAXPROCS, and for a benchmark written with b.Loop that run is the one whose time it
+// prints. So the first row may really be from all the machine's CPUs, or from the list's last
+// value. Nothing in a file says whether b.Loop was used, so a row is dropped only if its
+// figure looks wrong.
 func (s *Series) dropFirstRow(sweep string) {
 	if sweep != paramProcs || s.origin().swept {
 		return

@@ -13,7 +13,7 @@ import (
 const (
 	// schema is the version of the JSON form of a Report.
 	schema = 1
-	// alpha is how often an interval misses the truth.
+	// alpha is the chance that a confidence interval misses the true value.
 	alpha = 0.05
 )
 
@@ -26,7 +26,7 @@ const (
 	Inconclusive Verdict = "inconclusive"
 )
 
-// A Report is the analysis of a sweep. Its JSON form is a promise to users.
+// A Report is the analysis of a sweep. Users rely on its JSON form.
 type Report struct {
 	Schema  int       `json:"schema"`
 	Sweep   string    `json:"sweep"`   // "gomaxprocs", "gogc" or a parameter's name
@@ -46,7 +46,8 @@ type Series struct {
 
 	Verdict Verdict `json:"verdict"`
 	Reason  string  `json:"reason,omitempty"` // why it is inconclusive
-	// Best is the setting to use, and Ties are those that cannot be told from it.
+	// Best is the setting to use, and Ties are those whose timing is indistinguishable from
+	// it.
 	Best string   `json:"best,omitempty"`
 	Ties []string `json:"ties,omitempty"`
 
@@ -71,7 +72,7 @@ type Point struct {
 	rows []row
 }
 
-// Runtime is what the collector and scheduler did in one extra, traced run.
+// Runtime is what the GC and the scheduler did in one extra, traced run.
 type Runtime struct {
 	GCCycles float64 `json:"gc_cycles_per_sec"`
 	GCPaused float64 `json:"gc_paused"` // the share of wall time

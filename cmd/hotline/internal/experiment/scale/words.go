@@ -12,7 +12,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
 
-// scalesWell is the part of the ideal speed-up that needs no diagnosis.
+// scalesWell is the fraction of the ideal speed-up above which no diagnosis is suggested.
 const scalesWell = 0.75
 
 func axisName(sweep string) string {

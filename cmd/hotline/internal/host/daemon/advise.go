@@ -20,7 +20,7 @@ import (
 	"github.com/hotline-go/hotline/topology"
 )
 
-// Advice is what the controller would do for a process that has not asked.
+// Advice is what the controller would do for a process that is not one of its clients.
 type Advice struct {
 	PID      int     `json:"pid"`
 	Name     string  `json:"name"`

@@ -53,8 +53,8 @@ func newClient(p procfs.Process, uid int, hangUp func()) *client {
 	}
 }
 
-// converse answers a client's reports until something goes wrong. What a client
-// reports goes into its own law and no further.
+// converse answers a client's reports until something goes wrong. A client's reports affect
+// only its own control law.
 func (d *Daemon) converse(ctx context.Context, c *client, conn net.Conn, codec *wire.Codec) error {
 	log := d.Log.With("pid", c.pid, "name", c.name)
 	var law *control.Law
@@ -156,7 +156,7 @@ func (d *Daemon) survey(ctx context.Context, c *client) {
 	}
 }
 
-// trace returns nil, and no error, while as many clients are traced as may be.
+// trace returns nil, and no error, if the limit on traced clients has been reached.
 func (d *Daemon) trace(ctx context.Context, pid int) (t *bpf.Tracer, err error) {
 	select {
 	case d.tracers <- struct{}{}:

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// maxClients is for each user, so that none can shut another out.
+	// maxClients is a limit per user, so that one user cannot shut another out.
 	maxClients = 256
 	// surveyPause is how often demands are measured and the CPUs divided.
 	surveyPause = 500 * time.Millisecond

@@ -52,10 +52,9 @@ func divide(claims []claim) []float64 {
 	return shares
 }
 
-// A division keeps the processes confined to a set of CPUs from getting more
-// than those between them. That is exact for sets that nest, as cpusets usually
-// do. Sets that overlap in part are also held to their union. Those under one
-// quota are likewise held to that.
+// A division ensures that the processes confined to a set of CPUs together get no more than
+// that set. This is exact for nested sets, which cpusets usually are. Sets that partly overlap
+// are also limited to their union, and processes under one quota to that quota.
 type division struct {
 	claims []claim
 	pools  []topology.Set
@@ -111,8 +110,8 @@ func (d *division) addPool(cpus topology.Set) {
 	}
 }
 
-// deal hands out grains in turn to all who want more and have room, and returns
-// what the greedy claim got.
+// deal gives a grain in turn to each claim that wants more and is within its limits. It
+// returns the total for the greedy claim, which is taken to want everything.
 func (d *division) deal(greedy int) float64 {
 	free := slices.Clone(d.room)
 	// The greedy claim comes first in each turn, so it cannot be left with none.

@@ -1,6 +1,6 @@
-// Package doctor says which of hotline's engines work on this machine, and which
-// of the machine's settings would hold a Go program back. It changes nothing:
-// each fault comes with the command that cures it.
+// Package doctor says which of hotline's engines work on this machine, and which of the
+// machine's settings would hold a Go program back. It changes nothing: each problem comes with
+// the command that fixes it.
 package doctor
 
 import (
@@ -34,7 +34,7 @@ type Check struct {
 	Cures []string `json:"cures,omitempty"`
 }
 
-// A Report is the result of an examination. Its JSON form is a promise to users.
+// A Report is the result of an examination. Users rely on its JSON form.
 type Report struct {
 	Schema   int     `json:"schema"`
 	PID      int     `json:"pid,omitempty"`

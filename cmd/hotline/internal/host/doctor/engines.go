@@ -12,8 +12,8 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
 )
 
-// probes holds the outcome of trying each facility. Settings alone cannot tell:
-// capabilities, seccomp and security modules all have a say.
+// probes holds the outcome of trying each facility. Settings alone cannot tell: capabilities,
+// seccomp and security modules can override them.
 type probes struct {
 	perf       error // sampling hotline itself
 	watchpoint error

@@ -12,8 +12,7 @@ const (
 
 func (e *exam) openFiles() Check {
 	const name = "open-files"
-	// A Go program raises its soft limit to the hard one as it starts, and so
-	// has hotline.
+	// Every Go program, hotline included, raises its soft limit to the hard one as it starts.
 	limit := e.fileLimit
 	if limit == 0 {
 		return check(name, Unknown, "the limit cannot be read from /proc")

@@ -17,7 +17,7 @@ import (
 	"github.com/hotline-go/hotline/numa"
 )
 
-// grace is how long instances have to end after one of their number has failed.
+// grace is how long instances have to end after one of them has failed.
 const grace = 10 * time.Second
 
 // Do calls f on a thread with in's CPUs and memory policy, which a process that
@@ -30,8 +30,8 @@ func (in Instance) Do(f func() error) error {
 	return errors.Join(pinning, placing, running)
 }
 
-// KeepLowerProcs lowers each instance's GOMAXPROCS to the value of that
-// environment variable, if it is lower: that fits too, and was asked for.
+// KeepLowerProcs lowers each instance's GOMAXPROCS to the value of that environment variable,
+// if it is lower. The user asked for that value, and it still fits the placement.
 func KeepLowerProcs(instances []Instance) {
 	if n, err := strconv.Atoi(os.Getenv("GOMAXPROCS")); err == nil && n > 0 {
 		for i := range instances {

@@ -1,5 +1,5 @@
-// Package placement turns a wish such as "on node 1" or "one instance a node"
-// into CPUs, memory policies and a GOMAXPROCS, and starts programs with them.
+// Package placement turns a request such as "on node 1" or "one instance per node" into CPUs,
+// memory policies and a GOMAXPROCS, and starts programs with them.
 package placement
 
 import (
@@ -119,7 +119,7 @@ func (r Request) memory(t *topology.Topology, nodes topology.Set) (topology.Set,
 		return r.Memory, t.CheckMemory(r.Memory)
 	}
 	if !r.Nodes.IsEmpty() {
-		// The user named the node, so another must not stand in for it unasked.
+		// The user named the node, so do not silently use another.
 		if err := t.CheckMemory(nodes); err != nil {
 			return nodes, fmt.Errorf("%w with -mem", err)
 		}

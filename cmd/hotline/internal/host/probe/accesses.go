@@ -110,7 +110,8 @@ func contend(ctx context.Context, pair Pair, repeat repeater, mine, theirs *uint
 		for !s.over() {
 			before, start := theirOps.Load(), time.Now()
 			repeat(mine, batchOps)
-			// With none, the other thread was off its CPU and nothing was contended.
+			// If the other thread made no progress, it was off its CPU and nothing was
+			// contended.
 			if others := int(theirOps.Load() - before); others > 0 {
 				times.addEach(start, (batchOps+others)/2)
 			}

@@ -25,7 +25,8 @@ func (p *prober) latency(ctx context.Context) error {
 			cells = append(cells, [2]int{j, i})
 		}
 	}
-	// In order, a passing disturbance would draw a stripe that looks like hardware.
+	// Shuffle the pairs. If they were measured in order, a brief disturbance would draw a
+	// stripe that looks like a feature of the hardware.
 	rand.Shuffle(len(cells), func(i, j int) { cells[i], cells[j] = cells[j], cells[i] })
 	ideal := max(time.Second/2/time.Duration(len(cells)), 10*time.Millisecond)
 	err := withWords(16*pageSize, numa.Policy{}, func(words []uint64) error {

@@ -83,8 +83,8 @@ func (m *Memory) measure(ctx context.Context, row, column int, cores []int, word
 	return err
 }
 
-// bandwidth returns the gigabytes a second at which cpus read words together,
-// each its own part, from when the first starts until the last ends.
+// bandwidth returns the gigabytes per second at which cpus read words together, each its own
+// part, from when the first starts until the last ends.
 func bandwidth(ctx context.Context, cpus []int, words []uint64, d time.Duration) (Figure, error) {
 	size := min(bufferSize/len(cpus)&^(pageSize-1), maxReadSize)
 	type span struct{ start, end time.Duration }

@@ -106,8 +106,8 @@ func (p *prober) oneOnEachCore() []int {
 	})
 }
 
-// sample returns at most n of p's CPUs, in order: a pair in each relation, and
-// then cores from each group of like neighbours in turn.
+// sample returns at most n of p's CPUs, in order: a pair in each relation, and then cores from
+// each L3 cache, node and kind of core in turn.
 func (p *prober) sample(n int) []int {
 	if len(p.cpus) <= n {
 		return p.cpus

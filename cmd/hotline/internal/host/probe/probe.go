@@ -129,8 +129,8 @@ func (p *prober) timeEach(ctx context.Context, n int, ideal time.Duration) time.
 	return min(ideal/p.hurry, time.Until(end)*2/3/time.Duration(max(n, 1)))
 }
 
-// watchLostTime returns a function that gives the share of the time since in
-// which this process's threads wanted a CPU and did not have one; 0 if unknown.
+// watchLostTime returns a function that gives the share of the time, since this call, in which
+// this process's threads wanted a CPU and did not have one; 0 if unknown.
 func watchLostTime() func() float64 {
 	proc, err := procfs.Host()
 	if err != nil {

@@ -85,7 +85,7 @@ type Transition struct {
 	Ns     Figure `json:"ns"`
 }
 
-// Accesses sets plain operations against atomic ones.
+// Accesses compares plain operations with atomic ones.
 type Accesses struct {
 	Pair       *Pair       `json:"pair"` // nil with one CPU
 	Operations []Operation `json:"operations"`

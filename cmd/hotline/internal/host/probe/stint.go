@@ -57,8 +57,8 @@ func together(ctx context.Context, cpus []int, d time.Duration, job func(s *stin
 
 func (s *stint) over() bool { return s.quit.Load() || s.ctx.Err() != nil || time.Now().After(s.end) }
 
-// abandoned reports whether a thread that has spun so many times should give up.
-// It is free on all but a few spins.
+// abandoned reports whether a thread that has spun so many times should give up. It checks
+// only now and then, so most calls cost nothing.
 func (s *stint) abandoned(spins int) bool { return spins&(1<<14-1) == 0 && s.hopeless() }
 
 func (s *stint) hopeless() bool {
@@ -83,8 +83,8 @@ func (s *samples) addEach(start time.Time, n int) {
 	*s = append(*s, float64(time.Since(start))/float64(n))
 }
 
-// typical returns the mean of the middle half. Like the median it ignores the
-// batches that were interrupted, and it is not held to the clock's steps.
+// typical returns the mean of the middle half. Like the median it ignores the batches that
+// were interrupted, but it is not limited to the clock's resolution.
 func (s samples) typical() Figure {
 	if len(s) == 0 {
 		return 0

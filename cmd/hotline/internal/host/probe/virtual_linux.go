@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// isVirtual reports whether the processor admits to a hypervisor, as x86 does.
+// isVirtual reports whether the processor says that it runs under a hypervisor, as x86 does.
 func isVirtual() bool {
 	root, err := procfs.NewDefaultFS()
 	if err != nil {

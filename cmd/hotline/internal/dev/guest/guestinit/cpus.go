@@ -13,9 +13,9 @@ import (
 
 // startCPUs starts the CPUs that the kernel was told to leave off.
 //
-// The kernel patches its context switch when the first perf event opens and after
-// the last one closes. A QEMU whose CPUs run in parallel can go on running half of
-// the old code, and the guest then crashes. So an event is opened first, for good.
+// The kernel patches its context switch when the first perf event opens and after the last one
+// closes. A QEMU whose CPUs run in parallel can go on running half of the old code, and the
+// guest then crashes. So one event is opened first, and never closed.
 func startCPUs() error {
 	switches, err := filepath.Glob("/sys/devices/system/cpu/cpu*/online")
 	if err != nil {

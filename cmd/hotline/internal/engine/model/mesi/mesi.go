@@ -35,7 +35,7 @@ type Line struct {
 // A Change is what one access did.
 type Change struct {
 	From, To State // of the accessing core
-	// Others copies in other cores went from OthersFrom to OthersTo.
+	// Others is the number of copies in other cores, which went from OthersFrom to OthersTo.
 	Others               uint16
 	OthersFrom, OthersTo State
 	// Transfer means that the line came from the cache of core Source because of
@@ -92,7 +92,7 @@ func (l *Line) Access(core uint8, write bool, c *Change) {
 	c.To = l.state
 }
 
-// Bytes tracks, for each byte of a line, the cores that hold its latest value.
+// Bytes tracks, for every byte of a line, the cores that hold its latest value.
 type Bytes struct {
 	size int
 	// holders has a word for each byte for the first 64 cores, then the same

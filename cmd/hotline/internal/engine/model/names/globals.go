@@ -34,7 +34,7 @@ type variable struct {
 	typ  dwarf.Offset
 }
 
-// Global returns the place in a package-level variable that an address is, if it is one.
+// Global returns the place of an address within a package-level variable, if it lies in one.
 func (n *Namer) Global(addr uint64) Place {
 	if n.globals == nil {
 		n.globals = &globals{types: map[dwarf.Type]*wire.Type{}}

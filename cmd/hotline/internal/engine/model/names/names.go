@@ -69,7 +69,7 @@ func (n *Namer) notePackage(importPath, name string) {
 	n.packages[importPath] = name
 }
 
-// Err says why globals could not be named, if any was wanted.
+// Err says why globals could not be named. It is nil if no global was looked up.
 func (n *Namer) Err() error {
 	if n.globals == nil {
 		return nil

@@ -33,8 +33,8 @@ func (p *Place) Object(offsetInLine int) evidence.Object {
 	return o
 }
 
-// Unpack returns the variable that size bytes at p are, if p's object is several
-// that the compiler allocated in one go.
+// Unpack returns the variable that holds the size bytes at p, if the compiler combined several
+// variables into p's object.
 func (n *Namer) Unpack(p Place, size int) Place {
 	if n.isPack(p) {
 		p.Size, p.Offset, p.Opaque = int64(size), 0, true

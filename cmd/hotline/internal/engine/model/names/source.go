@@ -92,8 +92,8 @@ func (n *Namer) allocator(stack uint32) string {
 	return makesValue
 }
 
-// usedBy picks the target that a stack's source mentions, as "misses.Add(1)"
-// does one of "var hits, misses atomic.Int64", or else the first.
+// usedBy picks the target that a stack's source mentions, or else the first. Given "var hits,
+// misses atomic.Int64" and the line "misses.Add(1)", it picks misses.
 func (n *Namer) usedBy(stack uint32, targets []target) target {
 	if len(targets) == 1 {
 		return targets[0]
@@ -134,7 +134,7 @@ func (n *Namer) source(name string) *sourceFile {
 	if n.SourceFile != nil {
 		name = n.SourceFile(name)
 	}
-	// What cannot be parsed goes without names.
+	// If the file cannot be parsed, its objects get no names.
 	if file, _ := parser.ParseFile(s.fset, name, nil, parser.SkipObjectResolution); file != nil {
 		ast.PreorderStack(file, nil, s.visit)
 	}
@@ -187,7 +187,7 @@ func (s *sourceFile) add(t target, at ast.Node, values []ast.Expr, i int) {
 	s.targets[line] = append(s.targets[line], t)
 }
 
-// made returns the kind of allocation that an expression is, if that is plain to see.
+// made returns the kind of allocation that an expression is, if the syntax alone shows that.
 func made(e ast.Expr) string {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.UnaryExpr:

@@ -48,7 +48,7 @@ func (l *library) editScheduler() {
 	l.replaceIn("runtime/coro.go", "coroswitch_m", `setGNoWB\(&mp\.curg, gnext\)`, "$0; if hlOn { hlHandOver(hlFrom, gnext) }")
 }
 
-// editMachine shows the program the modelled cores, and makes its luck repeat.
+// editMachine shows the program the modelled cores, and makes its random numbers repeatable.
 func (l *library) editMachine() {
 	l.prepend("runtime/debug.go", "GOMAXPROCS", "if hlOn { return hlSetProcs(n) }")
 	l.prepend("runtime/debug.go", "SetDefaultGOMAXPROCS", "if hlOn { hlSetProcs(NumCPU()); return }")

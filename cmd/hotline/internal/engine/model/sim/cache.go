@@ -50,8 +50,8 @@ type line struct {
 type detail struct {
 	bytes  mesi.Bytes
 	recent []access // the latest of each extent and direction
-	// doubtful has, by core, a transfer that looks false so far. It turns out
-	// true if the core goes on to use bytes that came with it.
+	// doubtful has, by core, a transfer that looks false so far. It becomes true sharing if
+	// the core later uses bytes that the transfer brought.
 	doubtful []charge
 
 	size      int // charged to the budget

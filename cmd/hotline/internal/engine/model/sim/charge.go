@@ -37,7 +37,7 @@ func (s *spread) add(t *tally, n int64, a, b uint8) {
 	s.cores.Add(b)
 }
 
-// A conflict is an earlier access and a later one that paid for it.
+// A conflict is a pair of accesses in which the earlier one made the later one miss.
 type conflict struct {
 	earlier, later party
 	traffic        traffic
@@ -129,7 +129,7 @@ func (c *cache) follow(d *detail, a *access, change *mesi.Change) {
 	d.remember(a, change.Transfer)
 }
 
-// recharge counts a transfer as true after all, and puts it down to a.
+// recharge counts a transfer as true after all, and attributes it to a.
 func (c *cache) recharge(d *detail, a *access, doubt *charge) {
 	doubt.to.add(&doubt.change, -doubt.weight, false, c.m.crossesNodes(a.core, doubt.change.Source))
 	d.transfers.count -= doubt.weight
@@ -208,7 +208,7 @@ func (d *detail) remember(a *access, transfer bool) {
 	for i := range d.recent {
 		r := &d.recent[i]
 		if r.addr == a.addr && r.size == a.size && r.writes() == a.writes() {
-			// A reader that had the line all along must not hide the one that came for it.
+			// A reader that already had the line must not hide the reader that fetched it.
 			if transfer || a.writes() || r.core == a.core {
 				*r = *a
 			}

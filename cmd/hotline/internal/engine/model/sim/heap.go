@@ -116,8 +116,8 @@ func (h *heap) shrink() {
 
 var noObject object
 
-// find returns the object that holds addr, or one that was never born. It is
-// valid until the next add.
+// find returns the object that holds addr, or a zero object if there is none. It is valid
+// until the next add.
 func (h *heap) find(addr uint64) *object {
 	p := h.page(addr)
 	if p == nil {

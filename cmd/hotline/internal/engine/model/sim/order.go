@@ -19,7 +19,7 @@ type goroutine struct {
 	waiting  wait
 }
 
-// An edge is a dealing with a channel or another goroutine. The latest comes first.
+// An edge is a synchronization with a channel or another goroutine. The latest comes first.
 type edge struct{ with, when uint64 }
 
 func note(edges *[2]edge, with, when uint64) {
@@ -53,8 +53,8 @@ type wait struct {
 	stack       uint32
 }
 
-// goroutine returns a goroutine's state. One that has been quiet for thousands
-// of others' lifetimes may have lost it.
+// goroutine returns a goroutine's state. The state may have been evicted if thousands of other
+// goroutines have run since this one last did.
 func (m *machine) goroutine(id uint64) *goroutine {
 	g := &m.goroutines[id%uint64(len(m.goroutines))]
 	if g.id != id {
@@ -122,7 +122,7 @@ func (m *machine) handedOver(earlier, now *access, sameBytes bool) bool {
 			return true
 		}
 	}
-	// Short of a data race, something orders plain accesses to the same bytes.
-	// If that is contended, it is reported for itself.
+	// Unless there is a data race, some lock or atomic orders plain accesses to the same
+	// bytes. If that is contended, it gets a finding of its own.
 	return sameBytes && earlier.plain() && now.plain() && from.released > earlier.seq && g.acquired > earlier.seq
 }

@@ -20,7 +20,8 @@ func (m *machine) heapPlace(c class, size, offset int64) names.Place {
 	return names.Place{Heap: true, Type: m.tables.Types[c.typ], Allocated: c.stack, Size: size, Offset: offset}
 }
 
-// A shape is common to the same part of like objects, and of like elements.
+// A shape identifies one part of a type, so that all its objects or elements are counted
+// together.
 type shape struct {
 	class        class
 	global       string
@@ -39,8 +40,7 @@ func (m *machine) shape(addr, start, size uint64, stack uint32) (s shape, folded
 	return shape{class: c, global: p.Variable, size: p.Size, offset: first}, p.Offset - first
 }
 
-// A holder is a pointer to an object: in a like place of like objects, or at a
-// global's address.
+// A holder is a place that points to an object: a field of some class of objects, or a global.
 type holder struct {
 	class        class
 	size, offset int64

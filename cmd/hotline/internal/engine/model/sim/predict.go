@@ -2,8 +2,8 @@ package sim
 
 import "github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/mesi"
 
-// Other layouts get caches of their own. To keep that cheap they see only the
-// lines that give grounds for suspicion, and only a sample of a long round.
+// Other layouts get caches of their own. To keep that cheap they see only the lines that look
+// as if they could be shared, and only a sample of a long round.
 
 // The kinds of other layout.
 const (
@@ -14,8 +14,8 @@ const (
 const (
 	wideLine  = 128
 	shiftStep = 8 // the most alignment that Go promises
-	// A line is suspect once another core has been busy next door this often,
-	// no more than nearEvents earlier.
+	// A line is suspect once it has been accessed this often within nearEvents of another
+	// core's access to neighbouring memory.
 	suspect    = 8
 	nearEvents = 4096
 
@@ -76,7 +76,8 @@ func (m *machine) layouts(kind int) []*cache {
 	return m.others[kind]
 }
 
-// predicts reports whether a conflict in this cache's layout is news, and could happen.
+// predicts reports whether a conflict in this cache's layout is absent from the real layout,
+// and could really happen.
 func (c *cache) predicts(a, b *access) bool {
 	m := c.m
 	if m.cache.start(a.addr) == m.cache.start(b.addr) {

@@ -1,9 +1,9 @@
 // Package sim runs a stream of events through a model of the caches, as the
 // events arrive and in bounded memory, and sums up who took lines from whom.
 //
-// Most lines only have their MESI state kept. One that keeps moving between
-// cores is followed byte by byte, and each of its transfers is put down to a
-// pair of accesses: as a hand-off, to a lock, or as true or false sharing.
+// Most lines only have their MESI state kept. One that keeps moving between cores is followed
+// byte by byte, and each of its transfers is attributed to a pair of accesses: as a hand-off,
+// to a lock, or as true or false sharing.
 package sim
 
 import (
@@ -124,7 +124,8 @@ func (m *machine) handle(e *wire.Event) {
 	case wire.EvProgress:
 		m.now = progress{max(e.Clock, m.now.elapsed), e.A, e.B}
 		if !m.round.paused {
-			// One reading late, since a benchmark restores GOMAXPROCS before its round ends.
+			// Use the previous reading, because a benchmark restores GOMAXPROCS before its
+			// round ends.
 			m.round.procs = m.procs
 		}
 		m.procs = int(e.Addr)

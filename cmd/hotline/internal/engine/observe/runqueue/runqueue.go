@@ -34,7 +34,8 @@ type observer struct {
 	err      error
 
 	first, last *reading
-	// A thread takes its counts with it when it ends, so these grow by steps.
+	// A thread's counts vanish when it ends, so these are sums of the differences between
+	// readings.
 	usage     procfs.Usage
 	own       time.Duration
 	histogram [bpf.Buckets]int64
@@ -155,7 +156,7 @@ func (o *observer) Stop(run *evidence.Run) {
 	}
 	machine := o.last.machine.Since(o.first.machine)
 	wall := o.last.at.Sub(o.first.at)
-	// The kernel times idleness, but only samples busyness at its ticks.
+	// The kernel measures idle time exactly, but only samples busy time at its ticks.
 	busy := wall*time.Duration(machine.CPUs) - machine.Idle - machine.Steal
 	// Where hotline may use more CPUs than the target, only a part of its time was on these.
 	own := o.own * time.Duration(machine.CPUs) / time.Duration(max(1, machine.CPUs, len(o.last.self.CPUs)))

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// alpha is how often an interval misses the truth.
+	// alpha is the chance that a confidence interval misses the true value.
 	alpha = 0.05
 	// minResponses is how many responses each client needs for a step's rate to
 	// be more than an accident of where the step began and ended.
@@ -23,7 +23,8 @@ const (
 func (p *Point) sum() {
 	p.ErrorRate = float64(p.failures()) / float64(max(1, p.Good+p.failures()))
 	if n := len(p.rates); n > 1 {
-		// The plain mean: a stall is part of the throughput, and no outlier.
+		// Use the plain mean, because a stall is part of the throughput rather than an
+		// outlier.
 		mean := stats.Mean(p.rates)
 		margin := stats.StudentT(n-1, alpha) * stats.StdDev(p.rates) / math.Sqrt(float64(n))
 		p.Rate = scale.Interval{Value: mean, Low: max(0, mean-margin), High: mean + margin}
@@ -70,7 +71,7 @@ func (r *Report) judge(s *Series) {
 	s.Notes = r.notes(s)
 }
 
-// doubt says why a series does not show what the server can do, if it does not.
+// doubt returns the reason, if there is one, why a series may not show what the server can do.
 func (r *Report) doubt(s *Series) string {
 	good, last := r.good(s), s.Points[len(s.Points)-1]
 	limit, witness := s.witness()
@@ -92,8 +93,8 @@ func (r *Report) doubt(s *Series) string {
 	return r.tooFew(s, good)
 }
 
-// witness returns a series' limit and a step that shows it. If the ramp found
-// none, the last step is the result, and so is what bore on that.
+// witness returns a series' limit and a step that shows it. If the ramp found no knee, it
+// returns the last step and whatever limited that step.
 func (s *Series) witness() (Limit, *Point) {
 	last := s.Points[len(s.Points)-1]
 	if s.Limit == "" {

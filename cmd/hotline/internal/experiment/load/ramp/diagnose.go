@@ -14,7 +14,8 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// steady is the part of a step's throughput below which sampling it gets a note.
+// steady is a fraction of a step's throughput. If the server falls below it while being
+// sampled, the report says so.
 const steady = 0.8
 
 // diagnose samples the server under the load that shows its limit.
@@ -68,7 +69,7 @@ func bookLoad(run *evidence.Run, c CPUs) {
 	if q == nil || c.Shared == 0 {
 		return
 	}
-	// Where the server may use only some of the CPUs, it meets only that part.
+	// If the server may use only some of the CPUs, count only the generator's time on those.
 	part := float64(q.Wall) * min(1, float64(q.CPUs)/float64(c.Shared))
 	q.Load, q.Interrupts = time.Duration(c.Generator*part), time.Duration(c.interrupts*part)
 	if c.Generator >= minShare*float64(c.Shared) {

@@ -19,9 +19,9 @@ import (
 	"golang.org/x/perf/benchfmt"
 )
 
-// A sweep is saved in Go's benchmark format. A step has a row for each of its
-// slices, and its other figures stand on the first. Keys and units may be added
-// without a new version.
+// A sweep is saved in Go's benchmark format. A step has a row for each of its slices, and its
+// other figures are on the first of those rows. Keys and units may be added without a new
+// version.
 const (
 	formatVersion = 1
 	keyVersion    = "hotline-load"

@@ -27,7 +27,7 @@ func (s *sweep) weighIdle(ctx context.Context, amount float64) (err error) {
 	held, holdErr := s.Target.Hold(ctx, s.Idle, within)
 	idle.Opened, idle.After = held.Len(), s.resident()
 	if holdErr != nil {
-		// Whatever ran out would fail the step's own connections.
+		// The resource that ran out would make the step's own connections fail too.
 		held.Close()
 		s.notef("Idle connections were not measured: after %d of the %d, %v.", idle.Opened, s.Idle, holdErr)
 		return context.Cause(ctx)

@@ -7,13 +7,14 @@ import (
 )
 
 const (
-	// nearPeak is the part of the peak throughput that a knee has reached.
+	// nearPeak is the fraction of the peak throughput that a knee has reached.
 	nearPeak = 0.9
 	// furtherOn is how much more load must have been tried to call a curve flat.
 	furtherOn = 1.25
-	// keepsUp is the part of a rate that a server must answer.
+	// keepsUp is the fraction of the requests that a server must answer to sustain a rate.
 	keepsUp = 0.95
-	// A median latency over queueing times the least, plus slack, shows a backlog.
+	// A step has a backlog if its median latency is above queueing*least + slack, where least
+	// is the lowest median.
 	queueing, slack = 5, 2 * time.Millisecond
 )
 

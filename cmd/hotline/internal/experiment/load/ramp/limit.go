@@ -7,15 +7,15 @@ import (
 )
 
 const (
-	// full is the part of its CPUs at which a party can do no more.
+	// full is the CPU utilisation at which the server or the generator counts as saturated.
 	full = 0.9
-	// minShare is the least part of the shared CPUs that the server would miss.
+	// minShare is the smallest fraction of the shared CPUs whose loss matters to the server.
 	minShare = 0.1
-	// maxLost is the part of the CPU time wanted that other work may take.
+	// maxLost is the largest fraction of the wanted CPU time that other work may take.
 	maxLost = 0.2
 )
 
-// limitOf says what, other than the server, bore on a step, if anything did.
+// limitOf says what limited a step, if it was something other than the server.
 func (r *Report) limitOf(p *Point) Limit {
 	c := p.CPUs
 	switch {
@@ -39,8 +39,8 @@ func (r *Report) limitOf(p *Point) Limit {
 	return ""
 }
 
-// limit says what holds a series' throughput down, given the steps from its knee
-// on; where even the first rate was too much, that is all of them.
+// limit says what holds a series' throughput down, given the steps from its knee on. If even
+// the first rate was too high, it is given all the steps.
 func (r *Report) limit(s *Series, from []*Point) Limit {
 	past := from[min(1, len(from)-1):]
 	if s.Knee == nil {
@@ -53,7 +53,7 @@ func (r *Report) limit(s *Series, from []*Point) Limit {
 	case next.Limit == Pool && (r.Sweep == sweepRate || 2*from[0].Load > float64(next.InFlight)):
 		return Pool
 	}
-	// One step may be an accident, so it takes half of them.
+	// One step may be an accident, so a limit must show in half of the steps.
 	past = slices.DeleteFunc(slices.Clone(past), r.failed)
 	others := 0
 	for _, limit := range []Limit{OtherWork, Generator, Machine} {

@@ -27,7 +27,7 @@ type meter struct {
 	shared bool  // some of them are open to both
 }
 
-// A reading is zero in what could not be read.
+// A reading has zero in each field that could not be read.
 type reading struct {
 	at           time.Time
 	own          time.Duration
@@ -70,7 +70,7 @@ func (m *meter) since(from reading) CPUs {
 		return c.rounded()
 	}
 	machine := to.machine.Since(from.machine)
-	// The kernel times idleness, but only samples busyness at its ticks.
+	// The kernel measures idle time exactly, but only samples busy time at its ticks.
 	busy := max(0, float64(machine.CPUs)-cpus(machine.Idle+machine.Steal))
 	waiting := cpus(delayed(to.self.Since(from.self)))
 	// Some kernels charge the interrupts of the load's own traffic to no process.

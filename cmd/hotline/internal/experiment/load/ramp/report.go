@@ -19,7 +19,7 @@ const (
 	sweepRate    = "rate"
 )
 
-// A Report is a sweep and its analysis. Its JSON form is a promise to users.
+// A Report is a sweep and its analysis. Users rely on its JSON form.
 type Report struct {
 	Schema    int           `json:"schema"`
 	Sweep     string        `json:"sweep"`
@@ -91,7 +91,7 @@ type Point struct {
 	Lag     load.Percentiles `json:"generator_lag"`
 
 	CPUs CPUs `json:"cpus"`
-	// Limit is what, other than the server, bore on this step.
+	// Limit is what limited this step, if it was something other than the server.
 	Limit Limit `json:"limit,omitempty"`
 
 	rates    []float64     // in each slice of the step
@@ -107,7 +107,7 @@ type CPUs struct {
 	// them the two kept busy.
 	Shared int     `json:"shared,omitempty"`
 	Busy   float64 `json:"shared_busy,omitempty"`
-	// Lost is what they were ready to use, and other work had.
+	// Lost is the CPUs that they were ready to use, but that other work took.
 	Lost float64 `json:"lost,omitempty"`
 
 	interrupts float64

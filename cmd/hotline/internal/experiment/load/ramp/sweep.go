@@ -20,7 +20,7 @@ const (
 	slicesInStep = 5
 	// mostClients ends a ramp that has no list of steps.
 	mostClients = 1024
-	// ballast makes the generator collect garbage less often.
+	// ballast makes the generator's GC run less often.
 	ballast = 16 << 20
 )
 
@@ -80,12 +80,12 @@ func (s *sweep) notef(format string, args ...any) {
 	s.report.Notes = append(s.report.Notes, fmt.Sprintf(format, args...))
 }
 
-// measure does all that is to be done to a server that is up. Only the last of
-// several is weighed and diagnosed.
+// measure runs the ramp against a running server. With several servers, only the last also
+// gets the idle connections and the diagnosis.
 func (s *sweep) measure(ctx context.Context, last bool) error {
 	s.meter = newMeter(s.pid, s.seen.Local)
 	if s.threads = s.Threads; s.threads == 0 {
-		// Go's idle threads spin, on CPUs that a server beside it could have had.
+		// Go's idle threads spin, and would take CPU time from a server on the same machine.
 		if s.threads = runtime.GOMAXPROCS(0); s.meter.shared {
 			s.threads = max(1, s.threads/2)
 		}
@@ -146,7 +146,8 @@ func (s *sweep) level(amount float64) load.Level {
 	if len(s.Rates) == 0 {
 		return load.Level{Clients: int(amount), Pool: s.Pool}
 	}
-	// By Little's law, this many carry the rate until the latency has grown by room.
+	// By Little's law, this many connections sustain the rate until the latency has grown by a
+	// factor of room.
 	const room, fewest, most = 8, 64, 4096
 	needed := math.Ceil(room * amount * s.seen.Latency.Seconds())
 	return load.Level{Clients: int(min(max(needed, fewest), most)), Rate: amount, Pool: s.Pool}

@@ -21,7 +21,7 @@ func latency(d time.Duration) string {
 	return text.UnlessZero(float64(d), func(ns float64) string { return text.Duration(ns, 3) })
 }
 
-// load words the amount of load in a step.
+// load describes the amount of load in a step.
 func (r *Report) load(amount float64) string {
 	if r.Sweep == sweepRate {
 		return number(amount) + " requests/s"
@@ -183,7 +183,8 @@ func (r *Report) idleFindings(i *Idle) []string {
 	return lines
 }
 
-// idleEffect names the figures that were clearly worse than in both steps without.
+// idleEffect names the figures that were clearly worse than in both steps without idle
+// connections.
 func (r *Report) idleEffect(i *Idle) string {
 	before, with, after := i.Steps[0], i.Steps[1], i.Steps[2]
 	if r.failed(with) {

@@ -1,4 +1,4 @@
-// Package server starts the server that a sweep loads, and sees to its end.
+// Package server starts the server that a sweep loads, and makes sure that it ends.
 package server
 
 import (

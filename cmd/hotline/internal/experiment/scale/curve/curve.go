@@ -5,8 +5,8 @@
 //
 //	λn / (1 + σ(n-1) + κn(n-1))
 //
-// where λ is the throughput of one, σ the cost of taking turns and κ that of
-// keeping each other up to date. Amdahl's law has κ = 0.
+// where λ is the throughput of one, σ the cost of contention and κ the cost of keeping caches
+// coherent. Amdahl's law has κ = 0.
 //
 // Timing noise is proportional, so the fit is least squares on logarithms. The
 // intervals are profile likelihood intervals: they span every curve that the
@@ -89,8 +89,8 @@ func (s shape) peak() float64 {
 	return max(1, math.Sqrt((1-s.sigma)/s.kappa))
 }
 
-// New fits a law to points with distinct N of at least 1. Each interval misses
-// the truth with probability alpha.
+// New fits a law to points with distinct N of at least 1. Each interval misses the true value
+// with probability alpha.
 func New(law Law, points []Point, alpha float64) (*Fit, error) {
 	if len(points) < law.MinPoints() {
 		return nil, fmt.Errorf("%v needs %d points, and there are %d", law, law.MinPoints(), len(points))
@@ -116,10 +116,9 @@ func New(law Law, points []Point, alpha float64) (*Fit, error) {
 	return fit, nil
 }
 
-// noise estimates the variance of one measurement, given the misfit of the
-// best curve and its degrees of freedom. Repeats and misfit both tell of it,
-// unless the points stray further than repeats can explain; then only the
-// misfit shows how far the curve can be trusted.
+// noise estimates the variance of one measurement, given the misfit of the best curve and its
+// degrees of freedom. It pools the variance of repeated runs with the misfit. If the misfit is
+// larger than the repeats can explain, it uses the misfit alone.
 func (d *data) noise(misfit float64, df int) (variance float64, varianceDF int, strays bool) {
 	if d.noiseDF > 0 && misfit > 0 {
 		// The F test for lack of fit, in terms of the beta distribution.

@@ -14,7 +14,7 @@ import (
 	"github.com/hotline-go/hotline/topology"
 )
 
-// alpha is the chance that an interval misses the truth.
+// alpha is the chance that a confidence interval misses the true value.
 const alpha = 0.05
 
 // A Layout is one of the placements compared.

@@ -9,8 +9,8 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement"
 )
 
-// yamlQuote always quotes, lest "no" or "0-3" become something else. Go's
-// escapes are all YAML's too.
+// yamlQuote always quotes, so that "no" and "0-3" stay strings. Every Go escape is valid in
+// YAML too.
 func yamlQuote(s string) string { return strconv.QuoteToASCII(s) }
 
 // yamlLiteral is yamlQuote for fields in which the reader expands variables.

@@ -26,7 +26,7 @@ type Service struct {
 	Command []string // if empty, the unit's or the image's own
 }
 
-// A Plan is a service's instances, and the files that bring them about.
+// A Plan is a service's instances, and the files that configure them.
 type Plan struct {
 	Schema    int                  `json:"schema"`
 	Instances []placement.Instance `json:"instances"`

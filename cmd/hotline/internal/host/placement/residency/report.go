@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// most is the share of memory or CPU time at which one node has the bulk of it.
+	// most is the share of memory or CPU time above which one node dominates.
 	most = 0.8
 	// minCPUSeconds is the least CPU time, at 10 ms a tick, that says where a process runs.
 	minCPUSeconds = 0.05

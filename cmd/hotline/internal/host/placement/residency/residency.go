@@ -1,5 +1,4 @@
-// Package residency sets where a process's memory lies against where its
-// threads run.
+// Package residency compares where a process's memory is with where its threads run.
 package residency
 
 import (

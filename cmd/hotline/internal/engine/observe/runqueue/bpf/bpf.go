@@ -17,7 +17,7 @@ type Waits struct {
 	Total time.Duration // all waiting, as schedstat counts it
 	Own   time.Duration // the part of Total during which hotline had the CPU
 
-	// Histogram and Rivals leave Own out.
+	// Histogram and Rivals do not include Own.
 	Histogram [Buckets]uint64
 	Rivals    []Rival
 }

@@ -154,7 +154,8 @@ func (t *Tracer) Read() (Waits, error) {
 	}
 	var key rivalKey
 	var wait int64
-	// Where rivals come and go the walk may end early, which costs some names and no figure.
+	// Where rivals come and go the walk may end early. That loses some names, but the totals
+	// stay right.
 	for rivals := t.rivals.Iterate(); rivals.Next(&key, &wait); {
 		if key.TGID == 0 || key.TGID == uint64(ids.Target.TGID) {
 			continue

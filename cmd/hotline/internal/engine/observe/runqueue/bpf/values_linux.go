@@ -30,8 +30,8 @@ type rivalKey struct {
 type cpuState struct {
 	Switched uint64 // when the current task arrived
 
-	// Last is the task with the longest stay in the current gap, so that a
-	// kernel thread which looks in for a moment is not blamed.
+	// Last is the task with the longest stay in the current gap, so that a kernel thread that
+	// runs only briefly is not blamed.
 	Last     rivalKey
 	LastStay uint64
 

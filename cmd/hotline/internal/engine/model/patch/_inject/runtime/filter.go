@@ -1,9 +1,9 @@
 package runtime
 
-// The filter drops accesses that cannot change the state of any cache: a core
-// repeats what it has done since another core last came within reach. It also
-// learns which memory is fought over, since only there does the order of
-// accesses matter. Whatever it forgets is merely reported again.
+// The filter drops accesses that cannot change the state of any cache: those that a core has
+// already made since another core last used nearby memory. It also learns which memory is
+// contended, because the order of accesses matters only there. Forgetting an entry is
+// harmless: the access is reported again.
 
 import "unsafe"
 
@@ -13,7 +13,7 @@ type hlUnit struct {
 	stamp    uint32 // changes whenever the cores' hlSeen become void
 	hotUntil uint32 // the low half of the time until which it counts as fought over
 	owner    uint16 // 1 + the core that wrote last, if no other has come near since
-	// conflicts counts, as far as it can, those since an object was last allocated here.
+	// conflicts counts the conflicts since an object was last allocated here, up to a maximum.
 	conflicts uint8
 }
 
@@ -33,7 +33,8 @@ const (
 	hlArenaShift = 26
 	hlMaxSmall   = 32 << 10
 	hlSeenUnits  = 1 << 11
-	// hlPassingOn is how many conflicts it can take just to pass an object on.
+	// hlPassingOn is the most conflicts that merely handing an object to another goroutine
+	// causes.
 	hlPassingOn = 8
 )
 
@@ -210,8 +211,8 @@ func hlRemember(key uintptr, bytes uint64, write bool) (u *hlUnit, conflict bool
 		s.key, s.stamp, s.bytes = key, u.stamp, [2]uint64{}
 	}
 	if u.conflicts < hlPassingOn {
-		// The model tells a line's bytes apart only after many more conflicts,
-		// and each of those makes this void.
+		// The model tracks a line byte by byte only after many more conflicts, and each of
+		// those resets this entry.
 		bytes = ^uint64(0)
 	}
 	s.bytes[0] |= bytes
@@ -222,8 +223,8 @@ func hlRemember(key uintptr, bytes uint64, write bool) (u *hlUnit, conflict bool
 	return u, conflict
 }
 
-// hlAllocated reports a new object. A small one counts as written by its
-// allocator, so one that stays private is never heard of again.
+// hlAllocated reports a new object. A small one counts as written by its allocator, so an
+// object that stays private causes no more events.
 func hlAllocated() {
 	addr, size := hlArg.addr, hlArg.size
 	hl.clock += hlAllocTicks

@@ -33,7 +33,8 @@ func hlSampleHolders(addr uintptr, conflicts uint8) {
 			hlPutHolders(at, at+16, base, size)
 		}
 	}
-	// Past the first searches, the odds keep the cost to about a word a conflict.
+	// Later searches are made at random, so that on average each conflict costs about one word
+	// of scanning.
 	m := &firstmoduledata
 	if conflicts == 64 && hlSearches < 256 || r%512 == 0 && r>>16%uint64((m.edata-m.data+m.ebss-m.bss)/4096+1) == 0 {
 		hlSearches++

@@ -203,7 +203,7 @@ func hlBenchTime() int64 {
 	return int64(hl.work*hlSet[SetTickTime] + hl.idle)
 }
 
-// Streams of random numbers, apart so that one's use does not move another.
+// Separate streams of random numbers, so that using one does not change another.
 const (
 	hlForSchedule = iota
 	hlForSampling

@@ -1,8 +1,8 @@
 package runtime
 
-// No other core runs during a turn, so what the filter has dropped once it would
-// drop until the turn ends. A table small enough for the real L1 cache keeps
-// those answers, and settles most accesses without the filter's large ones.
+// No other core runs during a turn, so an access that the filter drops once can be dropped
+// until the turn ends. Those answers are cached in a table that fits the real L1 cache, so
+// most accesses never touch the filter's large tables.
 
 // An hlAnswer holds the bytes of a Unit that need no report in one turn.
 type hlAnswer struct {

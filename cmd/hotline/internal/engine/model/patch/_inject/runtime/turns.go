@@ -1,9 +1,9 @@
 package runtime
 
-// Goroutines take turns on the one real P as if each ran on a core of its own.
-// Each has a clock, which its accesses advance, and the one that is furthest
-// behind runs next. A goroutine may run a quantum ahead of the others, but
-// only a few ticks ahead when it touches memory that is fought over.
+// Goroutines take turns on the one real P as if each ran on a core of its own. Each has a
+// clock, which its accesses advance, and the one that is furthest behind runs next. A
+// goroutine may run a quantum ahead of the others, but only a few ticks ahead when it touches
+// contended memory.
 
 import "unsafe"
 
@@ -41,8 +41,8 @@ var hl struct {
 	pinned    bool
 }
 
-// A switch to or from a goroutine that is locked to its thread is a switch of
-// threads, hundreds of times dearer, so such turns are longer.
+// A switch to or from a goroutine that is locked to its thread is a switch of threads, which
+// costs hundreds of times more, so such turns are longer.
 const hlPinnedTurns = 16
 
 //go:nosplit
@@ -247,8 +247,9 @@ func hlLeave() {
 	}
 	gp.hl.clock += hlGoschedTicks
 	if gp.preempt {
-		// A loop that reaches no hook stays earliest for ever unless it is
-		// charged. One preemption may be only a busy machine's doing.
+		// A loop that calls no hook never advances its clock, and would always run next, so it
+		// is charged some ticks. A single preemption is not charged, because a busy machine
+		// can cause it.
 		gp.hl.clock += 1 << (10 * gp.hl.preemptions)
 		gp.hl.preemptions = min(gp.hl.preemptions+1, 2)
 	}
