@@ -28,6 +28,8 @@ const (
 type Baseline struct {
 	Cores, LineSize int
 	entries         []entry
+	// The user's comments that belong to no entry, each with its newline.
+	top, bottom string
 }
 
 type run struct{ pkg, benchmark string }
@@ -37,6 +39,7 @@ type entry struct {
 	cause                diagnose.Cause
 	subject              string
 	transfers, waitTicks float64
+	comment              string // the lines above it
 }
 
 func runOf(r *diagnose.Report, index int) run {
@@ -65,24 +68,40 @@ func (b *Baseline) Fits(cores, lineSize int) error {
 }
 
 // Accept returns a baseline of a report's findings. It keeps what old, which
-// may be nil, says of the benchmarks that the report leaves out.
+// may be nil, says of the benchmarks that the report leaves out or could not
+// judge, and all of its comments.
 func Accept(r *diagnose.Report, old *Baseline) (*Baseline, error) {
 	cores, lineSize, err := machine(r)
 	if err != nil {
 		return nil, err
 	}
 	b := &Baseline{Cores: cores, LineSize: lineSize}
+	var left []entry
 	if old != nil {
 		if err := old.Fits(cores, lineSize); err != nil {
 			return nil, err
 		}
-		b.entries = slices.Clone(old.entries)
-	}
-	for i := range r.Runs {
-		b.entries = slices.DeleteFunc(b.entries, func(e entry) bool { return e.run == runOf(r, i) })
+		b.top, b.bottom, left = old.top, old.bottom, slices.Clone(old.entries)
 	}
 	for _, f := range r.Findings {
-		b.entries = append(b.entries, entry{runOf(r, f.Run), f.Cause, plain(f.Subject), f.TransfersPerOp, f.Model.WaitTicks})
+		e := entry{run: runOf(r, f.Run), cause: f.Cause, subject: plain(f.Subject), transfers: f.TransfersPerOp, waitTicks: f.Model.WaitTicks}
+		if at := slices.IndexFunc(left, func(old entry) bool { return old.matches(e.run, &f, false) }); at >= 0 {
+			e.comment = left[at].comment
+			left = slices.Delete(left, at, at+1)
+		}
+		b.entries = append(b.entries, e)
+	}
+	judged := map[run]bool{}
+	for i, run := range r.Runs {
+		sure, seen := judged[runOf(r, i)]
+		judged[runOf(r, i)] = (sure || !seen) && run.Verdict != diagnose.Inconclusive
+	}
+	for _, e := range left {
+		if judged[e.run] {
+			b.bottom += e.comment
+		} else {
+			b.entries = append(b.entries, e)
+		}
 	}
 	return b, nil
 }

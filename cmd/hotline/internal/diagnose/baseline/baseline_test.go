@@ -125,6 +125,29 @@ func TestAcceptKeepsTheBenchmarksThatWereNotRun(t *testing.T) {
 	}
 }
 
+func TestAcceptKeepsWhatAnInconclusiveRunCouldNotJudge(t *testing.T) {
+	r := accepted()
+	r.Runs[0].Verdict, r.Findings = diagnose.Inconclusive, r.Findings[2:]
+	if b, err := Accept(r, read(t)); err != nil || encoded(t, b) != encoded(t, read(t)) {
+		t.Errorf("got %+v, %v", b, err)
+	}
+}
+
+func TestAcceptKeepsComments(t *testing.T) {
+	const start = "hotline baseline 1\ncores 64 line 64\n# top\n" + legend + "\n"
+	const line = "example.com/shop/pricing  BenchmarkExport/size=8  lock  "
+	old, err := parse("f", []byte(start+"# cured\n"+line+"1  1  gone\n# kept\n"+line+"1  1  pricing.Ledger.mu\n# end\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := accepted()
+	r.Findings = r.Findings[:1]
+	b, err := Accept(r, old)
+	if want := start + "# kept\n" + line + "2.9  1320  pricing.Ledger.mu\n# end\n# cured\n"; err != nil || encoded(t, b) != want {
+		t.Errorf("got %+v (%v), want\n%s", b, err, want)
+	}
+}
+
 func TestOnlyTheSameModelledMachineCompares(t *testing.T) {
 	r := accepted()
 	r.Recording.Runs[0].LineSize = 128
@@ -141,7 +164,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := encoded(t, read(t))
 	for _, text := range []string{
 		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"\n# why\n" + strings.ReplaceAll(clean, "\n", " \n\n"),
+		"\n" + strings.ReplaceAll(clean, "\n", " \n\n"),
 		strings.TrimSpace(strings.ReplaceAll(clean, "  ", "\t")),
 	} {
 		if b, err := parse("f", []byte(text)); err != nil || !reflect.DeepEqual(b, read(t)) {

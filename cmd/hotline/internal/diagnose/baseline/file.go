@@ -30,13 +30,14 @@ const (
 // Encode writes b as text, one finding to a line, in an order that keeps diffs small.
 func (b *Baseline) Encode(w io.Writer) error {
 	var text bytes.Buffer
-	fmt.Fprintf(&text, headerFormat+"\n"+machineFormat+"\n%s\n", version, b.Cores, b.LineSize, legend)
+	fmt.Fprintf(&text, headerFormat+"\n"+machineFormat+"\n%s%s\n", version, b.Cores, b.LineSize, b.top, legend)
 	for _, e := range slices.SortedStableFunc(slices.Values(b.entries), func(a, b entry) int {
 		return cmp.Or(cmp.Compare(a.pkg, b.pkg), cmp.Compare(a.benchmark, b.benchmark), cmp.Compare(a.subject, b.subject), cmp.Compare(a.cause, b.cause))
 	}) {
-		fmt.Fprintf(&text, "%s  %s  %s  %s  %s  %s\n",
-			e.pkg, cmp.Or(e.benchmark, noBenchmark), e.cause, diagnose.Count(e.transfers), diagnose.Count(e.waitTicks), e.subject)
+		fmt.Fprintf(&text, "%s%s  %s  %s  %s  %s  %s\n",
+			e.comment, e.pkg, cmp.Or(e.benchmark, noBenchmark), e.cause, diagnose.Count(e.transfers), diagnose.Count(e.waitTicks), e.subject)
 	}
+	text.WriteString(b.bottom)
 	_, err := w.Write(text.Bytes())
 	return err
 }
@@ -67,9 +68,18 @@ func parse(name string, data []byte) (*Baseline, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\ufeff"))
 	lines := bufio.NewScanner(strings.NewReader(text))
 	lines.Buffer(nil, MaxSize+1)
+	var top, comment strings.Builder
 	for n := 1; lines.Scan(); n++ {
 		words := strings.Fields(lines.Text())
-		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
+		switch {
+		case len(words) == 0:
+			continue
+		case slices.Equal(words, strings.Fields(legend)):
+			top.WriteString(comment.String())
+			comment.Reset()
+			continue
+		case strings.HasPrefix(words[0], "#"):
+			comment.WriteString(strings.TrimSpace(lines.Text()) + "\n")
 			continue
 		}
 		step := b.parseEntry
@@ -79,7 +89,14 @@ func parse(name string, data []byte) (*Baseline, error) {
 		if err := step(words); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, n, err)
 		}
+		if last := len(b.entries) - 1; last >= 0 {
+			b.entries[last].comment = comment.String()
+		} else {
+			top.WriteString(comment.String())
+		}
+		comment.Reset()
 	}
+	b.top, b.bottom = top.String(), comment.String()
 	if len(steps) > 0 {
 		return nil, fmt.Errorf("%s is empty or cut short: delete it, and make it again with -write-baseline", name)
 	}
