@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -75,7 +76,7 @@ func (o *scaleOptions) declare(fs *flag.FlagSet) {
 	fs.StringVar(&o.goFlags.Bench, "bench", "", "the benchmarks to run, or to keep from the files (a `regexp`, as for go test)")
 	parsedFlag(fs, &o.sweep.BenchTime, parseBenchTime, "benchtime", "run each process for this `time`, or N times for Nx (default 200ms)")
 	fs.DurationVar(&o.sweep.Budget, "budget", 15*time.Second, "the `time` to spend on each benchmark, after three rounds;\nwith -url, the most for the whole sweep, if given")
-	fs.StringVar(&o.sweep.Param, "param", "", "sweep the parameter `name` of sub-benchmarks such as name=8; 'last' for the last part of their names")
+	fs.StringVar(&o.sweep.Param, "param", "", "sweep the parameter `name` of sub-benchmarks such as name=8; 'last' for the last part of their names;\nwith files, 'gomaxprocs' if a final -8 is GOMAXPROCS")
 	fs.BoolVar(&o.asJSON, "json", false, "print JSON")
 	fs.StringVar(&o.html, "html", "", "also write a page with charts to `file`")
 	fs.StringVar(&o.save, "save", "", "also write the measurements to `file`, in Go's benchmark format")
@@ -212,17 +213,41 @@ func (o *scaleOptions) measure(ctx context.Context, std stdio, args []string) (*
 		if err := o.only("a command", "cpu", "gogc", "rate", "time", "count", "budget", "save"); err != nil {
 			return nil, err
 		}
-		return o.sweep.Command(ctx, o.goFlags.Dir, o.command, o.figure)
+		return o.timeCommand(ctx)
 	case len(args) > 0 && (bench == "" || slices.ContainsFunc(args, scale.IsFile)):
 		results, err := scale.ReadFiles(args, std.in, bench, o.sweep.Param)
 		if err := cmp.Or(err, o.only("result files", "bench", "param")); err != nil {
 			return nil, err
 		}
-		return results, nil
+		return results, results.Failure()
 	case bench == "":
 		return nil, usagef("give -bench REGEXP, -url URL, a command after --, or files of benchmark results")
 	case o.figure != nil:
 		return nil, usagef("-rate and -time apply to a command after --; a benchmark is measured by its ns/op")
 	}
 	return o.sweep.Benchmarks(ctx, &o.goFlags, args, o.toolchains)
+}
+
+// timeCommand sweeps the command after --. It builds the program of "go run"
+// beforehand, or the build would be timed with it.
+func (o *scaleOptions) timeCommand(ctx context.Context) (*scale.Results, error) {
+	argv, flags := o.command, target.Flags{Dir: o.goFlags.Dir}
+	if o.figure != nil || len(argv) < 3 || argv[0] != "go" || argv[1] != "run" {
+		return o.sweep.Command(ctx, flags.Dir, argv, o.figure)
+	}
+	dir, err := os.MkdirTemp("", "hotline")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	var path string
+	if argv, err = flags.ParseRun(new(flag.FlagSet), argv[2:]); err == nil && len(argv) == 0 {
+		err = errors.New("no package is named")
+	} else if err == nil {
+		path, argv, err = flags.Builder().Program(ctx, argv, dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("building the program of 'go run', so as not to time its build: %w", err)
+	}
+	return o.sweep.Command(ctx, flags.Dir, append([]string{path}, argv...), nil)
 }

@@ -29,6 +29,7 @@ func TestScaleCommandLine(t *testing.T) {
 		{[]string{"-tags", "x", "--", "true"}, 2, "-tags does not apply to a command"},
 		{[]string{"-rate", "no group", "--", "true"}, 2, "in parentheses"},
 		{[]string{"-cpu", "1,2", "--", "no-such-program"}, 2, "not found"},
+		{[]string{"-cpu", "1,2", "--", "go", "run", "."}, 2, "is not a main package: measure"},
 		{[]string{"--"}, 2, "no command follows"},
 	} {
 		var out strings.Builder

@@ -176,7 +176,7 @@ func (s *Series) doubt(best *Point, sweep string) string {
 	if len(s.Points) < 2 {
 		return fmt.Sprintf("it has only one value of %s", axisName(sweep))
 	}
-	if spoiled := s.origin().spoiled; spoiled != "" {
+	if spoiled := s.spoiled(); spoiled != "" {
 		return spoiled
 	}
 	for _, p := range s.Points {

@@ -85,7 +85,7 @@ func ReadFiles(names []string, stdin io.Reader, bench, param string) (*Results, 
 			return nil, err
 		}
 	}
-	results.splitProcs()
+	unclear := results.splitProcs(strings.EqualFold(param, paramProcs))
 	matches, err := nameMatcher(bench)
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func ReadFiles(names []string, stdin io.Reader, bench, param string) (*Results, 
 	if results.rows = slices.DeleteFunc(results.rows, func(r row) bool { return !matches(r.name) }); results.Empty() {
 		return nil, fmt.Errorf("no result matches -bench %s; the first is %s", bench, example)
 	}
-	return results, nil
+	return results, results.settle(unclear)
 }
 
 // parse adds a file's rows, with their GOMAXPROCS suffixes still in their names.
@@ -140,37 +140,12 @@ func (r *Results) parse(file string, text []byte) error {
 	case len(r.rows) == before:
 		return fmt.Errorf("%s holds no benchmark result with ns/op: pass the output of 'go test -bench . -cpu 1,2,4,8 -count 6', or put -- before a command to time it", file)
 	}
+	r.markFailures(file, text, r.rows[before:])
 	return nil
 }
 
 // maxValue keeps products and ratios of a file's values finite.
 const maxValue = 1e30
-
-var procsSuffix = regexp.MustCompile(`-([1-9][0-9]{0,3})$`)
-
-// splitProcs moves each row's GOMAXPROCS out of its name. At GOMAXPROCS=1 there
-// is no suffix, so in "size-8" the 8 is part of the name if "size-8-2" exists
-// or "size" is the swept parameter.
-func (r *Results) splitProcs() {
-	bases := map[string]bool{}
-	for _, row := range r.rows {
-		if at := procsSuffix.FindStringIndex(row.name); at != nil {
-			bases[row.name[:at[0]]] = true
-		}
-	}
-	for i := range r.rows {
-		row := &r.rows[i]
-		row.procs = 1
-		m := procsSuffix.FindStringSubmatch(row.name)
-		if m == nil || bases[row.name] {
-			continue
-		}
-		if base := strings.TrimSuffix(row.name, m[0]); r.Param == "" || !strings.HasSuffix(strings.ToLower(base), "/"+strings.ToLower(r.Param)) {
-			row.name = base
-			row.procs, _ = strconv.Atoi(m[1])
-		}
-	}
-}
 
 // nameMatcher matches each part of a name against its part of the pattern.
 func nameMatcher(pattern string) (func(name string) bool, error) {

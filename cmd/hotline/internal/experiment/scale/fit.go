@@ -9,7 +9,7 @@ import (
 
 // fit fits each law that the series has enough points for.
 func (s *Series) fit(predict []int) {
-	if s.origin().spoiled != "" {
+	if s.spoiled() != "" {
 		return
 	}
 	var points []curve.Point

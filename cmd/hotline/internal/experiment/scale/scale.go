@@ -31,6 +31,7 @@ type row struct {
 	name       string // without the GOMAXPROCS suffix
 	procs      int
 	iterations int
+	failed     bool               // its benchmark did not finish, at this setting or another
 	values     map[string]float64 // by unit; always has a positive ns/op
 }
 
