@@ -28,7 +28,7 @@ func (f *Flags) TestArgs(args ...string) []string {
 // f.Bench selects. Sub-benchmarks exist only at run time, so it runs each once.
 func (b *Binary) Benchmarks(ctx context.Context, f *Flags) ([]string, error) {
 	// In test2json mode the names come marked, whatever else is printed.
-	out, err := b.Command(ctx, f, "-test.run=^$", "-test.bench="+f.Bench,
+	out, err := b.Command(ctx, f.WithoutProfiles(), "-test.run=^$", "-test.bench="+f.Bench,
 		"-test.benchtime=1x", "-test.count=1", "-test.v=test2json").CombinedOutput()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"regexp"
@@ -33,23 +34,8 @@ var (
 		"mod", "modfile", "overlay", "p", "pgo", "pkgdir", "tags", "toolexec",
 	}
 	testSwitches = []string{"artifacts", "benchmem", "failfast", "fullpath", "short", "v"}
-	profileFlags = []string{
-		"blockprofile", "blockprofilerate", "cpuprofile", "memprofile", "memprofilerate", "mutexprofile",
-		"mutexprofilefraction", "trace",
-	}
-	testValues = append([]string{"outputdir", "parallel", "shuffle", "skip", "timeout"}, profileFlags...)
+	testValues   = append([]string{"outputdir", "parallel", "shuffle", "skip", "timeout"}, profileFlags...)
 )
-
-// WithoutProfiles returns the flags for a run that must not be slowed by the
-// user's profiles, or overwrite them.
-func (f *Flags) WithoutProfiles() *Flags {
-	plain := *f
-	plain.Test = slices.DeleteFunc(slices.Clone(f.Test), func(word string) bool {
-		name, _, _ := strings.Cut(strings.TrimPrefix(word, "-test."), "=")
-		return slices.Contains(profileFlags, name)
-	})
-	return &plain
-}
 
 // refusal returns why hotline cannot honour a flag of the go command, if it cannot.
 func refusal(name string) string {
@@ -84,7 +70,7 @@ func (f *Flags) ParseTest(fs *flag.FlagSet, args []string) (packages []string, e
 			}
 		}
 	}
-	return packages, f.check()
+	return packages, cmp.Or(f.check(), f.placeProfiles())
 }
 
 var iterations = regexp.MustCompile(`^[1-9][0-9]*x$`)

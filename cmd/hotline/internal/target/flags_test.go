@@ -2,6 +2,8 @@ package target
 
 import (
 	"flag"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,6 +31,26 @@ func TestParseTest(t *testing.T) {
 	}
 }
 
+func TestProfilesGoWhereGoTestPutsThem(t *testing.T) {
+	cwd := t.TempDir()
+	t.Chdir(cwd)
+	if err := os.MkdirAll("sub/out", 0o777); err != nil {
+		t.Fatal(err)
+	}
+	for args, want := range map[string]string{
+		"-cpuprofile c ./sub":            ".",
+		"-trace t -outputdir sub/out":    "sub/out",
+		"-outputdir out -C sub -trace t": "sub/out",
+		"-artifacts -C sub":              "sub",
+	} {
+		var f Flags
+		fs, _ := ownFlags()
+		if _, err := f.ParseTest(fs, strings.Fields(args)); err != nil || f.testFlag("outputdir") != filepath.Join(cwd, want) {
+			t.Errorf("%s: flags %q (%v), want the directory %s", args, f.Test, err, want)
+		}
+	}
+}
+
 func TestParseRunStopsAtTheProgram(t *testing.T) {
 	fs, json := ownFlags()
 	var f Flags
@@ -50,6 +72,7 @@ func TestBadFlagsSayWhy(t *testing.T) {
 		"-cores many":        `invalid value "many" for flag -cores`,
 		"-update":            "follow -args",
 		"-benchtime 3":       "such as 2s",
+		"-trace missing/t":   "there is no directory",
 		"-count=0":           "positive number",
 		"-cpu 1,x":           "positive numbers",
 		"-benchtime=100000y": "such as 2s",

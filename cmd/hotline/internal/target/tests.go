@@ -44,6 +44,9 @@ func (b Builder) Tests(ctx context.Context, f *Flags, patterns []string, dir str
 	if len(tests) == 0 {
 		return nil, NothingSelected(f, cmp.Or(strings.Join(patterns, " "), "."), others)
 	}
+	if name := f.profileFlag(); name != "" && len(tests) > 1 {
+		return nil, fmt.Errorf("-%s needs one benchmark, or the tests of one package: %d are selected, and the process of each would overwrite the last one's file", name, len(tests))
+	}
 	return tests, nil
 }
 
@@ -82,7 +85,7 @@ func (b *Binary) AllBenchmarks(ctx context.Context, f *Flags) []string {
 
 // list returns the top-level names that match pattern and have one of the prefixes.
 func (b *Binary) list(ctx context.Context, f *Flags, pattern string, prefixes ...string) ([]string, error) {
-	out, err := b.Command(ctx, f, "-test.list="+pattern).CombinedOutput()
+	out, err := b.Command(ctx, f.WithoutProfiles(), "-test.list="+pattern).CombinedOutput()
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the tests of %s failed to start (%w):\n%s", b.Package.ImportPath, err, strings.TrimSpace(string(out))))
 	}
