@@ -63,7 +63,18 @@ func wrap(dir, tool string, args []string) error {
 		if slices.Equal(args, []string{"-V=full"}) {
 			return printVersion(dir, tool)
 		}
-		args = rewrite(dir, name == "compile", args)
+		var files responseFiles
+		defer files.remove()
+		all, err := files.expand(args)
+		if err != nil {
+			return err
+		}
+		if name == "compile" && !slices.Contains(all, "-p") {
+			return errors.New("the go command did not tell the compiler which package it builds, so the model cannot instrument it: use a newer hotline, or -engine sample")
+		}
+		if args, err = files.pack(rewrite(dir, name == "compile", all)); err != nil {
+			return err
+		}
 	}
 	cmd := exec.Command(tool, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
