@@ -43,17 +43,38 @@ type Tracer struct {
 func Load() (*Tracer, error) {
 	t := new(Tracer)
 	err := t.load()
+	if errors.Is(err, unix.EPERM) {
+		t.Close()
+		t = new(Tracer)
+		err = withLockedMemory(t.load)
+	}
 	if err == nil {
 		return t, nil
 	}
 	t.Close()
 	switch {
 	case errors.Is(err, unix.EPERM):
-		return nil, fmt.Errorf("%w: it needs root, or CAP_BPF and CAP_PERFMON", fs.ErrPermission)
+		return nil, fmt.Errorf("%w: it needs root, or CAP_BPF and CAP_PERFMON (and before Linux 5.11, CAP_SYS_RESOURCE or 'ulimit -l unlimited')", fs.ErrPermission)
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported):
 		return nil, fmt.Errorf("this kernel lacks the eBPF features of Linux 5.7: %w", errors.ErrUnsupported)
 	}
 	return nil, fmt.Errorf("eBPF: %w", err)
+}
+
+// withLockedMemory calls f with the limit on locked memory as high as it may be.
+// Before Linux 5.11 maps count against that limit, for root too, and are refused
+// with EPERM. The limit is put back, or the measured program would inherit it.
+func withLockedMemory(f func() error) error {
+	var old unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &old); err != nil {
+		return err
+	}
+	for _, most := range []uint64{unix.RLIM_INFINITY, old.Max} {
+		if unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: most, Max: most}) == nil {
+			break
+		}
+	}
+	return errors.Join(f(), unix.Setrlimit(unix.RLIMIT_MEMLOCK, &old))
 }
 
 func (t *Tracer) load() (err error) {

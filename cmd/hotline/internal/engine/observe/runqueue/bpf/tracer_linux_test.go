@@ -1,6 +1,7 @@
 package bpf
 
 import (
+	"errors"
 	"os"
 	"runtime"
 	"sync"
@@ -57,4 +58,18 @@ func pingPong(b *testing.B) {
 	}
 	wg.Wait()
 	b.StopTimer()
+}
+
+func TestLockedMemoryIsRaisedAndPutBack(t *testing.T) {
+	var original, during, after unix.Rlimit
+	get := func(into *unix.Rlimit) error { return unix.Getrlimit(unix.RLIMIT_MEMLOCK, into) }
+	if err := get(&original); err != nil {
+		t.Fatal(err)
+	}
+	low := unix.Rlimit{Max: original.Max}
+	err := errors.Join(unix.Setrlimit(unix.RLIMIT_MEMLOCK, &low), withLockedMemory(func() error { return get(&during) }),
+		get(&after), unix.Setrlimit(unix.RLIMIT_MEMLOCK, &original))
+	if err != nil || during.Cur < original.Max || after != low {
+		t.Errorf("the limit went from %v to %v to %v (%v)", low, during, after, err)
+	}
 }
