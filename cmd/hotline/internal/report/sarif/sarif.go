@@ -26,7 +26,7 @@ type Result struct {
 	Rule        string // a Rule's ID
 	Level       string // "error", "warning" (the default) or "note"
 	Message     string
-	At          Location // left out if it has no file
+	At          Location // without a file, the top of the project's go.mod
 	Related     []Location
 	Fixes       []Fix
 	Fingerprint string // if set, identifies the result when its line moves
@@ -88,6 +88,9 @@ func Write(w io.Writer, root string, rules []Rule, results []Result) error {
 		if index < 0 {
 			return fmt.Errorf("write SARIF: a result names the unknown rule %q", r.Rule)
 		}
+		if r.At.File == "" { // GitHub refuses a whole log for one result that has no location.
+			r.At = Location{File: anchor(root), Line: 1}
+		}
 		resultList = append(resultList, r.encode(root, index))
 	}
 	enc := json.NewEncoder(w)
@@ -105,15 +108,25 @@ func Write(w io.Writer, root string, rules []Rule, results []Result) error {
 	})
 }
 
+// anchor returns the go.mod of the current directory's module if that is below
+// root, or else root's own.
+func anchor(root string) string {
+	dir, _ := os.Getwd() // without it, root's will do
+	for ; strings.HasPrefix(dir, root+string(filepath.Separator)); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(dir, "go.mod")
+		}
+	}
+	return "go.mod"
+}
+
 func (r Result) encode(root string, ruleIndex int) object {
 	o := object{
 		"ruleId":    r.Rule,
 		"ruleIndex": ruleIndex,
 		"level":     cmp.Or(r.Level, "warning"),
 		"message":   message(r.Message),
-	}
-	if r.At.File != "" {
-		o["locations"] = []object{r.At.encode(root)}
+		"locations": []object{r.At.encode(root)},
 	}
 	var related, fixes []object
 	for i, l := range r.Related {
