@@ -76,6 +76,9 @@ func (p planner) pod() pod {
 		}
 		pod.MemoryMiB = min(pod.MemoryMiB, cmp.Or(memory>>20/2, 1024))
 	}
+	// The scheduler counts every pod's request against the CPUs that are not
+	// reserved, so one is left for those that run on each machine.
+	pod.CPUs = max(1, min(pod.CPUs, (t.Online.Minus(pod.Reserved).Len()-1)/pod.Replicas))
 	threads := t.Cores[0].CPUs.Len()
 	alike := !slices.ContainsFunc(t.Cores, func(c topology.Core) bool { return c.CPUs.Len() != threads })
 	if pod.WholeCores = alike && threads > 1 && pod.CPUs >= threads; pod.WholeCores {
