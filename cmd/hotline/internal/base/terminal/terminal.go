@@ -15,7 +15,7 @@ import (
 // Is reports whether w is a terminal that understands escape sequences.
 func Is(w io.Writer) bool {
 	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(f)
 }
 
 // Colors styles text. The zero value leaves it plain.

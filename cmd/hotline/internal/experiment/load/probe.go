@@ -46,10 +46,10 @@ func (t *Target) Probe(ctx context.Context) (Sighting, error) {
 		r := t.requests[int(count)%len(t.requests)]
 		// A server that fails now and then is still worth loading.
 		for try := 1; ; try++ {
-			sent := time.Now()
-			answer, err := c.do(r, sent.Add(t.spec.Timeout))
+			sent := clock()
+			answer, err := c.do(r, time.Now().Add(t.spec.Timeout))
 			if err == nil && t.accepts(answer.status) {
-				total += time.Since(sent)
+				total += clock() - sent
 				break
 			} else if ctx.Err() != nil {
 				return Sighting{}, ctx.Err()

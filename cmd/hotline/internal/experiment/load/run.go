@@ -59,7 +59,8 @@ type Run struct {
 
 	// Responses count from begin, and no request is sent from end.
 	begin, end  atomic.Int64
-	dialedFirst int64 // by begin
+	zero        time.Duration // the clock at epoch
+	dialedFirst int64         // by begin
 	tally       tally
 }
 
@@ -80,7 +81,7 @@ func (t *Target) Start(ctx context.Context, l Level) *Run {
 	deadline := time.Now().Add(t.spec.Timeout)
 	_ = each(conns, func(i int) error { return r.conns[i].open(deadline) })
 
-	r.epoch = time.Now()
+	r.epoch, r.zero = time.Now(), clock()
 	if l.Rate > 0 {
 		r.due = make(chan ticket, r.slots)
 		r.workers.Go(r.pace)
@@ -97,7 +98,7 @@ func (t *Target) Start(ctx context.Context, l Level) *Run {
 	return r
 }
 
-func (r *Run) now() time.Duration { return time.Since(r.epoch) }
+func (r *Run) now() time.Duration { return clock() - r.zero }
 
 // Begin ends the warm-up. From now on responses are counted, and their rate is
 // taken in each of n slices of time.

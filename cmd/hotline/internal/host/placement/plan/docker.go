@@ -41,7 +41,7 @@ func (p planner) docker() ([]File, error) {
 			words, command = append(words, "--entrypoint="+command[0]), command[1:]
 		}
 		words = append(append(words, p.Image), command...)
-		fmt.Fprintf(&b, "%s%s\n", policyNote(in, ""), quoteAll(words, terminal.Quote, " "))
+		fmt.Fprintf(&b, "%s%s\n", policyNote(in, ""), quoteAll(words, terminal.QuotePOSIX, " "))
 	}
 	return []File{{Name: "run.sh", Text: b.String()}}, nil
 }

@@ -44,7 +44,7 @@ func execStart(command []string) (string, error) {
 		return "", fmt.Errorf("systemd cannot run %q; give an absolute path without quotes, '$' or wildcards, or choose another -format", command[0])
 	}
 	return quoteAll(command, func(word string) string {
-		if terminal.Quote(word) == word { // systemd gives no other character a meaning
+		if terminal.QuotePOSIX(word) == word { // systemd gives no other character a meaning
 			return word
 		}
 		return strconv.Quote(strings.ReplaceAll(doubleDollars(word), "%", "%%"))
