@@ -128,7 +128,7 @@ func movePages(pid int, addrs []uintptr, nodes []int32) ([]int32, error) {
 	case errno == unix.EACCES && len(nodes) > 0:
 		return nil, fmt.Errorf("move_pages: node %d is outside the cpuset of process %d: %w", nodes[0], pid, errno)
 	case errno == unix.EPERM:
-		return nil, fmt.Errorf("the system call move_pages is denied (%w); another user's process takes CAP_SYS_PTRACE, "+
+		return nil, fmt.Errorf("the system call move_pages is denied (%w); another user's process needs CAP_SYS_PTRACE, "+
 			"and a container's seccomp profile must allow the call", errno)
 	}
 	return status, callError("move_pages", errno)

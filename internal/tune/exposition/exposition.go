@@ -55,13 +55,13 @@ func (p *Page) AddController(prefix string, s control.Signals, d control.Decisio
 		value      float64
 	}{
 		{"procs", "GOMAXPROCS in the last step.", float64(s.Procs)},
-		{"target_procs", "The setting that the controller holds, trials aside.", float64(d.Held)},
+		{"target_procs", "The setting that the controller holds between trials.", float64(d.Held)},
 		{"advice_procs", "The setting that the signals suggest.", float64(d.Advice)},
 		{"min_procs", "The lower bound.", float64(s.Min)},
 		{"max_procs", "The upper bound.", float64(s.Max)},
 		{"usage_cpus", "CPUs that the process uses.", s.Usage},
 		{"cgroup_usage_cpus", "CPUs that the cgroup with the quota uses.", s.GroupUsage},
-		{"throttled_ratio", "Share of the quota's periods that are cut short.", s.Throttled},
+		{"throttled_ratio", "Share of the quota's periods that are throttled.", s.Throttled},
 		{"load_cpus", "Busy CPUs among those that the process may use.", s.Load},
 		{"delay_p95_seconds", "A goroutine's wait for a P.", s.Delay.Seconds()},
 		{"run_queue_p95_seconds", "A thread's wait for a CPU.", s.RunQueue.Seconds()},

@@ -12,7 +12,7 @@ import (
 func attachCommand() *command {
 	return &command{
 		name: "attach", args: "[flags] PID",
-		summary: "the same for a running process",
+		summary: "find out why a running process does not scale",
 		help: `
 Attach watches a running Go process, and says what keeps it from using more
 cores. The process needs no change or restart, and is never stopped. Ctrl-C ends
@@ -23,7 +23,7 @@ the watch early and reports what was seen.
 			var m measureFlags
 			m.declare(fs)
 			m.declareService(fs)
-			duration := fs.Duration("duration", 10*time.Second, "watch for this `long`")
+			duration := fs.Duration("duration", 10*time.Second, "watch for this `duration`")
 			return func(ctx context.Context, std stdio, args []string) error {
 				if len(args) != 1 {
 					return usagef("name one process by its PID")

@@ -17,7 +17,7 @@ import (
 func demoCommand() *command {
 	return &command{
 		name: "demo", args: "[flags]",
-		summary: "see it work on a built-in program, before and after its cure",
+		summary: "try hotline on a built-in program, before and after its fix",
 		help: `
 Demo builds a small program that gains little from a second core, measures it as
 'hotline test' would, and then measures it again with one line added.`,
@@ -73,7 +73,7 @@ func concludeDemo(w io.Writer, rec *evidence.Recording) {
 	}
 	if rec.Engine == evidence.EngineModel {
 		runs := diagnose.Diagnose(rec).Runs
-		fmt.Fprintf(w, "\nWith it, the model counts %s line transfers an operation in place of %s. Nothing was timed.\n",
+		fmt.Fprintf(w, "\nWith it, the model counts %s line transfers per operation instead of %s. Nothing was timed.\n",
 			diagnose.Count(runs[1].Model.TransfersPerOp), diagnose.Count(runs[0].Model.TransfersPerOp))
 	}
 	before, after := rec.Runs[0].Scaling, rec.Runs[1].Scaling

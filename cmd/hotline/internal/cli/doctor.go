@@ -13,12 +13,12 @@ func doctorCommand() *command {
 	return &command{
 		name:    "doctor",
 		args:    "[flags] [PID]",
-		summary: "say which engines work here, and which settings hold a program back",
+		summary: "check what works on this machine, and which settings slow a program",
 		help: `
 Doctor tries each of hotline's engines, and checks GOMAXPROCS against the CPU
 quota, container awareness, NUMA balancing, and the limits on files, the accept
 queue and ports. It looks at the process PID or, without one, at the module in
-the current directory. It changes nothing, and prints the cure for each fault.`,
+the current directory. It changes nothing, and prints a fix for each problem.`,
 		setup: func(fs *flag.FlagSet) runFunc {
 			asJSON := fs.Bool("json", false, "print JSON")
 			return func(ctx context.Context, std stdio, args []string) (err error) {

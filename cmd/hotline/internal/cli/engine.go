@@ -27,7 +27,7 @@ var (
 
 func (e *engineFlags) declare(fs *flag.FlagSet) {
 	e.fs = fs
-	fs.Func("engine", "`sample|model`: measure on this machine, or count in a model of a larger one\n"+
+	fs.Func("engine", "use the engine `sample|model`: sample measures this machine, and model simulates a larger one\n"+
 		"(default: sample, but model if one of its flags is given or this is not Linux)", func(s string) error {
 		if e.engine = evidence.Engine(s); e.engine != evidence.EngineSample && e.engine != evidence.EngineModel {
 			return errors.New("want sample or model")

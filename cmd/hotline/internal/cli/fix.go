@@ -15,7 +15,7 @@ func fixCommand() *command {
 	var f fixFlags
 	return &command{
 		name: "fix", args: "-bench REGEXP [flags] [packages]",
-		summary: "pad away false sharing, and prove the gain",
+		summary: "remove false sharing with padding, and measure the gain",
 		help: `
 Fix diagnoses benchmarks as 'hotline test' does. For each finding of false
 sharing it makes the smallest change that works, runs the tests on it, and times

@@ -29,7 +29,7 @@ func gateCommand() *command {
 	o := &gateOptions{base: gateSide{flag: "base"}, canary: gateSide{flag: "canary"}}
 	return &command{
 		name: "gate", args: "[flags] -base A -canary B",
-		summary: "compare a canary with a baseline, and say whether it may go on",
+		summary: "compare a canary with a baseline, and pass or fail it",
 		help: `
 Gate compares the CPU, mutex and allocation profiles of two builds over several
 windows, and the error rate, latency and GC pauses of two services. Each side is
@@ -72,7 +72,7 @@ func (o *gateOptions) declare(fs *flag.FlagSet) {
 			return nil
 		})
 		fs.StringVar(&side.metrics, side.flag+"-metrics", "", "the `URL` of the "+role+"'s Prometheus metrics (default: /metrics on the same server)")
-		fs.StringVar(&side.save, "save-"+side.flag, "", "save the "+role+"'s windows in `file`, to be a side of a later comparison")
+		fs.StringVar(&side.save, "save-"+side.flag, "", "save the "+role+"'s windows in `file`, for use in a later comparison")
 	}
 	fs.StringVar(&o.config, "config", "", "read limits and metrics from a YAML `file`")
 	fs.StringVar(&o.listen, "listen", "", "serve the verdict at `address`, on loopback unless it names a host (alone: "+serve.DefaultAddress+")")
@@ -98,7 +98,7 @@ func (o *gateOptions) declare(fs *flag.FlagSet) {
 		}
 		return c.SetWindow(d)
 	})
-	setting("skip", "do without this `list` of checks, such as errors,latency", func(c *config.Config, text string) error {
+	setting("skip", "skip this `list` of checks, such as errors,latency", func(c *config.Config, text string) error {
 		for name := range strings.SplitSeq(text, ",") {
 			if err := c.SkipCheck(name); err != nil {
 				return err
@@ -200,7 +200,7 @@ func (s *gateSide) open(ctx context.Context, cfg *config.Config) (collect.Source
 		}
 		return collect.Live(service), nil
 	case s.metrics != "":
-		return collect.Source{}, usagef("-%s-metrics goes with a URL for -%[1]s: files are of another time", s.flag)
+		return collect.Source{}, usagef("-%s-metrics needs a URL for -%[1]s: live metrics cannot be matched with saved files", s.flag)
 	}
 	side, err := window.ReadFiles(ctx, s.inputs)
 	return collect.Source{Side: side}, err

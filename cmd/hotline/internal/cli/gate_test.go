@@ -43,7 +43,7 @@ func TestGateCommandLine(t *testing.T) {
 		{[]string{"-base", gateBase, "-canary", "none*"}, 2, "no file matches none*"},
 		{[]string{"-base", gateBase, "-canary", "ftp://user:secret@host"}, 2, "-canary: a URL must look like"},
 		{[]string{"-base", hangsUp.URL, "-canary", hangsUp.Listener.Addr().String()}, 2, "the same address"},
-		{[]string{"-base", gateBase, "-canary", gateCanary, "-base-metrics", hangsUp.URL}, 2, "goes with a URL"},
+		{[]string{"-base", gateBase, "-canary", gateCanary, "-base-metrics", hangsUp.URL}, 2, "needs a URL for -"},
 		{[]string{"-base", gateBase, "-canary", gateCanary, "-config", gateBase}, 2, "base.windows: "},
 		{[]string{"-listen", "-base", gateBase, "-canary", gateCanary}, 2, "needs a URL for -canary"},
 		{[]string{"-listen", ":0", "-json", "-base", gateBase, "-canary", hangsUp.URL}, 2, "writes no report"},

@@ -33,7 +33,7 @@ sbmp:"-" skips a field, and sbmp:"Old" marks a field that was renamed from Old.`
 		setup: func(fs *flag.FlagSet) runFunc {
 			var g genFlags
 			fs.StringVar(&g.types, "type", "", "comma-separated struct `names` (default: the type after the go:generate line)")
-			fs.IntVar(&g.version, "version", 1, "the `number` of the structs' present layout, from 1 to 65535")
+			fs.IntVar(&g.version, "version", 1, "the `number` of the structs' current layout, from 1 to 65535")
 			fs.StringVar(&g.tags, "tags", "", "comma-separated build `tags`")
 			fs.BoolVar(&g.check, "check", false, "write nothing, and exit with status 1 if a file is out of date")
 			return g.run

@@ -20,7 +20,7 @@ import (
 
 func numaCommand() *command {
 	verbs := []*command{numaRunCommand(), numaPagesCommand(), numaCompareCommand(), numaPlanCommand()}
-	help := "Numa places programs on the machine's NUMA nodes, and shows what that is worth.\n\n"
+	help := "Numa places programs on the machine's NUMA nodes, and measures the effect.\n\n"
 	for _, v := range verbs {
 		help += fmt.Sprintf("\t%-14s%s\n", v.name, v.summary)
 	}
@@ -87,7 +87,7 @@ func numaRunCommand() *command {
 		help: `
 Run starts a program with a CPU affinity, a memory policy and a GOMAXPROCS that
 fits them and the CPU quota. hotline then becomes the program, so the PID and
-exit status are the program's. With -each it stays, to pass signals on.
+exit status are the program's. With -each it stays, and forwards signals.
 
 	hotline numa run -node 1 ./server
 	hotline numa run -policy interleave ./server
@@ -136,7 +136,7 @@ func numaPagesCommand() *command {
 	return &command{
 		name:    "numa pages",
 		args:    "[flags] PID",
-		summary: "show where a process's memory lies, against where it runs",
+		summary: "compare where a process's memory is with where it runs",
 		help: `
 Pages shows each node's share of a process's memory and of its CPU time. It only
 reads /proc, and moves nothing.`,

@@ -9,7 +9,7 @@ func runCommand() *command {
 	var m measureFlags
 	return &command{
 		name: "run", args: "[flags] PACKAGE-or-BINARY [arguments]",
-		summary: "the same for one run of a program",
+		summary: "find out why a program does not scale, by running it once",
 		help: `
 Run runs a Go program exactly once, and when it exits says what kept it from
 using more cores. The program keeps its input, output and signals, so end a

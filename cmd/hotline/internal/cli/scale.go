@@ -83,9 +83,9 @@ func (o *scaleOptions) declare(fs *flag.FlagSet) {
 	parsedFlag(fs, &o.sweep.CPUs, scale.ParseCPUs, "cpu", "the `list` of GOMAXPROCS values, such as 1,2,4 or 1-8 (default: from 1 to all CPUs)")
 	parsedFlag(fs, &o.sweep.GOGC, scale.ParseGOGC, "gogc", "sweep this `list` of GOGC values, such as 50,100,off")
 	parsedFlag(fs, &o.predict, scale.ParseCPUs, "predict", "evaluate the fitted curve at this `list` of CPU counts (default: 2 and 4 times the most measured)")
-	fs.StringVar(&o.rate, "rate", "", "measure the rate a second that a command prints: the first group of this `regexp`;\n"+
+	fs.StringVar(&o.rate, "rate", "", "read a rate per second from the command's output, using the first group of this `regexp`;\n"+
 		"with -url, send at each of a list of fixed rates, such as 500,1k,2k")
-	parsedFlag(fs, &o.figure, scale.TimeFigure, "time", "measure the duration that a command prints: the first group of this `regexp`")
+	parsedFlag(fs, &o.figure, scale.TimeFigure, "time", "read a duration from the command's output, using the first group of this `regexp`")
 	parsedFlag(fs, &o.sweep.Rounds, parseRounds, "count", "run exactly `n` rounds, whatever the budget")
 	fs.Func("go", "compare this `list` of toolchains: versions such as go1.26.1, local, or paths of go commands", func(list string) error {
 		o.toolchains = strings.Split(list, ",")

@@ -40,7 +40,7 @@ func (o *loadOptions) declare(all *flag.FlagSet) {
 	parsedFlag(fs, &p.MaxErrors, parsePercent, "max-errors", "stop the ramp when over this `percentage` of a step's requests fail (default 1%)")
 	parsedFlag(fs, &p.PID, upTo(1<<30), "pid", "measure and diagnose the running server with this process `ID`")
 	p.Diagnose = 10 * time.Second
-	parsedFlag(fs, &p.Diagnose, between(0, ramp.MaxDuration), "diagnose", "sample the server at the knee for this `time`; 0 not to (default 10s)")
+	parsedFlag(fs, &p.Diagnose, between(0, ramp.MaxDuration), "diagnose", "sample the server at the knee for this `time`; 0 turns that off (default 10s)")
 	fs.StringVar(&o.record, "record", "", "save the diagnosis's recording in `file`, for 'hotline report'")
 	o.measure.declareService(fs)
 	fs.BoolVar(&o.measure.watch, "watch", true, "confirm sharing with bursts of watchpoints")
@@ -114,7 +114,7 @@ func (o *scaleOptions) loadPlan(std stdio, args []string) (p ramp.Plan, err erro
 	case len(args) > 0:
 		return p, usagef("with -url, only flags come before --: give each URL a -url of its own, and put the server's command after --")
 	case o.gave("rate") && o.gave("c"):
-		return p, usagef("ramp either -c or -rate; at a fixed rate, -pool limits the connections")
+		return p, usagef("use -c or -rate, not both; at a fixed rate, -pool limits the connections")
 	case p.PID != 0 && o.command != nil:
 		return p, usagef("give the server's -pid or its command, not both")
 	case p.PID == os.Getpid():

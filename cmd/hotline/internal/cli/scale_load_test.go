@@ -51,7 +51,7 @@ func TestScaleLoad(t *testing.T) {
 		{url + "-H @missing", 2, "-H: open missing"},
 		{url + server.URL + "/?key=" + secret, 2, "a -url of its own"},
 		{server.URL + "/?key=" + secret, 2, "put -url before"},
-		{url + "-c 2 -rate 5", 2, "either -c or -rate"},
+		{url + "-c 2 -rate 5", 2, "-c or -rate, not both"},
 		{url + "-rate fast", 2, "such as 500,1k"},
 		{url + "-cpu 1,2", 2, "only for a server that it starts"},
 		{url + "-pid 7 -- serve", 2, "not both"},

@@ -40,7 +40,7 @@ func (f *requestFlags) declare(fs *flag.FlagSet) {
 	repeated(&f.urls, "url", "load the server at this `URL`, or 'METHOD URL'; repeat it for several, which take turns")
 	fs.StringVar(&f.urlFile, "urls", "", "like -url for each line of `file`; after the first URL, a path will do")
 	repeated(&f.headers, "H", "send this `header`, such as 'Accept: text/html', or each line of @FILE; repeat it for several")
-	fs.StringVar(&f.spec.Method, "method", "", "the requests' `method` (default: GET, or POST with -body)")
+	fs.StringVar(&f.spec.Method, "method", "", "the HTTP `method` of the requests (default: GET, or POST with -body)")
 	fs.StringVar(&f.body, "body", "", "send this `text`, or the content of @FILE")
 	parsedFlag(fs, &f.spec.Statuses, parseStatuses, "status", "the `list` of statuses that count as good (default: 2xx and 304)")
 	fs.DurationVar(&f.spec.Timeout, "timeout", 5*time.Second, "fail a request after this `time`; with -bench, go test's -timeout")

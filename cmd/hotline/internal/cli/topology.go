@@ -27,7 +27,7 @@ a process started from here may use.
 			root := rootFlag(fs)
 			asJSON := fs.Bool("json", false, "print JSON")
 			everyCore := fs.Bool("v", false, "give every core a line of its own")
-			watch := fs.Bool("watch", false, "go on to report hot-plug, cpuset and quota changes; with -json, one document a line")
+			watch := fs.Bool("watch", false, "keep running, and report hot-plug, cpuset and quota changes; with -json, one document per line")
 			return func(ctx context.Context, std stdio, args []string) error {
 				if len(args) > 0 {
 					return usagef("unexpected argument %q; to read a snapshot, use -root", args[0])

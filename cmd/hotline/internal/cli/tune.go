@@ -30,7 +30,7 @@ type tuneFlags struct {
 func tuneCommand() *command {
 	return &command{
 		name: "tune", args: "[flags] [PID...]",
-		summary: "adapt GOMAXPROCS for a host's Go processes, or advise one",
+		summary: "divide a host's CPUs among Go processes, or suggest a GOMAXPROCS",
 		help: `
 Tune is gomaxd, a daemon that divides the host's CPUs among the Go processes that
 ask it, and adapts each one's GOMAXPROCS within its share. A process asks with
@@ -38,17 +38,17 @@ ask it, and adapts each one's GOMAXPROCS within its share. A process asks with
 	gomax.Start(gomax.Daemon(""))
 
 and goes back to its own controller if the daemon fails. Given PIDs, tune instead
-watches those processes and prints advice. It never changes one that has not asked.
+watches those processes and prints advice. It changes only processes that ask.
 
 	hotline tune -allow www-data -metrics localhost:9477
 	hotline tune "$(pidof -s server)"`,
 		setup: func(fs *flag.FlagSet) runFunc {
 			var t tuneFlags
 			fs.StringVar(&t.socket, "socket", wire.DefaultSocket, "listen on this Unix socket `file`")
-			fs.Func("allow", "also serve these `users`: names or IDs, with commas, or all; root and the daemon's user always may connect", t.allow)
+			fs.Func("allow", "also serve these `users`: comma-separated names or IDs, or all; root and the daemon's user can always connect", t.allow)
 			fs.StringVar(&t.metrics, "metrics", "", "serve Prometheus metrics at /metrics on this `address`")
 			fs.IntVar(&t.MaxTraced, "ebpf", 8, "time the run-queue waits of up to `n` processes with eBPF")
-			fs.DurationVar(&t.duration, "duration", 5*time.Second, "with PIDs, watch for this `long`")
+			fs.DurationVar(&t.duration, "duration", 5*time.Second, "with PIDs, watch for this `duration`")
 			fs.BoolVar(&t.json, "json", false, "print the advice, or the daemon's log, as JSON")
 			fs.BoolVar(&t.verbose, "v", false, "log trials too")
 			return func(ctx context.Context, std stdio, args []string) error {

@@ -113,7 +113,7 @@ func checkBuildFlags(flags map[string]string) error {
 	case !slices.Contains([]string{"", "default", "exe", "pie"}, flags["buildmode"]):
 		return refuse("buildmode", "the engine needs a program that it can run")
 	case slices.Contains(strings.FieldsFunc(flags["tags"], func(r rune) bool { return r == ',' || r == ' ' }), "race"):
-		return refuse("tags", "the race tag selects the race detector's files, whose place the engine takes")
+		return refuse("tags", "the race tag selects the race detector's files, which the engine replaces")
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
 	case len(head) == 0:
 		return errors.New("the file is empty: record it again, and let the program finish writing it")
 	case evidence.IsRecording(head):
-		return errors.New("it is a recording, which is complete by itself: give it alone")
+		return errors.New("it is a recording, which cannot be combined with other files: give it alone")
 	case exectrace.IsTrace(head) && run.Trace != nil:
 		return errors.New("a second execution trace: give one at a time")
 	case exectrace.IsTrace(head):

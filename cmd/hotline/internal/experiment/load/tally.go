@@ -15,7 +15,7 @@ type Result struct {
 	InFlight    int   // the most requests that they could carry at once
 	Dialed      int64 // connections made meanwhile
 
-	Rates []float64 // good responses a second, in each slice
+	Rates []float64 // good responses per second, in each slice
 	Bytes int64     // in their bodies
 
 	// These include the requests that were in flight at the end.

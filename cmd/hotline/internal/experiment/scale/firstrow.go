@@ -15,7 +15,7 @@ func (s *Series) dropFirstRow(sweep string) {
 	switch first := s.Points[0]; {
 	case len(first.rows) > 1 && standsOut(first.rows[0].rate(), first.rates()[1:]):
 		first.rows = first.rows[1:]
-		s.notef("The first row is left out, being unlike the others at GOMAXPROCS=%s: %s.", first.Setting, why)
+		s.notef("The first row is left out, because it differs from the others at GOMAXPROCS=%s: %s.", first.Setting, why)
 	case len(first.rows) > 1:
 	case misplaced(s.Points):
 		s.Points = s.Points[1:]

@@ -47,7 +47,7 @@ func (s *Series) noteMachine() {
 		s.notef("Only %d CPUs were usable. Values of GOMAXPROCS above that say nothing about a bigger machine, and no curve is fitted to them.", m.cpus)
 	}
 	if m.cores > 0 && m.cores < min(m.cpus, last.GOMAXPROCS) {
-		s.notef("The %d CPUs are threads of %s. Beyond that, even independent work gains less than its share.", m.cpus, text.Plural(m.cores, "core"))
+		s.notef("The %d CPUs are threads of %s. Hyper-threads share a core, so even independent work does not scale linearly past that.", m.cpus, text.Plural(m.cores, "core"))
 	}
 }
 

@@ -159,7 +159,7 @@ func (r *Results) noteSkipped(names []string) {
 		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
 	if len(names) > 0 {
-		r.note(fmt.Sprintf("Left out, for want of two values of %s: %s.", axisName(cmp.Or(r.Param, paramProcs)), strings.Join(names, ", ")))
+		r.note(fmt.Sprintf("Left out, because they lack two values of %s: %s.", axisName(cmp.Or(r.Param, paramProcs)), strings.Join(names, ", ")))
 	}
 }
 

@@ -63,7 +63,7 @@ func (r *Report) section(group []*Series) section {
 		})
 	}
 	x := newAxis(group, r.Sweep)
-	throughput := x.chart("operations a second", text.ShortCount)
+	throughput := x.chart("operations per second", text.ShortCount)
 	for i, s := range group {
 		measured := x.line(s, i, "measured", func(p *Point) Interval { return p.Rate }, text.Count)
 		if f := s.predictor(); f != nil {

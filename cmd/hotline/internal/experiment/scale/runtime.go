@@ -37,7 +37,7 @@ func (w *sweeper) observe(ctx context.Context, v timing.Variant, values map[stri
 	}
 	log.summarize(res.Rounds[0][0].Wall, values)
 	if v.Benchmark == "" {
-		w.results.note("Scheduling delay needs an execution trace, which only a benchmark can be asked for.")
+		w.results.note("Scheduling delay needs an execution trace, which hotline can take only from a benchmark.")
 	} else if err := addSchedulingDelay(ctx, traceFile, values); err != nil {
 		w.results.note(fmt.Sprintf("Scheduling delay is left out, because the execution trace could not be read (%v).", err))
 	}

@@ -67,7 +67,7 @@ func (s *Series) conclusion(sweep string) string {
 		line += " Not measurably different: " + strings.Join(s.Ties, ", ") + "."
 	}
 	if sweep == paramGOGC && best.Setting == "off" {
-		line += " Without a collector the heap only grows: set GOMEMLIMIT with it."
+		line += " With the GC off the heap only grows, so set GOMEMLIMIT too."
 	}
 	return line
 }

@@ -63,7 +63,7 @@ func Advise(ctx context.Context, pid int, length time.Duration, useBPF bool, log
 	for began := time.Now(); ; {
 		r, err := g.read()
 		if err != nil {
-			return Advice{}, fmt.Errorf("the process did not last through the watch: %w", err)
+			return Advice{}, fmt.Errorf("the process ended while it was being watched: %w", err)
 		}
 		demand = max(r.demand, 0.9*demand)
 		s := reader.Read()
@@ -94,13 +94,13 @@ func (a Advice) WriteText(w io.Writer) error {
 	case a.Procs > a.Limit && a.Advised == a.Limit:
 		advice = fmt.Sprintf("It has more Ps than its limits can keep running. Restart it with GOMAXPROCS=%d.", a.Limit)
 	case a.Advised < a.Limit && (a.Procs == 0 || a.Advised < a.Procs):
-		advice = fmt.Sprintf("Other processes take CPUs that it wants. GOMAXPROCS=%d is worth a trial; it may cost throughput.", a.Advised)
+		advice = fmt.Sprintf("Other processes take CPUs that it wants. GOMAXPROCS=%d is worth trying, but may cost throughput.", a.Advised)
 	case a.Procs == 0:
 		advice = fmt.Sprintf("There is room for GOMAXPROCS=%d.", a.Advised)
 	case a.Procs < a.Advised:
 		advice = fmt.Sprintf("There is room for GOMAXPROCS=%d, if the lower setting is not deliberate.", a.Advised)
 	default:
-		advice = "These signals give no cause for a change."
+		advice = "Nothing that was measured suggests a change."
 	}
 	_, err := fmt.Fprintf(w, "%s (%d): %s, %s\n  Measured: %s.\n  %s\n  Not seen: contention inside it. For that: hotline attach %[2]d\n",
 		terminal.Printable(a.Name), a.PID, procs, limits, cmp.Or(a.Measured, "nothing"), advice)

@@ -356,12 +356,12 @@ func TestAdvise(t *testing.T) {
 
 func TestAdviceText(t *testing.T) {
 	for want, a := range map[string]Advice{
-		"Restart it with GOMAXPROCS=2":   {Procs: 64, Limit: 2, Advised: 2},
-		"GOMAXPROCS=40 is worth a trial": {Procs: 64, Limit: 64, Advised: 40},
-		"room for GOMAXPROCS=8, if":      {Procs: 2, Limit: 8, Advised: 8},
-		"room for GOMAXPROCS=6, if":      {Procs: 2, Limit: 8, Advised: 6},
-		"no cause for a change":          {Procs: 8, Limit: 8, Advised: 8},
-		"GOMAXPROCS unknown":             {Limit: 8, Advised: 8},
+		"Restart it with GOMAXPROCS=2":  {Procs: 64, Limit: 2, Advised: 2},
+		"GOMAXPROCS=40 is worth trying": {Procs: 64, Limit: 64, Advised: 40},
+		"room for GOMAXPROCS=8, if":     {Procs: 2, Limit: 8, Advised: 8},
+		"room for GOMAXPROCS=6, if":     {Procs: 2, Limit: 8, Advised: 6},
+		"suggests a change":             {Procs: 8, Limit: 8, Advised: 8},
+		"GOMAXPROCS unknown":            {Limit: 8, Advised: 8},
 	} {
 		a.Name = "\x1b[2J"
 		var out strings.Builder

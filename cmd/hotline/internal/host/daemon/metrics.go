@@ -14,7 +14,7 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	d.mu.Lock()
 	page.Add(prefix+"clients", "Processes connected.", float64(len(d.clients)))
 	page.Add(prefix+"refused_total", "Peers turned away.", float64(d.refused))
-	page.Add(prefix+"dropped_total", "Clients dropped for nonsense or silence.", float64(d.dropped))
+	page.Add(prefix+"dropped_total", "Clients dropped for malformed messages or a timeout.", float64(d.dropped))
 	for _, c := range d.sorted() {
 		if c.decision.Held == 0 {
 			continue
@@ -23,7 +23,7 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 		page.AddController(prefix, c.signals, c.decision, c.events, labels...)
 		if c.share > 0 {
 			page.Add(prefix+"share_procs", "The process's share of the CPUs.", float64(c.share), labels...)
-			page.Add(prefix+"demand_cpus", "CPUs that the division reckons it would use.", c.claim.demand, labels...)
+			page.Add(prefix+"demand_cpus", "The process's estimated demand in CPUs.", c.claim.demand, labels...)
 		}
 		page.Add(prefix+"traced", "1 if eBPF times its waits; if 0, run_queue_p95_seconds is their mean.", exposition.Bool(c.traced), labels...)
 	}

@@ -65,7 +65,7 @@ func (e *exam) containerAwareness() Check {
 			return c
 		}
 	}
-	return check(name, OK, "by default the runtime fits GOMAXPROCS to the CPU quota, going by %s", p.source)
+	return check(name, OK, "by default the runtime fits GOMAXPROCS to the CPU quota, judging by %s", p.source)
 }
 
 // expectedProcs returns the GOMAXPROCS that the runtime chooses, and from what.
@@ -139,11 +139,11 @@ func (e *exam) throttling() Check {
 			return check(name, Unknown, "%v", err)
 		}
 		if part := float64(counts.Throttled) / float64(max(1, counts.Periods)); part > worst {
-			c, worst = check(name, OK, "%s has been stopped in %d of %d periods since it was made", g.Path, counts.Throttled, counts.Periods), part
+			c, worst = check(name, OK, "%s has been throttled in %d of %d periods since it was created", g.Path, counts.Throttled, counts.Periods), part
 		}
 	}
 	if worst > often {
-		return c.warn("each stop delays all its work").cure("raise the quota; 'hotline attach' says by how much")
+		return c.warn("throttling delays all its work").cure("raise the quota; 'hotline attach' says by how much")
 	}
 	return c
 }
@@ -163,7 +163,7 @@ func (e *exam) numaBalancing() Check {
 	spans := nodes.Len() > 1
 	switch {
 	case on && !spans && e.memoryIsPlaced(nodes):
-		return check(name, OK, "on, though the process is bound to node %v", nodes).warn("its page faults and scans gain nothing").
+		return check(name, OK, "on, though the process is bound to node %v", nodes).warn("the balancer's page faults and scans gain nothing").
 			cure("sudo sysctl kernel.numa_balancing=0, if the machine's other work is bound too")
 	case !on && spans:
 		return check(name, OK, "off, and the process may run on nodes %v", nodes).warn("pages stay where they were first touched").

@@ -135,7 +135,7 @@ func TestFaults(t *testing.T) {
 			e.program.env = []string{"GODEBUG=containermaxprocs=1,updatemaxprocs=1"}
 		}, OK, ""},
 		{"throttling", []string{ownQuota, "400000 100000", parentQuota, "400000 100000", "sys/fs/cgroup/shop/cpu.stat", "nr_periods 10\nnr_throttled 4"},
-			nil, Warning, "/shop has been stopped in 4 of 10"},
+			nil, Warning, "/shop has been throttled in 4 of 10"},
 		{"numa-balancing", nil, set("kernel.numa_balancing", []int{0}), Warning, "numa_balancing=1"},
 		{"numa-balancing", on("4-7", "1"), nil, Warning, "numa_balancing=0"},
 		{"numa-balancing", on("4-7", "0-1"), nil, OK, "on"},

@@ -81,7 +81,7 @@ func (e *exam) ports() Check {
 	if !ok {
 		return check(name, Unknown, "net.ipv4.ip_local_port_range cannot be read")
 	}
-	c := check(name, OK, "%d for outgoing connections, or about %d new ones a second to one address", ports, ports/timeWaitSeconds)
+	c := check(name, OK, "%d for outgoing connections, or about %d new ones per second to one address", ports, ports/timeWaitSeconds)
 	const widest = 65535 - 10240 + 1
 	if ports < fewPorts || waiting > ports/2 && ports < widest {
 		return c.warn("when they run out, Dial fails").cure("sudo sysctl net.ipv4.ip_local_port_range='10240 65535'")
@@ -100,7 +100,7 @@ func (e *exam) timeWait() Check {
 	}
 	mode := map[int]string{0: "off", 1: "on", 2: "on for loopback only"}[reuse]
 	if stamps, ok := e.setting("net.ipv4.tcp_timestamps"); ok && stamps == 0 {
-		mode = "off, for want of TCP timestamps"
+		mode = "off, because TCP timestamps are off"
 	}
 	ports, waiting, _ := e.portUse()
 	c := check(name, OK, "%d sockets are in TIME_WAIT, and their reuse is %s", waiting, mode)

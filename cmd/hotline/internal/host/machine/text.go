@@ -58,7 +58,7 @@ func writeDistances(w io.Writer, nodes []topology.Node) {
 	if len(nodes) < 2 || slices.ContainsFunc(nodes, func(n topology.Node) bool { return n.Distances == nil }) {
 		return
 	}
-	fmt.Fprint(w, "\nNode distances, as the firmware rates them (hotline probe measures them)\n     ")
+	fmt.Fprint(w, "\nNode distances, as the firmware reports them (hotline probe measures them)\n     ")
 	for _, to := range nodes {
 		fmt.Fprintf(w, "%5d", to.ID)
 	}

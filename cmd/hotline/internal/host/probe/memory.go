@@ -23,7 +23,7 @@ const (
 
 func (p *prober) memory(ctx context.Context) error {
 	if !canFlush {
-		p.note("Not measured: memory, for want of a way to flush a line on %s.", runtime.GOARCH)
+		p.note("Not measured: memory, because hotline cannot flush a cache line on %s.", runtime.GOARCH)
 		return nil
 	}
 	from := slices.Collect(p.machine.NodesOf(topology.NewSet(p.cpus...)).All())

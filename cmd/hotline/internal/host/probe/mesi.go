@@ -52,7 +52,7 @@ var walks = map[string]func(*chain){"read": (*chain).read, "write": (*chain).wri
 
 func (p *prober) mesi(ctx context.Context) error {
 	if !canFlush {
-		p.note("Not measured: MESI transitions, for want of a way to flush a line on %s.", runtime.GOARCH)
+		p.note("Not measured: MESI transitions, because hotline cannot flush a cache line on %s.", runtime.GOARCH)
 		return nil
 	}
 	pairs := p.corePairs("the cost of MESI transitions")

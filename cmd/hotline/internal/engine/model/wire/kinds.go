@@ -52,8 +52,8 @@ const (
 	SetCores           // GOMAXPROCS and NumCPU
 	SetReach           // how many Units to either side of an access can share a line with it
 	SetSeed            // for the schedule and the runtime's random numbers
-	SetQuantum         // mean ticks that a goroutine may run ahead on memory nobody fights over
-	SetSlack           // most ticks that it may run ahead on memory that is fought over
+	SetQuantum         // mean ticks that a goroutine may run ahead on uncontended memory
+	SetSlack           // most ticks that it may run ahead on contended memory
 	SetHeat            // ticks for which a conflict makes memory count as fought over
 	SetWake            // ticks from a wake-up until the goroutine runs
 	SetSlice           // ticks for which a goroutine keeps a core that others wait for

@@ -72,7 +72,7 @@ func (o *observer) Stop(run *evidence.Run) {
 	const unseen = "instructions per cycle, cache misses and remote-node loads were not counted"
 	switch {
 	case errors.Is(o.err, fs.ErrPermission):
-		run.AddBlindSpot(unseen + ": perf events are denied ('hotline doctor' has the cure)")
+		run.AddBlindSpot(unseen + ": perf events are denied ('hotline doctor' says how to allow them)")
 	case o.err != nil:
 		run.AddBlindSpot(fmt.Sprintf("%s: %v", unseen, o.err))
 	case counts[cycles] == nil || counts[instructions] == nil:

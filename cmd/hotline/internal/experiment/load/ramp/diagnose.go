@@ -41,7 +41,7 @@ func (s *sweep) diagnose(ctx context.Context) error {
 	}
 	run := rec.Runs[0]
 	if s.report.failed(p) {
-		run.AddBlindSpot(fmt.Sprintf("%s of the requests failed while it was sampled, so this is not its usual work", text.Percent(p.ErrorRate)))
+		run.AddBlindSpot(fmt.Sprintf("%s of the requests failed while it was sampled, so the diagnosis may not reflect its usual work", text.Percent(p.ErrorRate)))
 	}
 	rate := float64(p.Good) / p.Seconds
 	if rate < steady*at.Rate.Value {

@@ -55,7 +55,7 @@ func (r *Report) charts(s *Series) []page.Chart {
 	if len(s.Points) < 2 {
 		return nil
 	}
-	throughput := page.Chart{XLabel: r.axis(), YLabel: "good responses a second", YTick: text.ShortCount}
+	throughput := page.Chart{XLabel: r.axis(), YLabel: "good responses per second", YTick: text.ShortCount}
 	measured := page.Line{Name: "measured", Color: page.SeriesColor(0), Stroke: "solid", Dots: true}
 	for _, p := range s.Points {
 		throughput.XTicks = append(throughput.XTicks, page.Tick{At: r.place(p.Load), Label: text.ShortCount(p.Load)})
@@ -110,7 +110,7 @@ func (r *Report) latencyChart(s *Series, ticks []page.Tick) page.Chart {
 }
 
 func (r *Report) procsChart() page.Chart {
-	c := page.Chart{XLabel: "GOMAXPROCS", YLabel: "peak requests a second", YTick: text.ShortCount}
+	c := page.Chart{XLabel: "GOMAXPROCS", YLabel: "peak requests per second", YTick: text.ShortCount}
 	measured := page.Line{Name: "measured", Color: page.SeriesColor(0), Stroke: "solid", Dots: true}
 	for _, s := range r.Series {
 		procs := float64(s.GOMAXPROCS)

@@ -68,7 +68,7 @@ func ParseClients(list string) ([]float64, error) {
 func ParseRates(list string) ([]float64, error) {
 	values, ok := parseSteps(list, maxRate)
 	if !ok {
-		return nil, fmt.Errorf("want up to %d rates from 1 to 100M requests a second, such as 500,1k,2.5k", maxSteps)
+		return nil, fmt.Errorf("want up to %d rates from 1 to 100M requests per second, such as 500,1k,2.5k", maxSteps)
 	}
 	return values, nil
 }

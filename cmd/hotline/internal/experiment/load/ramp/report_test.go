@@ -97,8 +97,8 @@ func TestKneeAndLimit(t *testing.T) {
 		{"no descriptors", sweepClients, from(4, level(), func(p *Point) { p.Errors[load.Exhausted] = 900 }), 4, Server, "900 found no file descriptor"},
 		{"no descriptors while rising", sweepClients, from(1, doubling(1000, 2000), func(p *Point) { p.Errors[load.Exhausted] = 900 }), 1, Generator, "ulimit"},
 		{"shared CPUs", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Server: 1.2, Generator: 0.7, Threads: 1, Shared: 2, Busy: 1.9} }), 4, Machine, "the load generator had 0.7 of them"},
-		{"a light generator", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Server: 1.9, Generator: 0.1, Threads: 1, Shared: 2, Busy: 2} }), 4, Server, "2.132k requests a CPU-second"},
-		{"a busy machine and no PID", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Generator: 0.02, Threads: 1, Shared: 2, Busy: 2} }), 4, Server, "cannot be told from other work"},
+		{"a light generator", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Server: 1.9, Generator: 0.1, Threads: 1, Shared: 2, Busy: 2} }), 4, Server, "2.132k requests per CPU-second"},
+		{"a busy machine and no PID", sweepClients, from(2, level(), func(p *Point) { p.CPUs = CPUs{Generator: 0.02, Threads: 1, Shared: 2, Busy: 2} }), 4, Server, "cannot distinguish the server"},
 		{"other work", sweepClients, from(2, level(), func(p *Point) { p.CPUs.Server, p.CPUs.Lost = 1, 0.8 }), 4, OtherWork, "add latency. Other work took 0.8 CPUs"},
 		{"mostly other work", sweepClients, from(2, level(), func(p *Point) { p.CPUs.Server, p.CPUs.Lost = 0.5, 1.3 }), 4, OtherWork, "Inconclusive: other work took 1.3 CPUs"},
 		{"pool", sweepClients, from(3, level(), func(p *Point) { p.Connections, p.InFlight = 4, 4 }), 4, Pool, "one of its 4 connections"},
@@ -112,7 +112,7 @@ func TestKneeAndLimit(t *testing.T) {
 		{"a backlog from the first", sweepRate, offered(1, 970), 0, Server, "The knee is below 1000 requests/s"},
 		{"rate's pool", sweepRate, from(3, offered(5, 3200), func(p *Point) { p.Service.P50 = time.Millisecond }), 3000, Pool, "The pool is the limit"},
 		{"rate's generator", sweepRate, from(0, offered(1, 500), func(p *Point) { p.CPUs.Generator = 2 }), 0, Generator, "Inconclusive: the load generator"},
-		{"late sends", sweepRate, from(1, offered(2, 9000), func(p *Point) { p.Lag.P99 = 2 * time.Millisecond }), 0, "", "At 2000 requests/s, much of the p50 or p99 is the generator's own"},
+		{"late sends", sweepRate, from(1, offered(2, 9000), func(p *Point) { p.Lag.P99 = 2 * time.Millisecond }), 0, "", "At 2000 requests/s, much of the p50 or p99 comes from the load generator"},
 	} {
 		r := analyzed(c.sweep, &Series{Points: c.points})
 		s, knee := r.Series[0], 0.0

@@ -98,7 +98,7 @@ func (s *sweep) findRunning(ctx context.Context) (err error) {
 		s.pid = s.PID
 		s.notef("Process %d was not seen to listen on the URL's port. That is to be expected behind a proxy or a mapped port; otherwise check -pid.", s.PID)
 	default:
-		s.notef("Process %d, below process %d, listens on the URL's port, so that is the one measured.", s.pid, s.PID)
+		s.notef("Process %d, a descendant of process %d, listens on the URL's port, so that is the one measured.", s.pid, s.PID)
 	}
 	return nil
 }

@@ -66,10 +66,10 @@ func (p Plan) Run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	if err != nil {
-		s.notef("The sweep was cut short, and shows what was measured until then.")
+		s.notef("The sweep ended early, and shows what was measured until then.")
 	}
 	if errors.Is(err, errBudget) {
-		s.notef("Its -budget of %v had no room for more.", p.Budget)
+		s.notef("Its -budget of %v was too short for another step.", p.Budget)
 		err = nil
 	}
 	s.report.analyze(p.Predict)
@@ -160,7 +160,7 @@ func (s *sweep) times() (warmUp, duration time.Duration) {
 	return min(max(duration/8, 2*s.seen.Latency), duration, 5*time.Second), duration
 }
 
-var errBudget = errors.New("-budget has no room for one step: allow more, or shorten -duration")
+var errBudget = errors.New("-budget is too short for even one step: raise it, or shorten -duration")
 
 // afford says whether the budget has room for some more load.
 func (s *sweep) afford(d time.Duration) error {

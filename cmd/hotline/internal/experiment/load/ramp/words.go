@@ -38,7 +38,7 @@ func (r *Report) context(s *Series) string {
 	if s.GOMAXPROCS > 0 {
 		parts = append(parts, fmt.Sprintf("GOMAXPROCS=%d", s.GOMAXPROCS))
 	}
-	return strings.Join(append(parts, text.Digits(s.Points[0].Seconds, 2)+" s a step"), ", ")
+	return strings.Join(append(parts, text.Digits(s.Points[0].Seconds, 2)+" s per step"), ", ")
 }
 
 // conclusion says where the knee is.
@@ -48,7 +48,7 @@ func (r *Report) conclusion(s *Series) string {
 	case s.Verdict == scale.Inconclusive:
 		return "Inconclusive: " + s.Reason + "."
 	case k == nil && s.Limit != "":
-		return fmt.Sprintf("The knee is below %s: only %s a second were answered.", r.load(s.Points[0].Load), text.Count(s.Points[0].Rate.Value))
+		return fmt.Sprintf("The knee is below %s: only %s per second were answered.", r.load(s.Points[0].Load), text.Count(s.Points[0].Rate.Value))
 	case k == nil && r.Sweep == sweepRate:
 		return fmt.Sprintf("It keeps up with %s, with a p99 of %s. Raise -rate to find the knee.", r.load(last.Load), latency(last.Latency.P99))
 	case k == nil && len(s.Points) == 1:
@@ -86,18 +86,18 @@ func (r *Report) findings(s *Series) []string {
 	case limit == OtherWork:
 		lines = append(lines, "Other work "+tookCPUs(c)+".")
 	case limit == Pool:
-		lines = append(lines, fmt.Sprintf("The pool is the limit: requests wait for one of its %s. Raise -pool to find the server's.", text.Plural(witness.Connections, "connection")))
+		lines = append(lines, fmt.Sprintf("The pool is the limit: requests wait for one of its %s. Raise -pool to find the server's limit.", text.Plural(witness.Connections, "connection")))
 	case limit == Machine:
 		lines = append(lines, fmt.Sprintf("The machine is the limit: its %s were busy, and the load generator had %.1f of them. Loaded from elsewhere, the server may do more.",
 			text.Plural(c.Shared, "CPU"), c.Generator))
 	}
 	if limit == Machine && best.CPUs.Server == 0 {
-		lines = append(lines, "Without -pid, the server cannot be told from other work on those CPUs.")
+		lines = append(lines, "Without -pid, hotline cannot distinguish the server from other work on those CPUs.")
 	} else if c := s.Points[len(s.Points)-1].CPUs; limit == Server && c.Server == 0 && c.Shared > 0 && c.Busy >= full*float64(c.Shared) {
-		lines = append(lines, "The machine's CPUs were all busy, and without -pid the server cannot be told from other work on them.")
+		lines = append(lines, "The machine's CPUs were all busy, and without -pid hotline cannot distinguish the server from other work on them.")
 	}
 	if c := best.CPUs; c.Server > 0 && s.Peak > 0 {
-		lines = append(lines, fmt.Sprintf("At its peak the server used %.1f CPUs: %s of CPU time a request, or %s requests a CPU-second.",
+		lines = append(lines, fmt.Sprintf("At its peak the server used %.1f CPUs: %s of CPU time per request, or %s requests per CPU-second.",
 			c.Server, text.Duration(1e9*c.Server/best.Rate.Value, 3), text.Count(best.Rate.Value/c.Server)))
 	}
 	if last := s.Points[len(s.Points)-1]; r.failed(last) && len(s.Points) > 1 {
@@ -116,7 +116,7 @@ func (r *Report) findings(s *Series) []string {
 // tookCPUs ends a sentence about other work.
 func tookCPUs(c CPUs) string {
 	return fmt.Sprintf("took %.1f CPUs that the server or the generator was ready to use, so the server may do more than this. "+
-		"That work includes any backend of the server's on this machine: give it CPUs of its own, and stop the rest", c.Lost)
+		"That includes any of the server's backends on this machine: give those their own CPUs, and stop other work", c.Lost)
 }
 
 // failure describes a step that passed the limit on errors.
@@ -157,7 +157,7 @@ func (r *Report) notes(s *Series) []string {
 		notes = append(notes, "Errors within the limit: "+kinds(tolerated)+".")
 	}
 	if r.Sweep == sweepRate && len(late) > 0 {
-		notes = append(notes, fmt.Sprintf("At %s requests/s, much of the p50 or p99 is the generator's own lateness in sending. "+
+		notes = append(notes, fmt.Sprintf("At %s requests/s, much of the p50 or p99 comes from the load generator sending late. "+
 			"-json also gives the latency from the actual send.", strings.Join(late, ", ")))
 	}
 	if dialed*10 > good && !strings.HasSuffix(r.Protocol, "without keep-alive") {
@@ -170,10 +170,10 @@ func (r *Report) notes(s *Series) []string {
 func (r *Report) idleFindings(i *Idle) []string {
 	memory := "Their memory is measured on Linux, given -pid or the server's command."
 	if i.BytesEach != nil {
-		memory = fmt.Sprintf("Each takes %.1f KiB: the server's resident memory went from %s to %s, and to %s under load beside them.",
+		memory = fmt.Sprintf("Each takes %.1f KiB: the server's resident memory went from %s to %s, and to %s under load with them open.",
 			*i.BytesEach/(1<<10), text.Bytes(i.Before), text.Bytes(i.After), text.Bytes(i.Loaded))
 		if i.After-i.Before < 8<<20 {
-			memory += " Growth that small is rough: try more connections, on a fresh server."
+			memory += " Such a small growth is imprecise: try more connections, on a fresh server."
 		}
 	}
 	lines := []string{memory, r.idleEffect(i)}
@@ -214,7 +214,7 @@ func (r *Report) procsFindings() []string {
 		lines = append(lines, f.Describe())
 	}
 	if len(r.Fits) == 0 {
-		return []string{"No curve is fitted: that takes 3 values of GOMAXPROCS, within the usable CPUs, at which the server is the limit."}
+		return []string{"No curve is fitted: that needs 3 values of GOMAXPROCS, within the usable CPUs, at which the server is the limit."}
 	}
 	for _, p := range r.Fits[len(r.Fits)-1].Predictions {
 		lines = append(lines, fmt.Sprintf("Modelled for %s: %s requests/s.", text.Plural(p.GOMAXPROCS, "CPU"), p.Rate.Describe(text.Count)))

@@ -49,7 +49,7 @@ func (r *Report) judge() {
 	busiest := slices.MaxFunc(r.Nodes, func(a, b Node) int { return cmp.Compare(a.CPUSeconds, b.CPUSeconds) })
 	fullest := slices.MaxFunc(r.Nodes, func(a, b Node) int { return cmp.Compare(a.Anonymous, b.Anonymous) })
 	runsOnOne := busiest.CPUSeconds >= most*total.CPUSeconds
-	const each = "If the work can be split, run one instance a node: hotline numa run -each COMMAND"
+	const each = "If the work can be split, run one instance per node: hotline numa run -each COMMAND"
 	switch {
 	case len(r.Nodes) == 1:
 		r.Placement, r.Advice = "one-node", "This machine has one node, so all memory is local."

@@ -11,7 +11,7 @@ import "unsafe"
 type hlUnit struct {
 	tag      uint32 // the part of its key that its index does not give
 	stamp    uint32 // changes whenever the cores' hlSeen become void
-	hotUntil uint32 // the low half of the time until which it counts as fought over
+	hotUntil uint32 // the low half of the time until which it counts as contended
 	owner    uint16 // 1 + the core that wrote last, if no other has come near since
 	// conflicts counts the conflicts since an object was last allocated here, up to a maximum.
 	conflicts uint8
@@ -129,7 +129,7 @@ func hlAccess(addr, size, kind uintptr) {
 	u, s := hlLookup(key)
 	if hlTurnIsOver(u) || kind >= EvStore || !hlRepeats(u, s, key, hlBytes(addr, size), kind) {
 		hlAccessSlow(addr, size, kind)
-	} else if !u.hot() { // On memory that is fought over, any access can end the turn.
+	} else if !u.hot() { // On contended memory, any access can end the turn.
 		var written uint64
 		if u.owner == uint16(hl.core)+1 {
 			written = s.bytes[1]

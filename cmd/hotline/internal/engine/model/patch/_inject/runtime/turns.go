@@ -25,7 +25,7 @@ var hl struct {
 	cur       guintptr // the running goroutine, if it is modelled
 	clock     uint64   // its clock
 	end       uint64   // when its turn ends
-	sync      uint64   // when it ends on memory that is fought over
+	sync      uint64   // when it ends on contended memory
 	core      uint8
 	announced bool
 
