@@ -6,10 +6,11 @@ import (
 	"strings"
 )
 
+// A CI log may put a time before each line.
 var (
-	nameLine   = regexp.MustCompile(`^\s*(Benchmark(?:[^a-z\s]\S*)?)(\s.*)?$`)
+	nameLine   = regexp.MustCompile(`^(?:\d\S*)?\s*(Benchmark(?:[^a-z\s]\S*)?)(\s.*)?$`)
 	failLine   = regexp.MustCompile(`--- FAIL: (Benchmark\S*)`)
-	failedExit = regexp.MustCompile(`^\s*(?:FAIL(?:\s|$)|exit status \d+\s*$|signal: \w)`)
+	failedExit = regexp.MustCompile(`^(?:\d\S*)?\s*(?:FAIL(?:\s|$)|exit status \d+\s*$|signal: \w)`)
 )
 
 // A benchmarkID is a benchmark's name as it is printed, and its package.

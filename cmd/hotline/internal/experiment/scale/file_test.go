@@ -49,6 +49,7 @@ func TestRunsThatDidNotFinish(t *testing.T) {
 		{good + "BenchmarkX-8   \tsignal: killed\nFAIL\tp\t9s\n", true, false},
 		{good + "BenchmarkX-8   \t", true, false},
 		{"BenchmarkX\n" + good + "panic: lost\n" + exit, true, false},
+		{strings.ReplaceAll(good+"BenchmarkX-8 \tpanic: lost\n"+exit, "\n", "\n2026-01-02T03:04:05Z "), true, false},
 		{good + "--- FAIL: BenchmarkY\n" + exit, false, true},
 		{good + "PASS\npkg: q\nBenchmarkX-8 \tpanic: lost\n" + exit, false, true},
 		{good + "BenchmarkX-8   \t--- SKIP: BenchmarkX-8\nPASS\n", false, false},
