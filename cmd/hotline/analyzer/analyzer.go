@@ -1,7 +1,6 @@
 package analyzer
 
 import (
-	"bytes"
 	_ "embed"
 	"fmt"
 	"go/ast"
@@ -122,13 +121,15 @@ func (s *structure) syntax(f padding.Field) *ast.Field {
 	return s.node.Fields.List[slices.IndexFunc(s.node.Fields.List, func(n *ast.Field) bool { return f.Pos() < n.End() })]
 }
 
-func (c *checker) report(check string, at analysis.Range, fixes []analysis.SuggestedFix, format string, args ...any) {
-	if c.isMapped(at.Pos()) {
-		fixes = nil // their offsets would be those of another file
+func (c *checker) report(check string, at analysis.Range, fix remedy, format string, args ...any) {
+	if c.silenced(at.Pos()) {
+		return
 	}
-	if !c.silenced(at.Pos()) {
-		c.Report(analysis.Diagnostic{Pos: at.Pos(), End: at.End(), Category: check, Message: fmt.Sprintf(format, args...), SuggestedFixes: fixes})
+	d := analysis.Diagnostic{Pos: at.Pos(), End: at.End(), Category: check, Message: fmt.Sprintf(format, args...)}
+	if fix != nil {
+		c.offer(&d, fix)
 	}
+	c.Report(d)
 }
 
 // isMapped reports whether a line directive gives pos to another file.
@@ -153,38 +154,4 @@ func (c *checker) silenced(pos token.Pos) bool {
 		}
 	}
 	return false
-}
-
-// suggest turns a cure's smallest candidate into a fix. It withholds one that
-// could break code that this pass cannot see: other packages, and files left out
-// of the build that mention subject or what changes with it.
-func (c *checker) suggest(subject string, cure func(*rewrite.Code) ([]*rewrite.Change, error)) []analysis.SuggestedFix {
-	if c.ReadFile == nil {
-		return nil
-	}
-	if c.code == nil {
-		c.code = &rewrite.Code{
-			Fset: c.Fset, Sizes: c.TypesSizes, ReadFile: c.ReadFile, Partial: true,
-			Units: []*rewrite.Unit{{Pkg: c.Pkg, Info: c.TypesInfo, Files: c.Files, Assembly: c.OtherFiles}},
-		}
-	}
-	changes, err := cure(c.code)
-	if err != nil || len(changes[0].Warnings) > 0 || c.ignoredFilesMention(append(changes[0].Names, subject)) {
-		return nil
-	}
-	// A driver may apply any of the fixes together.
-	c.code.Reserved = append(c.code.Reserved, changes[0].Names...)
-	title := changes[0].Title
-	fix := analysis.SuggestedFix{Message: strings.ToUpper(title[:1]) + title[1:]}
-	for _, e := range changes[0].Edits {
-		fix.TextEdits = append(fix.TextEdits, analysis.TextEdit{Pos: e.Pos, End: e.End, NewText: []byte(e.Text)})
-	}
-	return []analysis.SuggestedFix{fix}
-}
-
-func (c *checker) ignoredFilesMention(words []string) bool {
-	return slices.ContainsFunc(c.IgnoredFiles, func(name string) bool {
-		src, err := c.ReadFile(name)
-		return err != nil || slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(src, []byte(word)) })
-	})
 }

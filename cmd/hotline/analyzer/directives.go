@@ -30,8 +30,10 @@ func (c *checker) checkComments() {
 					c.checkIsolate(group, comment)
 				case !strings.Contains(text[:min(len(text), len("// hotline:"))], ":"), strings.HasPrefix(text, ignore):
 				case goAlign.MatchString(text):
-					fix := analysis.SuggestedFix{Message: "Remove the comment", TextEdits: []analysis.TextEdit{c.removal(comment)}}
-					c.report("align", comment, []analysis.SuggestedFix{fix}, "Go has no //go:align directive, and the compiler ignores this one; pad the type instead")
+					remove := func() (analysis.SuggestedFix, error) {
+						return analysis.SuggestedFix{Message: "Remove the comment", TextEdits: []analysis.TextEdit{c.removal(comment)}}, nil
+					}
+					c.report("align", comment, remove, "Go has no //go:align directive, and the compiler ignores this one; pad the type instead")
 				case misspelt.MatchString(text):
 					c.report("isolate", comment, nil, "this is no directive: hotline knows %s and %s, with no space after the slashes", padding.Isolate, ignore)
 				}
@@ -46,7 +48,7 @@ func (c *checker) removal(comment *ast.Comment) analysis.TextEdit {
 	edit := analysis.TextEdit{Pos: comment.Pos(), End: comment.End()}
 	file := c.Fset.File(comment.Pos())
 	line := file.PositionFor(comment.Pos(), false).Line
-	if c.ReadFile == nil || line == file.LineCount() {
+	if line == file.LineCount() {
 		return edit
 	}
 	start := file.LineStart(line)
@@ -100,8 +102,8 @@ func (c *checker) checkIsolate(group *ast.CommentGroup, comment *ast.Comment) {
 	c.report("isolate", comment, nil, "%s belongs in the comment of a struct type, a field or a variable", padding.Isolate)
 }
 
-func (is isolation) broken(at analysis.Range, fixes []analysis.SuggestedFix, format string, args ...any) {
-	is.report("isolate", at, fixes, "broken "+padding.Isolate+": "+format, args...)
+func (is isolation) broken(at analysis.Range, fix remedy, format string, args ...any) {
+	is.report("isolate", at, fix, "broken "+padding.Isolate+": "+format, args...)
 }
 
 func (is isolation) checkDeclaration(name *ast.Ident) {
@@ -123,12 +125,12 @@ func (is isolation) checkDeclaration(name *ast.Ident) {
 		is.checkFields(name, name.Name, st)
 	case is.is64Bit():
 		if s := padding.Measure(st, is.TypesSizes); !s.Alone(is.line) {
-			fixes := is.suggest(name.Name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.Objects(st) })
+			fix := is.suggest(name.Name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.Objects(st) })
 			size := "is"
 			if !s.Exact {
 				size = "can be as small as"
 			}
-			is.broken(name, fixes, "%s %s %d bytes, so neighbouring values can share a %d-byte cache line", name.Name, size, s.Size, is.line)
+			is.broken(name, fix, "%s %s %d bytes, so neighbouring values can share a %d-byte cache line", name.Name, size, s.Size, is.line)
 		}
 	}
 }
@@ -161,18 +163,18 @@ func (is isolation) checkFields(at analysis.Range, name string, st *types.Struct
 			continue
 		}
 		if slices.Contains(is.From, padding.NilCheck) && s.Shortfall(1, a.From, is.line) > 0 {
-			fixes := is.suggest(name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.NilCheck(st) })
-			is.broken(at, fixes, "%s (offset %d) can share a %d-byte cache line with the first byte of %s, which nil checks read", a.Name(), a.Offset, is.line, name)
+			fix := is.suggest(name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.NilCheck(st) })
+			is.broken(at, fix, "%s (offset %d) can share a %d-byte cache line with the first byte of %s, which nil checks read", a.Name(), a.Offset, is.line, name)
 			return
 		}
 		for _, b := range s.Data() {
 			if slices.Contains(is.Fields, b.Name()) || len(is.From) > 0 && !slices.Contains(is.From, b.Name()) || s.Apart(a, b, is.line) {
 				continue
 			}
-			fixes := is.suggest(name, func(code *rewrite.Code) ([]*rewrite.Change, error) {
+			fix := is.suggest(name, func(code *rewrite.Code) ([]*rewrite.Change, error) {
 				return code.SeparateFields(st, [][]string{is.Fields}, is.From)
 			})
-			is.broken(at, fixes, "%s (offset %d) and %s (offset %d) can share a %d-byte cache line", a.Name(), a.Offset, b.Name(), b.Offset, is.line)
+			is.broken(at, fix, "%s (offset %d) and %s (offset %d) can share a %d-byte cache line", a.Name(), a.Offset, b.Name(), b.Offset, is.line)
 			return
 		}
 	}

@@ -121,8 +121,8 @@ func (c *checker) checkObject(e ast.Expr, object, elem types.Type) {
 
 func (c *checker) reportHeader(e ast.Expr, elem types.Type, what string) {
 	name := types.TypeString(elem, types.RelativeTo(c.Pkg))
-	fixes := c.suggest(name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.SliceElements(elem) })
-	c.report("header", e, fixes,
+	fix := c.suggest(name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.SliceElements(elem) })
+	c.report("header", e, fix,
 		"%s begins after an %d-byte malloc header, so the end of each %s shares a cache line with the next; end %[3]s with a pad, or allocate the elements singly",
 		what, layout.HeaderSize, name)
 }

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/tools/go/analysis"
-
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/layout"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/padding"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/rewrite"
@@ -217,7 +215,7 @@ func isWord(t types.Type) bool {
 }
 
 // resize returns a fix that adds n bytes to a pad whose length is a literal.
-func (p *padded) resize(pad padding.Field, n int64) []analysis.SuggestedFix {
+func (p *padded) resize(pad padding.Field, n int64) remedy {
 	syntax := p.syntax(pad)
 	array, ok := syntax.Type.(*ast.ArrayType)
 	if !ok || len(syntax.Names) != 1 {
@@ -232,7 +230,7 @@ func (p *padded) resize(pad padding.Field, n int64) []analysis.SuggestedFix {
 	return p.retypePad(p.structure, pad.Var, fmt.Sprintf("make the pad %d bytes", pad.Size+n), edit)
 }
 
-func (c *checker) retypePad(s *structure, pad *types.Var, title string, e rewrite.Edit) []analysis.SuggestedFix {
+func (c *checker) retypePad(s *structure, pad *types.Var, title string, e rewrite.Edit) remedy {
 	return c.suggest(s.name, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.RetypePad(s.typ, pad, title, e) })
 }
 
@@ -244,8 +242,8 @@ func (c *checker) checkPadTypes(s *structure) {
 			continue
 		}
 		if pad := types.NewField(0, nil, "_", c.typeOf(star.X), false); padding.IsPad(pad) {
-			fixes := c.retypePad(s, pad, "remove the *", rewrite.Edit{Pos: star.Pos(), End: star.X.Pos()})
-			c.report("padding", f, fixes, "this pad is a pointer, so it takes 8 bytes and not %d", c.TypesSizes.Sizeof(pad.Type()))
+			fix := c.retypePad(s, pad, "remove the *", rewrite.Edit{Pos: star.Pos(), End: star.X.Pos()})
+			c.report("padding", f, fix, "this pad is a pointer, so it takes 8 bytes and not %d", c.TypesSizes.Sizeof(pad.Type()))
 		}
 	}
 }

@@ -285,8 +285,8 @@ func (w *workers) written(at ast.Expr, holder *types.Var) {
 	if s := w.structOf(elem); s != nil {
 		subject = s.name
 	}
-	fixes := w.suggest(subject, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.Elements(holder) })
-	w.report("perworker", at, fixes,
+	fix := w.suggest(subject, func(code *rewrite.Code) ([]*rewrite.Change, error) { return code.Elements(holder) })
+	w.report("perworker", at, fix,
 		"each goroutine writes its own element of %s in a tight loop, but elements of %d bytes share cache lines; work in a local variable and store it once, or pad the elements",
 		holder.Name(), size)
 }

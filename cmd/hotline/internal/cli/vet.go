@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/vet"
@@ -23,11 +24,16 @@ Vet reports cache-line padding that does not work, padded elements that a malloc
 header shifts, //go:align, per-worker elements that share lines, and broken
 //hotline:isolate directives. It exits with status 1 if it reports anything.
 
+With -fix it makes each fix that the program cannot notice, and says why it left
+the others. It runs the tests of every package that depends on a changed one,
+and undoes the changes if any fail. It never edits a dependency.
+
 The same checks run under "go vet -vettool=$(which hotline)".`,
 		setup: func(fs *flag.FlagSet) runFunc {
 			var o vetOptions
 			fs.BoolVar(&o.json, "json", false, "print JSON")
-			fs.BoolVar(&o.fix, "fix", false, "make the suggested changes, and report only what is left")
+			fs.BoolVar(&o.fix, "fix", false, "make the safe fixes, run the tests, and report what is left")
+			fs.StringVar(&o.skip, "skip", "", "with -fix, do not run the tests that match `regexp`")
 			fs.StringVar(&o.sarif, "sarif", "", "also write SARIF to `file`")
 			fs.StringVar(&o.tags, "tags", "", "comma-separated build `tags`")
 			fs.StringVar(&o.dir, "C", "", "run in `dir`")
@@ -37,8 +43,8 @@ The same checks run under "go vet -vettool=$(which hotline)".`,
 }
 
 type vetOptions struct {
-	json, fix        bool
-	sarif, tags, dir string
+	json, fix              bool
+	sarif, tags, dir, skip string
 }
 
 func (o *vetOptions) run(ctx context.Context, std stdio, patterns []string) error {
@@ -55,22 +61,18 @@ func (o *vetOptions) run(ctx context.Context, std stdio, patterns []string) erro
 		b.Flags = []string{"-tags=" + o.tags}
 	}
 	var found []vet.Diagnostic
-	var made int
 	if o.fix {
-		made, found, err = vet.Repair(ctx, self, b, patterns)
+		found, err = o.repair(ctx, std, self, b, patterns)
 	} else {
 		found, err = vet.Run(ctx, self, b, patterns)
 	}
 	if err != nil {
 		return err
 	}
-	if o.fix {
-		fmt.Fprintf(std.err, "Fixed %d of %d.\n", made, made+len(found))
-	}
 	if o.json {
 		err = vet.WriteJSON(std.out, found)
 	} else {
-		err = vet.WriteText(std.out, dir, found)
+		err = vet.WriteText(std.out, dir, found, o.fix)
 	}
 	if err == nil && o.sarif != "" {
 		err = atomicfile.Write(o.sarif, func(w io.Writer) error { return vet.WriteSARIF(w, dir, found) })
@@ -79,4 +81,17 @@ func (o *vetOptions) run(ctx context.Context, std stdio, patterns []string) erro
 		return exitStatus(exitCheckFailed)
 	}
 	return err
+}
+
+// repair makes the fixes, and returns what is still reported.
+func (o *vetOptions) repair(ctx context.Context, std stdio, self string, b target.Builder, patterns []string) ([]vet.Diagnostic, error) {
+	r, err := vet.Repair(ctx, self, b, patterns, o.skip)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(std.err, "Fixed %d of %d.\n", r.Made, r.Made+len(r.Left))
+	if len(r.Tested) > 0 {
+		fmt.Fprintf(std.err, "No test fails in %s.\n", strings.Join(r.Tested, ", "))
+	}
+	return r.Left, nil
 }

@@ -105,13 +105,13 @@ func (v *versus) plainBuilder(t Trial) target.Builder {
 		v.Fatal(err)
 	}
 	contents := map[string][]byte{}
-	for _, name := range s.tree.find(v.plain[0]).GoFiles {
+	for _, name := range s.tree.Find(v.plain[0]).GoFiles {
 		src, _ := os.ReadFile(name)
 		if edited := []byte(strings.NewReplacer(v.plain[1:]...).Replace(string(src))); !bytes.Equal(src, edited) {
 			contents[name] = edited
 		}
 	}
-	b, err := s.stage.builder(s.tree.with(contents))
+	b, err := s.stage.builder(s.tree.With(contents))
 	if err != nil || len(contents) == 0 {
 		v.Fatalf("the plain padding changed %d files: %v", len(contents), err)
 	}

@@ -101,7 +101,7 @@ func (p planner) fieldOf(l link, path evidence.Path, offset int) string {
 			return f.Name()
 		}
 	}
-	pkg := p.find(l.variable.Pkg().Path())
+	pkg := p.Find(l.variable.Pkg().Path())
 	if offset < 0 || !l.Placed || !layout.Sized(st) || pkg == nil {
 		return ""
 	}

@@ -15,10 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/tools/go/packages"
-
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/source"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
@@ -62,7 +61,7 @@ type Result struct {
 	Fixes  []*Fix
 
 	started  time.Time
-	original *source.Program
+	original *codebase.Tree
 	edited   map[string][]byte // the user's files, with every verified fix
 	refused  bool              // Write failed
 }
@@ -116,11 +115,9 @@ func Run(ctx context.Context, job Job, report *diagnose.Report) (*Result, error)
 type session struct {
 	Job
 	*Result
-	dir   string // temporary
-	tree  *tree  // with the verified fixes to the user's code
+	dir   string         // temporary
+	tree  *codebase.Tree // with the verified fixes to the user's code
 	stage *stage
-
-	unbuilt []*packages.Package // in the tree, but with no file in this build
 }
 
 func (s *session) load(ctx context.Context) error {
@@ -130,24 +127,9 @@ func (s *session) load(ctx context.Context) error {
 	if s.stage, err = newStage(ctx, b, s.dir); err != nil {
 		return err
 	}
-	patterns := slices.Clone(s.Patterns)
-	if len(patterns) == 0 {
-		patterns = []string{"."}
-	}
-	wholeModule := s.stage.inModule() && !strings.HasSuffix(patterns[0], ".go")
-	if wholeModule {
-		patterns = append(patterns, "work") // any of the user's packages may use a type that changes
-	}
-	s.original, err = source.Load(ctx, source.Config{Dir: b.Dir, Env: b.Env, Flags: b.Flags, Tests: true}, patterns...)
-	if err != nil {
-		return err
-	}
-	if wholeModule {
-		s.unbuilt = unbuiltPackages(s.original)
-		s.original.All = append(s.original.All, s.unbuilt...)
-	}
-	s.tree = newTree(s.original, nil)
-	return nil
+	s.original, err = codebase.Load(ctx, b, s.Patterns)
+	s.tree = s.original
+	return err
 }
 
 // cure tries a finding's plans in turn. The reason that it gives is that of the
@@ -155,10 +137,10 @@ func (s *session) load(ctx context.Context) error {
 func (s *session) cure(ctx context.Context, finding int) (*Fix, error) {
 	f := &s.Report.Findings[finding]
 	var best *Fix
-	for _, p := range s.tree.plans(f, s.Report.Runs[f.Run].Package) {
+	for _, p := range plansFor(s.tree, f, s.Report.Runs[f.Run].Package) {
 		fix := &Fix{Subject: f.Subject, Finding: finding}
 		s.Progress.Set("%s: planning a change", f.Subject)
-		candidates, err := s.tree.candidates(p)
+		candidates, err := p.candidates(s.tree)
 		if err != nil {
 			fix.Reason = err.Error()
 		} else if err := s.try(ctx, fix, candidates); err != nil {
@@ -185,7 +167,7 @@ func (s *session) cureTogether(ctx context.Context) error {
 		if !fix.unproven || len(parts) > 0 && f.Run != s.Report.Findings[parts[0].Finding].Run {
 			continue
 		}
-		candidates, err := joint.tree.candidates(joint.tree.plans(f, s.Report.Runs[f.Run].Package)[0])
+		candidates, err := plansFor(joint.tree, f, s.Report.Runs[f.Run].Package)[0].candidates(joint.tree)
 		if err != nil || len(parts) > 0 && candidates[0].upstream != joint.upstream {
 			continue
 		}
@@ -277,6 +259,6 @@ func (s *session) accept(fix *Fix, c *candidate) error {
 		return nil
 	}
 	s.tree = c.tree
-	maps.Copy(s.edited, c.tree.edited)
+	maps.Copy(s.edited, c.tree.Edited)
 	return nil
 }

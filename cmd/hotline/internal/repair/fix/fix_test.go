@@ -214,8 +214,19 @@ func TestNothingIsOfferedWithoutProof(t *testing.T) {
 		"failed before": {
 			header + `func TestBad(t *testing.T) { t.Error(unsafe.Sizeof(0)) }`, always, "with the change and without it",
 		},
+		"importer's test": {
+			"-- far/far_test.go --\npackage far\nimport (\"testing\"; \"unsafe\"; \"example.com/shop/report\")\n" +
+				`func TestFar(t *testing.T) { if unsafe.Sizeof(report.Zero[0]) > 16 { t.Fail() } }`, always, "shop/far fail with the change",
+		},
+		"reflection in an importer": {
+			"-- report/row.go --\npackage report\nimport \"reflect\"\nvar _ = reflect.ValueOf(Zero[0]).NumField()", always, "reflect.Value.NumField (row.go:3)",
+		},
 		"other system": {"-- shop_windows.go --\npackage shop\nvar _ = struct{ In, Out int64 }(Stats{})", always, "shop_windows.go:2"},
 		"contract":     {"-- report/wire.go --\npackage report\nimport \"encoding/binary\"\nvar _ = binary.Size(Zero)", always, "encoding/binary"},
+		"declared for another system": {
+			"-- shop_windows.go --\npackage shop\nfunc Latest() Stats { return Stats{} }\n" +
+				"-- report/log_windows.go --\npackage report\nimport (\"fmt\"; \"example.com/shop\")\nvar _ = fmt.Sprint(shop.Latest())", always, "log_windows.go:3",
+		},
 		"contract in a helper": {
 			"-- wire/wire.go --\npackage wire\nimport \"encoding/binary\"\nfunc Size(v any) int { return binary.Size(v) }\n" +
 				"-- size.go --\npackage shop\nimport \"example.com/shop/wire\"\nvar _ = wire.Size(Stats{})", always, "wire.go:3",
@@ -457,11 +468,11 @@ func second() {
 		"found no declaration":      sharing(diagnose.Fields, evidence.Path{in("gone", "n")}),
 		"could not be named":        sharing(diagnose.Objects, nil),
 	} {
-		candidates, err := s.tree.candidates(s.tree.plans(&f, shop)[0])
+		candidates, err := plansFor(s.tree, &f, shop)[0].candidates(s.tree)
 		if err != nil {
 			wantAll(t, err.Error(), want)
 			continue
 		}
-		wantAll(t, string(candidates[0].tree.edited[filepath.Join(p.dir, "shop.go")]), want)
+		wantAll(t, string(candidates[0].tree.Edited[filepath.Join(p.dir, "shop.go")]), want)
 	}
 }

@@ -8,18 +8,18 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/layout"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/rewrite"
 )
 
 // A plan is a cure, and the package to apply it in.
 type plan struct {
-	home     string
-	exported bool // other packages can see what it changes
-	cure     func(*rewrite.Code) ([]*rewrite.Change, error)
-	padded   types.Type // the type whose objects it rounds up, if that is what it does
-	covers   []string   // other subjects that it cures
-	err      error      // why there is no cure
+	home   string
+	cure   func(*rewrite.Code) ([]*rewrite.Change, error)
+	padded types.Type // the type whose objects it rounds up, if that is what it does
+	covers []string   // other subjects that it cures
+	err    error      // why there is no cure
 }
 
 // A planner turns one finding into plans.
@@ -29,9 +29,9 @@ type planner struct {
 	subject []link
 }
 
-// plans returns the ways to cure f, the most promising first. There is at least one.
-func (t *tree) plans(f *diagnose.Finding, benchmarked string) []plan {
-	p := planner{resolver: resolver{tree: t, main: benchmarked}, Finding: f}
+// plansFor returns the ways to cure f, the most promising first. There is at least one.
+func plansFor(t *codebase.Tree, f *diagnose.Finding, benchmarked string) []plan {
+	p := planner{resolver: resolver{Tree: t, main: benchmarked}, Finding: f}
 	for _, party := range f.Parties {
 		p.running = append(p.running, party.Function)
 	}
@@ -83,23 +83,7 @@ func (p planner) onStruct(t types.Type, cure func(*rewrite.Code, types.Type) ([]
 	if !ok {
 		return nil
 	}
-	return []plan{{home: path, exported: p.visible(path, t), cure: func(c *rewrite.Code) ([]*rewrite.Change, error) { return cure(c, t) }}}
-}
-
-// visible reports whether other packages can name t, or a type that holds it.
-func (p planner) visible(path string, t types.Type) bool {
-	u := p.unit(path)
-	first := t.Underlying().(*types.Struct).Field(0).Pos()
-	return u != nil && slices.ContainsFunc(u.Pkg.Scope().Names(), func(name string) bool {
-		obj := u.Pkg.Scope().Lookup(name)
-		return obj.Exported() && layout.Holds(obj.Type(), func(t types.Type) bool {
-			if elem := rewrite.ElementOf(t); elem != nil {
-				t = elem
-			}
-			st, ok := t.Underlying().(*types.Struct)
-			return ok && st.NumFields() > 0 && st.Field(0).Pos() == first
-		})
-	})
+	return []plan{{home: path, cure: func(c *rewrite.Code) ([]*rewrite.Change, error) { return cure(c, t) }}}
 }
 
 // holder returns the variable or field that the links end in, past any pointers.
@@ -138,14 +122,14 @@ func (p planner) elementsOf(v *types.Var, elem types.Type) []plan {
 		return padType
 	}
 	cure := func(c *rewrite.Code) ([]*rewrite.Change, error) { return c.Elements(v) }
-	wrap := plan{home: v.Pkg().Path(), exported: v.Exported(), cure: cure}
+	wrap := plan{home: v.Pkg().Path(), cure: cure}
 	if padType == nil {
 		return []plan{wrap}
 	}
 	// Given the element's own package, the same cure pads its type. That is right
 	// at once within one module, and the last resort across two.
 	padType[0].cure = cure
-	if pkg, user := p.find(padType[0].home), p.find(wrap.home); pkg != nil && user != nil && owner(pkg) == owner(user) {
+	if pkg, user := p.Find(padType[0].home), p.Find(wrap.home); pkg != nil && user != nil && codebase.Owner(pkg) == codebase.Owner(user) {
 		return padType
 	}
 	return append([]plan{wrap}, padType...)
@@ -178,19 +162,19 @@ func (p planner) objects() []plan {
 	plans := p.onStruct(object, (*rewrite.Code).Objects)
 	if len(plans) > 0 {
 		plans[0].padded = object
-		if pkg := p.find(plans[0].home); pkg != nil && isOwn(pkg) {
+		if pkg := p.Find(plans[0].home); pkg != nil && codebase.IsOwn(pkg) {
 			return plans
 		}
 	}
 	// The type is not the user's to change, but the allocation may be.
 	path := p.main
 	for _, l := range outer {
-		if l.variable != nil && (len(plans) == 0 || isOwn(p.find(l.variable.Pkg().Path()))) {
+		if l.variable != nil && (len(plans) == 0 || codebase.IsOwn(p.Find(l.variable.Pkg().Path()))) {
 			path = l.variable.Pkg().Path()
 		}
 	}
 	allocations := plan{home: path, cure: func(c *rewrite.Code) ([]*rewrite.Change, error) { return c.Allocations(c.Units[0], object) }}
-	if _, err := p.candidates(allocations); err != nil && len(plans) > 0 {
+	if _, err := allocations.candidates(p.Tree); err != nil && len(plans) > 0 {
 		return plans
 	}
 	return append([]plan{allocations}, plans...)
@@ -224,7 +208,7 @@ func (p planner) variables(kind evidence.StepKind) []plan {
 		return nil
 	}
 	return []plan{{
-		home: vars[0].Pkg().Path(), exported: slices.ContainsFunc(vars, (*types.Var).Exported), covers: covers,
+		home: vars[0].Pkg().Path(), covers: covers,
 		cure: func(c *rewrite.Code) ([]*rewrite.Change, error) { return c.Variables(vars) },
 	}}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 )
 
 // WriteJSON writes the report, with the fixes as one more field.
@@ -117,7 +118,7 @@ func (p *printer) caveat(f *Fix) {
 
 func (p *printer) upstream(f *Fix) {
 	project := f.Upstream
-	if project == standardLibrary {
+	if project == codebase.StandardLibrary {
 		project = "Go's standard library"
 	}
 	p.say("The code belongs to %s: it was proved on a temporary copy, without its own tests. The diff is for sending upstream.", project)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/rewrite"
 )
 
@@ -21,7 +22,7 @@ type link struct {
 
 // A resolver finds paths in a tree.
 type resolver struct {
-	*tree
+	*codebase.Tree
 	main    string   // the import path that "main" stands for
 	running []string // the functions that take part, which tell local types of one name apart
 }
@@ -87,14 +88,14 @@ func field(t types.Type, name string) *types.Var {
 	return nil
 }
 
-func (r resolver) unit(path string) *unit {
+func (r resolver) unit(path string) *codebase.Unit {
 	if path == "main" {
 		path = r.main
 	}
 	if path == "" {
 		return nil
 	}
-	return r.tree.unit(path)
+	return r.Unit(path)
 }
 
 // namedType finds a type, at package level or in a function, that has the given
@@ -112,7 +113,7 @@ func (r resolver) namedType(pkg, name, withField string) types.Type {
 	if obj := u.Pkg.Scope().Lookup(name); fits(obj) {
 		return obj.Type()
 	}
-	for _, obj := range u.definitions(name, r.running) {
+	for _, obj := range definitions(u, name, r.running) {
 		if fits(obj) {
 			return obj.Type()
 		}
@@ -130,7 +131,7 @@ func (r resolver) variable(step evidence.Step) *types.Var {
 		return v
 	}
 	var found *types.Var
-	for _, obj := range u.definitions(strings.TrimPrefix(step.Name, "&"), []string{step.Owner}) {
+	for _, obj := range definitions(u, strings.TrimPrefix(step.Name, "&"), []string{step.Owner}) {
 		v, ok := obj.(*types.Var)
 		if ok && !v.IsField() && (found == nil || v.Type().String() == step.Type && found.Type().String() != step.Type) {
 			found = v
@@ -142,7 +143,7 @@ func (r resolver) variable(step evidence.Step) *types.Var {
 // definitions returns what is declared with the given name inside functions.
 // Those in the functions that the symbols name, such as "(*T).Run.func1", come
 // first, in the order of the symbols.
-func (u *unit) definitions(name string, symbols []string) []types.Object {
+func definitions(u *codebase.Unit, name string, symbols []string) []types.Object {
 	rank := map[types.Object]int{}
 	var found []types.Object
 	for _, file := range u.Files {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/go/packages"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
 
@@ -42,19 +43,17 @@ func newStage(ctx context.Context, b target.Builder, dir string) (*stage, error)
 	return s, err
 }
 
-func (s *stage) inModule() bool { return s.env.GOMOD != "" || s.env.GOWORK != "" }
-
 // builder returns a Builder whose builds see t's edits.
-func (s *stage) builder(t *tree) (target.Builder, error) {
+func (s *stage) builder(t *codebase.Tree) (target.Builder, error) {
 	b := s.base
-	if len(t.edited) == 0 {
+	if len(t.Edited) == 0 {
 		return b, nil
 	}
 	files := map[string][]byte{}
 	replaced := map[string]string{} // copies, by module path
-	for name, src := range t.edited {
+	for name, src := range t.Edited {
 		if _, cached := under(s.env.GOMODCACHE, name); cached {
-			module := t.packageOf(name).Module
+			module := t.PackageOf(name).Module
 			root := s.env.GOROOT // a downloaded toolchain
 			if module != nil {
 				root = module.Dir

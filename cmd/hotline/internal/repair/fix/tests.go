@@ -11,17 +11,14 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
 
-// test runs the tests of the benchmark's package, and of the user's packages
-// that c changes.
+// test runs the tests of the benchmark's package, and of each of the user's
+// packages that c changes or that depends on one that it changes.
 func (s *session) test(ctx context.Context, fix *Fix, trial Trial, c *candidate, b target.Builder) error {
-	paths := []string{trial.Package.ImportPath}
-	for _, name := range c.tree.changedSince(s.tree) {
-		if pkg := c.tree.packageOf(name); isOwn(pkg) && !slices.Contains(s.unbuilt, pkg) && !slices.Contains(paths, pkg.PkgPath) {
-			paths = append(paths, pkg.PkgPath)
-		}
-	}
+	own := trial.Package.ImportPath
+	others := slices.DeleteFunc(s.tree.Affected(c.tree.ChangedSince(s.tree)), func(path string) bool { return path == own })
+	paths := append([]string{own}, others...)
 	err := s.testEach(ctx, fix, trial, b, paths, s.Flags.Run)
-	// A -run that selects nothing is the habit of those who run benchmarks; it must not turn the check off.
+	// People often pass a -run that selects nothing along with -bench. That must not turn the tests off.
 	if err == nil && fix.Tested == nil && s.Flags.Run != "" {
 		return s.testEach(ctx, fix, trial, b, paths, "")
 	}
@@ -42,7 +39,7 @@ func (s *session) testEach(ctx context.Context, fix *Fix, trial Trial, b target.
 		ran, err := s.runTests(ctx, b, pkg, run)
 		if err != nil {
 			if _, before := s.runTests(ctx, trial.Before, pkg, run); before != nil {
-				return fmt.Errorf("the tests of %s fail, with the change and without it:\n%w", path, err)
+				return fmt.Errorf("the tests of %s fail with the change and without it; mend them, or leave them out with -skip:\n%w", path, err)
 			}
 			return fmt.Errorf("the tests of %s fail with the change:\n%w", path, err)
 		}

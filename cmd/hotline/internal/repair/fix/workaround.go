@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/layout"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/padding"
 )
@@ -16,7 +17,7 @@ func workaround(c *candidate) string {
 	if way := ownAllocation(c.plan.padded); way != "" {
 		ways = append(ways, way)
 	}
-	if c.upstream != standardLibrary {
+	if c.upstream != codebase.StandardLibrary {
 		ways = append(ways, fmt.Sprintf("Apply the diff to a copy of the module, and build with that:\n\tgo mod edit -replace %s=./COPY", c.upstream))
 	}
 	return strings.Join(ways, "\n")

@@ -16,12 +16,13 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 )
 
 // diff returns c as a unified diff, and the directory in which it applies. One
 // for upstream applies at the top of that project, and has only its files.
 func (s *session) diff(c *candidate) (text, dir string, err error) {
-	names := slices.DeleteFunc(c.tree.changedSince(s.tree), func(name string) bool { return owner(c.tree.packageOf(name)) != c.upstream })
+	names := slices.DeleteFunc(c.tree.ChangedSince(s.tree), func(name string) bool { return codebase.Owner(c.tree.PackageOf(name)) != c.upstream })
 	if c.upstream == "" {
 		if dir, err = filepath.Abs(s.Flags.Dir); err != nil {
 			return "", "", err
@@ -35,7 +36,7 @@ func (s *session) diff(c *candidate) (text, dir string, err error) {
 			return "", "", err
 		}
 		rel, _ := under(dir, name)
-		if pkg := c.tree.packageOf(name); c.upstream == standardLibrary {
+		if pkg := c.tree.PackageOf(name); c.upstream == codebase.StandardLibrary {
 			rel = path.Join("src", pkg.PkgPath, filepath.Base(name))
 		} else if c.upstream != "" {
 			rel = path.Join(".", strings.TrimPrefix(pkg.PkgPath, c.upstream), filepath.Base(name))
@@ -45,7 +46,7 @@ func (s *session) diff(c *candidate) (text, dir string, err error) {
 		if strings.Contains(rel, " ") {
 			rel += "\t" // marks the end of the name
 		}
-		_, hunks, _ := bytes.Cut(diff.Diff("a/"+rel, old, "b/"+rel, c.tree.edited[name]), []byte("\n"))
+		_, hunks, _ := bytes.Cut(diff.Diff("a/"+rel, old, "b/"+rel, c.tree.Edited[name]), []byte("\n"))
 		b.Write(hunks)
 	}
 	return b.String(), dir, nil

@@ -46,7 +46,7 @@ func (c *Code) checkContracts(name string, is func(types.Type) bool, decl site) 
 			}
 		}
 		if reason != "" {
-			return fmt.Errorf("the layout of %s is a contract: %s (%s)", name, reason, c.where(s.Node().Pos()))
+			return fmt.Errorf("other code depends on the layout of %s: %s (%s)", name, reason, c.where(s.Node().Pos()))
 		}
 	}
 	return nil
@@ -115,9 +115,6 @@ func isC(e ast.Expr) bool {
 
 const byArithmetic = "it is reached by unsafe pointer arithmetic"
 
-// binaryCodecs are the functions of encoding/binary that walk their last argument.
-var binaryCodecs = []string{"Append", "Decode", "Encode", "Read", "Size", "Write"}
-
 // call judges a call or conversion. Storing an unsafe.Pointer and converting it
 // back, as lock-free code does, says nothing of the layout.
 func (k contracts) call(s site, call *ast.CallExpr) string {
@@ -125,10 +122,6 @@ func (k contracts) call(s site, call *ast.CallExpr) string {
 		return ""
 	}
 	switch {
-	case s.calleePath(call) == "encoding/binary" && slices.Contains(binaryCodecs, s.calleeName(call)):
-		if slices.ContainsFunc(k.origins(s.Unit, call.Args[len(call.Args)-1]), func(v value) bool { return k.reaches(v.typ()) }) {
-			return "encoding/binary reads or writes it"
-		}
 	case s.callsUnsafe(call, "Offsetof"):
 		if sel, ok := ast.Unparen(call.Args[0]).(*ast.SelectorExpr); ok && k.reaches(s.typeOf(sel.X)) {
 			return "unsafe.Offsetof is taken of a field"

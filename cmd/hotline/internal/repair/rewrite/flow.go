@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -40,14 +41,13 @@ func (f *flow) join(v *types.Var) {
 		f.err = fmt.Errorf("it is stored in %s, in another package", v.Name())
 		return
 	}
-	if err := f.checkVariable(v, decl); err != nil {
+	if err := cmp.Or(f.checkVariable(v, decl), f.checkExported(v)); err != nil {
 		f.err = err
 		return
 	}
 	if v.IsField() && v.Exported() {
 		f.refuse(decl.Node(), v.Name()+" is an exported field, so encoders and other packages see its type")
 	}
-	f.warnIfExported(f.ch, v)
 	if v.IsField() || v.Parent() == v.Pkg().Scope() {
 		f.ch.Names = append(f.ch.Names, v.Name())
 	}
@@ -116,6 +116,8 @@ func (f *flow) parameter(s site, v *types.Var) {
 			f.refuse(n, "it is passed to "+n.Name.Name+", which is written in assembly or linked by name")
 		} else if fn.hasVariants(n) {
 			f.refuse(n, "it is passed to "+n.Name.Name+", which has another declaration for another system or build tag")
+		} else if n.Recv != nil {
+			f.err = cmp.Or(f.err, f.checkMethod(n))
 		}
 		if obj, ok := s.Info.Defs[n.Name].(*types.Func); ok && (!obj.Exported() || s.Pkg.Name() == "main") {
 			sig, callees = obj.Signature(), slices.Collect(f.uses(obj))

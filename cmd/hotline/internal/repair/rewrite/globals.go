@@ -48,27 +48,35 @@ func (c *Code) checkVariable(v *types.Var, decl site) error {
 	if others := decl.redeclarations(); len(others) > 0 {
 		return fmt.Errorf("%s has another declaration in %s, for another system or build tag", v.Name(), c.where(others[0].Pos()))
 	}
+	if err := c.checkFinalizers(v.Name(), func(u *Unit, e ast.Expr) bool { return u.holder(e) == v.Pos() }); err != nil {
+		return err
+	}
 	if v.Pkg() == nil || v.Parent() != v.Pkg().Scope() {
 		return nil
 	}
 	if file := c.inAssembly(decl.Unit, `·`+v.Name()+`\b`); file != "" {
-		return fmt.Errorf("the layout of %s is a contract: the assembly in %s uses it", v.Name(), file)
+		return fmt.Errorf("other code depends on the layout of %s: the assembly in %s uses it", v.Name(), file)
 	}
-	linked := regexp.MustCompile(`^//go:linkname\s+` + v.Name() + `(\s|$)`)
-	for _, f := range decl.Files {
-		for _, group := range f.Comments {
+	if v.Type() == types.Typ[types.String] {
+		return fmt.Errorf("the type of %s cannot change: the linker's -X flag may set it (%s)", v.Name(), c.where(v.Pos()))
+	}
+	linked := regexp.MustCompile(`^//go:linkname\s+(` + v.Name() + `|\S+\s+` + regexp.QuoteMeta(v.Pkg().Path()+"."+v.Name()) + `)(\s|$)`)
+	for s := range c.all((*ast.File)(nil)) {
+		for _, group := range s.Node().(*ast.File).Comments {
 			if slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return linked.MatchString(c.Text) }) {
-				return fmt.Errorf("the layout of %s is a contract: it is linked by name (%s)", v.Name(), c.where(group.Pos()))
+				return fmt.Errorf("other code depends on the layout of %s: it is linked by name (%s)", v.Name(), c.where(group.Pos()))
 			}
 		}
 	}
 	return nil
 }
 
-func (c *Code) warnIfExported(ch *Change, v *types.Var) {
+// checkExported reports an error if v is part of an API whose users cannot all be seen.
+func (c *Code) checkExported(v *types.Var) error {
 	if v.Exported() && v.Parent() == v.Pkg().Scope() && c.importable(v.Pkg()) {
-		ch.Warnings = append(ch.Warnings, v.Name()+" is exported and its type changes: its users' code may stop compiling")
+		return fmt.Errorf("%s is exported, so a new type could break other modules; unexport it, or move it to an internal package (%s)", v.Name(), c.where(v.Pos()))
 	}
+	return nil
 }
 
 type globals struct {
@@ -177,6 +185,9 @@ func (g *globals) split(s site, spec *ast.ValueSpec, wrappers []*wrapper) {
 // wrapperFor returns the wrapper for v, and changes v's uses to match. Its
 // declared type may be nil.
 func (g *globals) wrapperFor(s site, declared ast.Expr, v *types.Var) (*wrapper, error) {
+	if err := g.checkExported(v); err != nil {
+		return nil, err
+	}
 	key := fmt.Sprint(s.Pkg.Path(), v.Type(), g.conditions(s))
 	w := g.wrappers[key]
 	if w == nil {
@@ -199,7 +210,6 @@ func (g *globals) wrapperFor(s site, declared ast.Expr, v *types.Var) (*wrapper,
 		w.declare(g.Code, g.ch, s, text, filling{front: true, bytes: padding.Line}, filling{bytes: padding.Line})
 		g.wrappers[key] = w
 	}
-	g.warnIfExported(g.ch, v)
 	for use := range g.uses(v) {
 		w.unwrap(g.ch, use)
 	}

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/exposure"
 )
 
 // Code is the source that a cure may read and change.
@@ -25,14 +27,19 @@ type Code struct {
 	Fset     *token.FileSet
 	Sizes    types.Sizes
 	ReadFile func(name string) ([]byte, error)
-	Units    []*Unit
+	Units    []*Unit // the package to change, and those that depend on it
 
-	// Partial says that Units lack the importers in their own module.
-	Partial bool
+	// Program returns all that the program is made of, but for the standard library
+	// and what only tests use. It is called only if a value has to be followed there.
+	Program func() []*Unit
+	// Mention is set if the code is one package, seen without the rest of the
+	// program. It returns a file of the package that is missing and contains the name, or "".
+	Mention func(name string) string
 	// Reserved has the names of other changes that may be made with the next one.
 	Reserved []string
 
-	stored stores
+	stored      stores
+	near, whole *exposure.Graph
 }
 
 // A Unit is a type-checked package. Files should include those for other
@@ -42,6 +49,7 @@ type Unit struct {
 	Info     *types.Info
 	Files    []*ast.File
 	Assembly []string // file names
+	Foreign  bool     // it is not the user's, so its tests are no part of the program
 
 	index *inspector.Inspector
 }

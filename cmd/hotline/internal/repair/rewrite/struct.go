@@ -40,10 +40,24 @@ func (c *Code) findStruct(t types.Type) (*structDecl, error) {
 			case *ast.ValueSpec:
 				d.name = parent.Names[0].Name
 			}
-			return d, c.checkContracts(d.name, d.is, s)
+			return d, d.check()
 		}
 	}
 	return nil, fmt.Errorf("%s is declared elsewhere", layout.TypeString(t))
+}
+
+// check reports an error if changing d's fields could change what the program does.
+func (d *structDecl) check() error {
+	if err := d.checkContracts(d.name, d.is, d.at); err != nil {
+		return err
+	}
+	if err := d.checkFinalizers("a field of "+d.name, func(u *Unit, e ast.Expr) bool {
+		outer := u.container(e)
+		return outer != nil && d.is(deref(u.typeOf(outer)))
+	}); err != nil {
+		return err
+	}
+	return d.checkObservers()
 }
 
 // sameStruct reports whether a and b come from one declaration.
@@ -86,7 +100,7 @@ func (d *structDecl) padBefore(ch *Change, i int, n int64, why string) {
 
 // growPad adds n bytes to field i, if it is a pad of the plain form [N]byte.
 func (d *structDecl) growPad(ch *Change, i int, n int64) bool {
-	if i < 0 || i >= len(d.Fields) || !padding.IsPad(d.Fields[i].Var) {
+	if i < 0 || i >= len(d.Fields) || !padding.IsPad(d.Fields[i].Var) || !d.isSpare(d.Fields[i].Var) {
 		return false
 	}
 	f, _ := d.syntax(i)
@@ -146,7 +160,7 @@ func (d *structDecl) complete(ch *Change, directives ...padding.Directive) (*Cha
 		return nil, err
 	}
 	if d.exposed() && !slices.ContainsFunc(d.Fields, func(f padding.Field) bool { return !f.Exported() }) {
-		ch.Warnings = append(ch.Warnings, fmt.Sprintf("%s is exported and had only exported fields: unkeyed literals and struct conversions in its users' code will stop compiling", d.name))
+		ch.Warnings = append(ch.Warnings, fmt.Sprintf("%s is exported and had only exported fields: unkeyed literals and struct conversions in other modules will stop compiling", d.name))
 	}
 	return d.finish(ch)
 }
@@ -166,7 +180,7 @@ func (d *structDecl) exposed() bool {
 // importable reports whether packages other than the units can import pkg.
 func (c *Code) importable(pkg *types.Package) bool {
 	internal := slices.Contains(strings.Split(pkg.Path(), "/"), "internal")
-	return pkg.Name() != "main" && !strings.HasSuffix(pkg.Name(), "_test") && (c.Partial || !internal)
+	return pkg.Name() != "main" && !strings.HasSuffix(pkg.Name(), "_test") && (c.Mention != nil || !internal)
 }
 
 // RetypePad makes e, an edit to the type of a pad in the struct t.
@@ -179,10 +193,10 @@ func (c *Code) RetypePad(t types.Type, pad *types.Var, title string, e Edit) ([]
 	if d.keyLiterals(keys) != nil || keys.Edits != nil {
 		return nil, fmt.Errorf("an unkeyed literal of %s gives the pad a value", d.name)
 	}
-	ch := &Change{Title: title, Object: d.each(), Edits: []Edit{e}}
-	if pad.Exported() && d.exposed() {
-		ch.Warnings = []string{pad.Name() + " is exported and its type changes: its users' code may stop compiling"}
+	if !c.isSpare(pad) {
+		return nil, fmt.Errorf("the pad %s is exported or used, so its length may matter", pad.Name())
 	}
+	ch := &Change{Title: title, Object: d.each(), Edits: []Edit{e}}
 	return candidates(func() (*Change, error) { return c.finish(ch) })
 }
 

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/tools/go/analysis/unitchecker"
 
 	"github.com/hotline-go/hotline/cmd/hotline/analyzer"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/rewrite"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/source"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
@@ -53,6 +54,7 @@ type Diagnostic struct {
 	Column  int    `json:"column"` // in bytes
 	Message string `json:"message"`
 	Fixes   []Fix  `json:"fixes,omitempty"`
+	NoFix   string `json:"no_fix,omitempty"` // why a fix was withheld
 }
 
 // A Fix is a suggested change.
@@ -98,12 +100,16 @@ func decode(out []byte) ([]Diagnostic, error) {
 			var found []struct {
 				Category, Posn, Message string
 				Fixes                   []Fix `json:"suggested_fixes"`
+				Related                 []struct{ Message string }
 			}
 			if raw := results[analyzer.Analyzer.Name]; json.Unmarshal(raw, &found) != nil {
 				return nil, fmt.Errorf("analyze %s: %s", pkg, raw)
 			}
 			for _, f := range found {
 				d := Diagnostic{Check: f.Category, File: f.Posn, Message: f.Message, Fixes: f.Fixes}
+				for _, note := range f.Related {
+					d.NoFix = strings.TrimPrefix(note.Message, rewrite.NoFix)
+				}
 				if m := position.FindStringSubmatch(f.Posn); m != nil {
 					d.File = m[1]
 					d.Line, _ = strconv.Atoi(m[2])

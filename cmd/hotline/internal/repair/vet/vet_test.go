@@ -2,11 +2,14 @@ package vet
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/tools/txtar"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
@@ -47,7 +50,7 @@ func TestReportAndFix(t *testing.T) {
 		}
 	}
 	var text, log, doc strings.Builder
-	if err := WriteText(&text, b.Dir, found); err != nil || !strings.HasPrefix(text.String(), "p.go:5:2: with this pad é is 48 bytes") {
+	if err := WriteText(&text, b.Dir, found, false); err != nil || !strings.HasPrefix(text.String(), "p.go:5:2: with this pad é is 48 bytes") {
 		t.Errorf("got %s, %v", &text, err)
 	}
 	if err := WriteSARIF(&log, b.Dir, found); err != nil || !json.Valid([]byte(log.String())) || !strings.Contains(log.String(), `"text": "56"`) {
@@ -60,9 +63,9 @@ func TestReportAndFix(t *testing.T) {
 		t.Errorf("byte column 13 is code point %d", got)
 	}
 
-	made, left, err := Repair(t.Context(), tool, b, nil)
-	if err != nil || made != 1 || len(left) != 1 || left[0].Check != "isolate" {
-		t.Errorf("left %+v, %v", left, err)
+	r, err := Repair(t.Context(), tool, b, nil, "")
+	if err != nil || r.Made != 1 || len(r.Left) != 1 || r.Left[0].Check != "isolate" {
+		t.Errorf("got %+v, %v", r, err)
 	}
 	if got, _ := os.ReadFile(found[0].File); string(got) != strings.Replace(stale, "40", "56", 1) {
 		t.Errorf("the file is now %q", got)
@@ -88,8 +91,8 @@ func TestRepairLeavesNothingToReport(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, tool := module(t, "package p\n\n// This is against false sharing.\n"+src)
-			if made, left, err := Repair(t.Context(), tool, b, nil); err != nil || made < 2 || len(left) > 0 {
-				t.Errorf("made %d, left %+v, %v", made, left, err)
+			if r, err := Repair(t.Context(), tool, b, nil, ""); err != nil || r.Made < 2 || len(r.Left) > 0 {
+				t.Errorf("got %+v, %v", r, err)
 			}
 			if found, err := Run(t.Context(), tool, b, nil); err != nil || len(found) > 0 {
 				t.Errorf("then got %+v, %v", found, err)
@@ -98,14 +101,83 @@ func TestRepairLeavesNothingToReport(t *testing.T) {
 	}
 }
 
-func TestRepairUndoesWhatDoesNotBuild(t *testing.T) {
-	src := strings.Replace(stale, "\r\n", "\r\nimport \"unsafe\"\r\n", 1) + "var _ [48]byte = [unsafe.Sizeof(é{})]byte{}\r\n"
-	b, tool := module(t, src)
-	if _, _, err := Repair(t.Context(), tool, b, nil); err == nil || !strings.Contains(err.Error(), "undone") {
-		t.Errorf("got %v", err)
+// add writes the files of a txtar archive into b's module.
+func add(t *testing.T, b target.Builder, archive string) {
+	for _, f := range txtar.Parse([]byte(archive)).Files {
+		name := filepath.Join(b.Dir, f.Name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, f.Data, 0o666)); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if got, _ := os.ReadFile(filepath.Join(b.Dir, "p.go")); string(got) != src {
-		t.Errorf("the file is now %q", got)
+}
+
+const shard = "package p\n\ntype Shard struct {\n\tN int64\n\t_ [40]byte // against false sharing\n}\n"
+
+func TestRepairSeesTheWholeModule(t *testing.T) {
+	const user = "-- q/q.go --\npackage q\nimport (\"p\"; \"p/wire\")\n"
+	const wire = "-- wire/wire.go --\npackage wire\nimport \"encoding/binary\"\nvar Queue = make(chan any)\nfunc Size() int { return binary.Size(<-Queue) }\n"
+	for name, c := range map[string]struct{ files, want string }{
+		"harmless importer": {wire + user + "func f(s p.Shard) { wire.Queue <- s.N }", ""},
+		"stored by another": {wire + user + "func f(s p.Shard) { wire.Queue <- s }", "encoding/binary (wire.go:4, coming from q.go:3)"},
+		"in another build":  {"-- q/q_plan9.go --\npackage q\nimport (\"fmt\"; \"p\")\nvar _ = fmt.Sprint(p.Shard{})", "fmt.Sprint (q_plan9.go:3)"},
+		"size in a test":    {"-- q/q_test.go --\npackage q\nimport (\"p\"; \"unsafe\")\nvar _ [48]byte = [unsafe.Sizeof(p.Shard{})]byte{}", "would break other code"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b, tool := module(t, shard)
+			add(t, b, c.files)
+			r, err := Repair(t.Context(), tool, b, nil, "")
+			got, _ := os.ReadFile(filepath.Join(b.Dir, "p.go"))
+			if err != nil || (string(got) == shard) != (c.want != "") {
+				t.Fatalf("got %+v, %v, and\n%s", r, err, got)
+			}
+			var text strings.Builder
+			if err := WriteText(&text, b.Dir, r.Left, true); err != nil || !strings.Contains(text.String(), c.want) {
+				t.Errorf("got %s, %v", &text, err)
+			}
+		})
+	}
+}
+
+func TestRepairRunsTheTestsOfImporters(t *testing.T) {
+	b, tool := module(t, shard)
+	add(t, b, `-- q/q.go --
+package q
+import "p"
+type Row [2]p.Shard
+-- r/r_test.go --
+package r_test
+import ("testing"; "unsafe"; "p/q")
+func TestSize(t *testing.T) { if unsafe.Sizeof(q.Row{}) != 96 { t.Fail() } }
+`)
+	_, err := Repair(t.Context(), tool, b, nil, "")
+	if got, _ := os.ReadFile(filepath.Join(b.Dir, "p.go")); string(got) != shard || err == nil || !strings.Contains(err.Error(), "with them: tests fail:\n--- FAIL: TestSize") {
+		t.Errorf("got %v, and\n%s", err, got)
+	}
+	if r, err := Repair(t.Context(), tool, b, nil, "Size"); err != nil || r.Made != 1 {
+		t.Errorf("without that test: got %+v, %v", r, err)
+	}
+}
+
+func TestDependenciesAreNotEdited(t *testing.T) {
+	src := strings.ReplaceAll(shard, "Shard", "shard")
+	for name, c := range map[string]struct{ files, dir, pattern string }{
+		"replaced":         {"-- go.mod --\nmodule m\ngo 1.24\nrequire a.b/p v1.0.0\nreplace a.b/p => ./p\n-- p/go.mod --\nmodule a.b/p\n-- p/p.go --\n", "", "a.b/p"},
+		"vendored":         {"-- go.mod --\nmodule m\ngo 1.24\nrequire a.b/p v1.0.0\n-- vendor/modules.txt --\n# a.b/p v1.0.0\n## explicit\na.b/p\n-- vendor/a.b/p/p.go --\n", "", "a.b/p"},
+		"inside the cache": {"-- mod/cache/download/x --\n-- mod/p@v1.0.0/go.mod --\nmodule p\n-- mod/p@v1.0.0/p.go --\n", "mod/p@v1.0.0", "."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b, tool := module(t, "package p\n")
+			add(t, b, c.files+src)
+			b.Dir = filepath.Join(b.Dir, c.dir)
+			if found, err := Run(t.Context(), tool, b, []string{c.pattern}); err != nil || len(found) != 1 || found[0].Fixes != nil {
+				t.Errorf("the analyzer gave %+v, %v", found, err)
+			}
+			if r, err := Repair(t.Context(), tool, b, []string{c.pattern}, ""); err != nil || r.Made != 0 || !strings.Contains(r.Left[0].NoFix, "dependency") {
+				t.Errorf("got %+v, %v", r, err)
+			}
+		})
 	}
 }
 

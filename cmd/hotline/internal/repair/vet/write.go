@@ -14,12 +14,17 @@ import (
 )
 
 // WriteText writes a line for each diagnostic, with files named relative to dir.
-func WriteText(w io.Writer, dir string, all []Diagnostic) error {
+// If explain is set, it adds a line that says why a fix was withheld.
+func WriteText(w io.Writer, dir string, all []Diagnostic, explain bool) error {
 	for _, d := range all {
 		if rel, err := filepath.Rel(dir, d.File); err == nil && filepath.IsLocal(rel) {
 			d.File = rel
 		}
-		if _, err := fmt.Fprintln(w, terminal.Printable(fmt.Sprintf("%s:%d:%d: %s (%s)", d.File, d.Line, d.Column, d.Message, d.Check))); err != nil {
+		text := fmt.Sprintf("%s:%d:%d: %s (%s)", d.File, d.Line, d.Column, d.Message, d.Check)
+		if explain && d.NoFix != "" {
+			text += "\n\tNot fixed: " + d.NoFix
+		}
+		if _, err := fmt.Fprintln(w, terminal.Printable(text)); err != nil {
 			return err
 		}
 	}

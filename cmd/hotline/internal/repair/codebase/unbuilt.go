@@ -1,4 +1,4 @@
-package fix
+package codebase
 
 import (
 	"go/ast"
