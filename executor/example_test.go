@@ -42,7 +42,8 @@ func ExampleGo() {
 
 	fmt.Println(answer.Wait(ctx))
 	_, err = broken.Wait(ctx)
-	if p, ok := errors.AsType[*executor.PanicError](err); ok {
+	var p *executor.PanicError
+	if errors.As(err, &p) {
 		fmt.Println("panic:", p.Value)
 	}
 	// Output:

@@ -122,7 +122,8 @@ func TestPanicReachesTheFuture(t *testing.T) {
 			e := m.start(t, WithWorkers(1), WithPinning(PinToCPU))
 			_, err := Go(t.Context(), e, func(context.Context) (int, error) { end(); return 1, nil }).Wait(t.Context())
 			wantIs(t, err, want)
-			if p, is := errors.AsType[*PanicError](err); !is || !bytes.Contains(p.Stack, []byte("TestPanicReachesTheFuture")) {
+			var p *PanicError
+			if !errors.As(err, &p) || !bytes.Contains(p.Stack, []byte("TestPanicReachesTheFuture")) {
 				t.Errorf("%v lacks the task's stack", err)
 			}
 			wantAlive(t, m, e)

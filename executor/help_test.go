@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/proctest"
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 )
 
 // do submits a task that has no result.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/internal/goroutine"
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/topology"
 )
 

@@ -8,10 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/guest"
+	"golang.org/x/sys/unix"
+
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 	"github.com/hotline-go/hotline/numa"
 	"github.com/hotline-go/hotline/topology"
-	"golang.org/x/sys/unix"
 )
 
 // affinity returns the CPUs that the kernel allows the calling thread.

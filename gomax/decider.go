@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/internal/tune/control"
-	"github.com/hotline-go/hotline/internal/tune/wire"
+	"github.com/hotline-go/hotline/internal/tune/protocol"
 )
 
 // The pause between attempts to reach the daemon doubles, and starts afresh
@@ -21,7 +21,7 @@ type decider struct {
 	log    *slog.Logger
 
 	socket  string
-	daemon  *wire.Client // nil while there is none
+	daemon  *protocol.Client // nil while there is none
 	joined  time.Time
 	dialing chan dialed // nil unless an attempt is under way
 	retryAt time.Time
@@ -30,7 +30,7 @@ type decider struct {
 }
 
 type dialed struct {
-	client *wire.Client
+	client *protocol.Client
 	err    error
 }
 
@@ -64,7 +64,7 @@ func (d *decider) join(ctx context.Context) {
 		result := make(chan dialed, 1)
 		d.dialing = result
 		go func() {
-			client, err := wire.Dial(ctx, d.socket)
+			client, err := protocol.Dial(ctx, d.socket)
 			result <- dialed{client, err}
 		}()
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 )
 
 // await logs how long GOMAXPROCS took to follow. The deadline allows for

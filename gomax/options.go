@@ -8,7 +8,7 @@ import (
 	"math"
 
 	"github.com/hotline-go/hotline/internal/tune/control"
-	"github.com/hotline-go/hotline/internal/tune/wire"
+	"github.com/hotline-go/hotline/internal/tune/protocol"
 )
 
 // An Option configures [Start].
@@ -41,8 +41,8 @@ func newOptions(opts []Option) (options, error) {
 		return o, fmt.Errorf("Min(%d) is not from 1 to %d", o.min, maxMin)
 	case o.max < o.min:
 		return o, fmt.Errorf("Max(%d) is below the lower bound, %d", o.max, o.min)
-	case o.socket != "" && wire.Supported != nil:
-		return o, wire.Supported
+	case o.socket != "" && protocol.Supported != nil:
+		return o, protocol.Supported
 	}
 	return o, o.law.Check()
 }
@@ -101,5 +101,5 @@ func Logger(log *slog.Logger) Option { return func(o *options) { o.log = log } }
 //
 // Outside Linux, Start's error matches [errors.ErrUnsupported].
 func Daemon(socket string) Option {
-	return func(o *options) { o.socket = cmp.Or(socket, wire.DefaultSocket) }
+	return func(o *options) { o.socket = cmp.Or(socket, protocol.DefaultSocket) }
 }

@@ -5,7 +5,6 @@ import (
 	"runtime"
 
 	"github.com/hotline-go/hotline/internal/tune/control"
-	"github.com/hotline-go/hotline/internal/tune/exposition"
 )
 
 // Stats is a controller's state after its latest step.
@@ -62,11 +61,11 @@ func (c *Controller) Stats() Stats {
 // WriteMetrics writes the state and the latest signals in Prometheus's text
 // format. Their names start with gomax_.
 func (c *Controller) WriteMetrics(w io.Writer) error {
-	var page exposition.Page
+	var page control.Metrics
 	c.mu.Lock()
 	page.AddController("gomax_", c.state.signals, c.state.decision, c.state.events)
-	page.Add("gomax_dry_run", "1 if the controller changes nothing.", exposition.Bool(c.dryRun))
-	page.Add("gomax_daemon", "1 while the daemon decides.", exposition.Bool(c.state.daemon))
+	page.Add("gomax_dry_run", "1 if the controller changes nothing.", control.Bool(c.dryRun))
+	page.Add("gomax_daemon", "1 while the daemon decides.", control.Bool(c.state.daemon))
 	c.mu.Unlock()
 	return page.Write(w)
 }

@@ -61,9 +61,9 @@ func findPointer(t reflect.Type) (where string, found bool) {
 		where, found = findPointer(t.Elem())
 		return "[i]" + where, found && t.Len() > 0
 	case reflect.Struct:
-		for f := range t.Fields() {
-			if where, found := findPointer(f.Type); found {
-				return "." + f.Name + where, true
+		for i := range t.NumField() {
+			if where, found := findPointer(t.Field(i).Type); found {
+				return "." + t.Field(i).Name + where, true
 			}
 		}
 	case reflect.Pointer, reflect.UnsafePointer, reflect.String, reflect.Slice,

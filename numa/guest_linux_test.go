@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 	"github.com/hotline-go/hotline/topology"
 )
 

@@ -14,9 +14,10 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/hotline-go/hotline/internal/machinetest"
-	"github.com/hotline-go/hotline/topology"
 	"golang.org/x/sys/unix"
+
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
+	"github.com/hotline-go/hotline/topology"
 )
 
 var memoryCalls = []uint32{unix.SYS_MBIND, unix.SYS_GET_MEMPOLICY, unix.SYS_SET_MEMPOLICY, unix.SYS_MOVE_PAGES}

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/proctest"
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 )
 
 func TestCounter(t *testing.T) {

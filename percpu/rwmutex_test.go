@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
-	"github.com/hotline-go/hotline/internal/proctest"
+
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 )
 
 type lockStep int

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/proctest"
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 )
 
 func TestValueKeepsEveryUpdate(t *testing.T) {

@@ -12,9 +12,10 @@ import (
 	"unsafe"
 	"weak"
 
-	"github.com/hotline-go/hotline/cacheline"
-	_ "github.com/hotline-go/hotline/internal/seeded"
 	"pgregory.net/rapid"
+
+	"github.com/hotline-go/hotline/cacheline"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 )
 
 type object struct {

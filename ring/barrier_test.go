@@ -14,8 +14,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hotline-go/hotline/internal/proctest"
-	_ "github.com/hotline-go/hotline/internal/seeded"
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 )
 
 func TestBarrierAgreesWithMap(t *testing.T) {
@@ -64,7 +64,8 @@ func TestBarrierOrdersConcurrentPushes(t *testing.T) {
 					if seq%7 == 0 {
 						runtime.Gosched()
 					}
-					if err := b.Push(ctx, seq, new(seq)); err != nil {
+					item := seq
+					if err := b.Push(ctx, seq, &item); err != nil {
 						t.Errorf("Push(%d): %v", seq, err)
 					}
 				}
@@ -111,7 +112,8 @@ func TestBarrierWaitsAndReportsGap(t *testing.T) {
 			t.Errorf("waiting Push after Close: %v", err)
 		}
 		_, err := b.Pop(t.Context())
-		if gap, ok := errors.AsType[*GapError](err); !ok || *gap != (GapError{Missing: 1, Stranded: 1}) {
+		var gap *GapError
+		if !errors.As(err, &gap) || *gap != (GapError{Missing: 1, Stranded: 1}) {
 			t.Errorf("Pop at a gap: %v", err)
 		}
 	})

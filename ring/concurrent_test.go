@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
-	"github.com/hotline-go/hotline/internal/proctest"
+
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 )
 
 // patient returns a context that ends only if a wake-up was lost.
@@ -104,7 +105,8 @@ func produce(ctx context.Context, q queue[parcel], from, count int) (sent int, e
 	for sent < count && err == nil {
 		batch := make([]parcel, min(1+sent%3, count-sent))
 		for i := range batch {
-			batch[i] = parcel{from, sent + i, new(from ^ (sent + i))}
+			check := from ^ (sent + i)
+			batch[i] = parcel{from, sent + i, &check}
 		}
 		n := 0
 		if len(batch) > 1 {

@@ -67,13 +67,15 @@ type message interface {
 	UnmarshalBinary([]byte) error
 }
 
+func pointerTo[T any](v T) *T { return &v }
+
 func TestGoldenBytes(t *testing.T) {
 	for _, c := range []struct {
 		value, zero message
 		want        []byte
 	}{
-		{new(order()), new(sample.Order), orderV2},
-		{new(every()), new(sample.Every), everyV1},
+		{pointerTo(order()), new(sample.Order), orderV2},
+		{pointerTo(every()), new(sample.Every), everyV1},
 		{new(sample.Empty), new(sample.Empty), []byte{1, 0}},
 	} {
 		dirty := bytes.Repeat([]byte{0xee}, 1000)
@@ -102,7 +104,8 @@ func TestUnknownVersion(t *testing.T) {
 	for _, version := range []uint16{0, 3, math.MaxUint16} {
 		err := new(sample.Order).UnmarshalBinary(append([]byte{byte(version), byte(version >> 8)}, orderV2[2:]...))
 		want := &sbmp.VersionError{Type: "Order", Version: version, Known: []uint16{1, 2}}
-		if got, _ := errors.AsType[*sbmp.VersionError](err); !reflect.DeepEqual(got, want) {
+		var got *sbmp.VersionError
+		if errors.As(err, &got) != (want != nil) || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/hotline-go/hotline/internal/proctest"
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 	"github.com/hotline-go/hotline/sbmp"
 	"github.com/hotline-go/hotline/sbmp/internal/sample"
 )
@@ -19,7 +19,7 @@ var orderFrame = slices.Concat([]byte{45, 0, 0, 0}, orderV2)
 
 func TestGoldenFrame(t *testing.T) {
 	var stream bytes.Buffer
-	if err := sbmp.NewEncoder(&stream).Encode(new(order())); err != nil || !bytes.Equal(stream.Bytes(), orderFrame) {
+	if err := sbmp.NewEncoder(&stream).Encode(pointerTo(order())); err != nil || !bytes.Equal(stream.Bytes(), orderFrame) {
 		t.Errorf("wrote %x (%v), want %x", &stream, err, orderFrame)
 	}
 }
@@ -74,7 +74,7 @@ func TestStreamErrors(t *testing.T) {
 func TestMaxMessage(t *testing.T) {
 	for limit, want := range map[int]error{len(orderV2): nil, len(orderV2) - 1: sbmp.ErrTooLarge} {
 		var stream bytes.Buffer
-		if err := sbmp.NewEncoder(&stream, sbmp.MaxMessage(limit)).Encode(new(order())); !errors.Is(err, want) || err != nil && stream.Len() > 0 {
+		if err := sbmp.NewEncoder(&stream, sbmp.MaxMessage(limit)).Encode(pointerTo(order())); !errors.Is(err, want) || err != nil && stream.Len() > 0 {
 			t.Errorf("Encode with a limit of %d: %v, and %d bytes written", limit, err, stream.Len())
 		}
 		if _, err := sbmp.NewDecoder(bytes.NewReader(orderFrame), sbmp.MaxMessage(limit)).Next(); !errors.Is(err, want) {
@@ -100,7 +100,7 @@ func TestEncoderStopsAfterTornFrame(t *testing.T) {
 	var w tornWriter
 	e := sbmp.NewEncoder(&w)
 	for range 2 {
-		if err := e.Encode(new(order())); !errors.Is(err, iotest.ErrTimeout) || w.writes != 1 {
+		if err := e.Encode(pointerTo(order())); !errors.Is(err, iotest.ErrTimeout) || w.writes != 1 {
 			t.Errorf("%v after %d writes", err, w.writes)
 		}
 	}

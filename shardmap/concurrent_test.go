@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
-	"github.com/hotline-go/hotline/internal/proctest"
+
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 )
 
 const historyKeys = 14

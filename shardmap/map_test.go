@@ -12,7 +12,7 @@ import (
 	"testing"
 	"weak"
 
-	"github.com/hotline-go/hotline/internal/proctest"
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 )
 
 func TestAgreesWithGoMap(t *testing.T) {
@@ -48,7 +48,8 @@ func TestAgreesWithGoMap(t *testing.T) {
 
 func TestHasSyncMapsMethods(t *testing.T) {
 	for _, ours := range []reflect.Type{reflect.TypeFor[*Map[any, any]](), reflect.TypeFor[*Replicated[any, any]]()} {
-		for want := range reflect.ValueOf(new(sync.Map)).Type().Methods() {
+		for i := range reflect.TypeFor[*sync.Map]().NumMethod() {
+			want := reflect.TypeFor[*sync.Map]().Method(i)
 			got := reflect.Zero(ours).MethodByName(want.Name)
 			if !got.IsValid() || got.Type() != reflect.ValueOf(new(sync.Map)).Method(want.Index).Type() {
 				t.Errorf("%v lacks sync.Map's %s", ours, want.Name)

@@ -3,8 +3,8 @@ package shardmap
 import (
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/guest"
-	"github.com/hotline-go/hotline/internal/proctest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
+	"github.com/hotline-go/hotline/internal/testutil/proctest"
 	"github.com/hotline-go/hotline/numa"
 )
 

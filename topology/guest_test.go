@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 )
 
 func TestGuestWatch(t *testing.T) {

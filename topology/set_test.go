@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/hotline-go/hotline/internal/seeded"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 )
 
 func TestParseSet(t *testing.T) {

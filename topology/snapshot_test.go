@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 // An answer is what hwloc says of a snapshot.

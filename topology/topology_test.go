@@ -16,7 +16,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 const (

@@ -1,6 +1,7 @@
 // Package procfs reads what Linux's /proc says about a process's use of the
 // CPUs: its threads, their time running and waiting to run, their context
-// switches, and the time that the hypervisor stole from the machine.
+// switches, and the time that the hypervisor stole from the machine. It also
+// reads how much a CPU quota has held a control group back.
 //
 // All counters are cumulative. Take two snapshots and subtract them with
 // [Process.Since] or [Machine.Since].
@@ -171,7 +172,8 @@ func (p FS) read(name string, parse func(string) error) error {
 	if err == nil {
 		err = parse(string(data))
 	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
 	if err != nil {

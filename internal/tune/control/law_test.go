@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/hotline-go/hotline/internal/seeded"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 )
 
 // drive runs a search on two CPUs, where rate gives the units of work a step.

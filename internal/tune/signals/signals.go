@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/cgroup"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/internal/tune/control"
 	"github.com/hotline-go/hotline/topology"
@@ -37,7 +36,7 @@ type Reader struct {
 	limitsAt time.Time
 
 	usage, groupUsage, idle rate
-	throttling              cgroup.Throttling
+	throttling              procfs.Throttling
 	hasThrottling           bool
 	load                    float64
 
@@ -140,7 +139,7 @@ func (r *Reader) readLimits(now time.Time) {
 }
 
 func (r *Reader) readThrottling() float64 {
-	total, err := cgroup.ReadThrottling(r.root, r.group)
+	total, err := procfs.ReadThrottling(r.root, r.group)
 	step, known := total.Since(r.throttling), r.hasThrottling
 	r.throttling, r.hasThrottling = total, r.have("throttling", err)
 	if !known || !r.hasThrottling {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement/compare"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 	"github.com/hotline-go/hotline/topology"
 )
@@ -45,8 +45,8 @@ ratio comes with an interval. It takes go test's flags too.
 				if err != nil {
 					return err
 				}
-				report := &compare.Report{Schema: 1}
-				if report.Layouts, err = compare.Layouts(t, *node, *remote); err != nil {
+				report := &placement.Comparison{Schema: 1}
+				if report.Layouts, err = placement.Layouts(t, *node, *remote); err != nil {
 					return err
 				}
 				progress := terminal.NewProgress(std.err)

@@ -10,7 +10,6 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/probe"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/host/probe/view"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -52,9 +51,9 @@ busy meanwhile, so run it on a quiet machine, or choose idle CPUs with -cpus.
 				if progress.Clear(); err != nil {
 					return err
 				}
-				err = writeTextOrJSON(std.out, report, *asJSON, func(w io.Writer) error { return view.WriteText(w, report, terminal.ColorsFor(w)) })
+				err = writeTextOrJSON(std.out, report, *asJSON, func(w io.Writer) error { return probe.WriteText(w, report, terminal.ColorsFor(w)) })
 				if *html != "" {
-					err = errors.Join(err, atomicfile.Write(*html, func(w io.Writer) error { return view.WriteHTML(w, report) }))
+					err = errors.Join(err, atomicfile.Write(*html, func(w io.Writer) error { return probe.WriteHTML(w, report) }))
 				}
 				return err
 			}

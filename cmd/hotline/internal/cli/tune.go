@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/daemon"
-	"github.com/hotline-go/hotline/internal/tune/wire"
+	"github.com/hotline-go/hotline/internal/tune/protocol"
 )
 
 type tuneFlags struct {
@@ -44,7 +44,7 @@ watches those processes and prints advice. It changes only processes that ask.
 	hotline tune "$(pidof -s server)"`,
 		setup: func(fs *flag.FlagSet) runFunc {
 			var t tuneFlags
-			fs.StringVar(&t.socket, "socket", wire.DefaultSocket, "listen on this Unix socket `file`")
+			fs.StringVar(&t.socket, "socket", protocol.DefaultSocket, "listen on this Unix socket `file`")
 			fs.Func("allow", "also serve these `users`: comma-separated names or IDs, or all; root and the daemon's user can always connect", t.allow)
 			fs.StringVar(&t.metrics, "metrics", "", "serve Prometheus metrics at /metrics on this `address`")
 			fs.IntVar(&t.MaxTraced, "ebpf", 8, "time the run-queue waits of up to `n` processes with eBPF")

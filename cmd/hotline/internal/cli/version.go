@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-
-	"github.com/hotline-go/hotline/cmd/hotline/internal/cli/version"
 )
 
 func versionCommand() *command {
@@ -23,9 +21,9 @@ and vet can type-check code for that Go release and earlier ones.`,
 					return usagef("version takes no arguments")
 				}
 				if *asJSON {
-					return json.NewEncoder(std.out).Encode(version.Current())
+					return json.NewEncoder(std.out).Encode(currentBuild())
 				}
-				_, err := fmt.Fprintln(std.out, version.Current())
+				_, err := fmt.Fprintln(std.out, currentBuild())
 				return err
 			}
 		},

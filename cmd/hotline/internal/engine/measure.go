@@ -15,9 +15,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/excerpt"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/throttle"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
@@ -58,7 +56,7 @@ func (o *Options) newObservers(mode evidence.Mode) []observe.Observer {
 	if mode == evidence.ModeAttach {
 		pace = observe.Patient
 	}
-	all := []observe.Observer{observe.Switches(pace), throttle.NewObserver(os.DirFS("/"), pace), counters.NewObserver()}
+	all := []observe.Observer{observe.Switches(pace), observe.Throttling(os.DirFS("/"), pace), observe.Counters()}
 	if mode == evidence.ModeTest {
 		return append(all, runqueue.NewObserver(pace))
 	}

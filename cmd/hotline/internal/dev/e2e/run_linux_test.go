@@ -16,7 +16,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 func scenario(t *testing.T, program, name string, flags ...string) func() result {

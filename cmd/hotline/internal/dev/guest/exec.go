@@ -12,8 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline-go/hotline/internal/guest/job"
 	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/hotline-go/hotline/internal/testutil/guest/job"
 )
 
 // execTest runs a test binary in a guest, in a copy of the current directory.

@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-const guestPackage = "github.com/hotline-go/hotline/internal/guest"
+const guestPackage = "github.com/hotline-go/hotline/internal/testutil/guest"
 
 var (
 	archFlag    = flag.String("arch", "amd64,arm64", "the guests' `architectures`")

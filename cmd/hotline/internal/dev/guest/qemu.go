@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hotline-go/hotline/internal/guest/job"
+	"github.com/hotline-go/hotline/internal/testutil/guest/job"
 )
 
 // An emulator is the QEMU for one architecture.

@@ -85,7 +85,7 @@ func contents(version, goos, goarch string) ([]file, error) {
 	if goos == "windows" {
 		name += ".exe"
 	}
-	ldflags := "-ldflags=-s -w -X github.com/hotline-go/hotline/cmd/hotline/internal/cli/version.release=" + version
+	ldflags := "-ldflags=-s -w -X github.com/hotline-go/hotline/cmd/hotline/internal/cli.release=" + version
 	if _, err := goTool("build", "-trimpath", ldflags, "-o", filepath.Join(temp, name), "./cmd/hotline"); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,7 @@
 // access instrumented, runs it as if on many cores, and counts what their caches
 // would do. It needs only the go command: no cgo, privilege or hardware support.
 //
-// Package patch makes the build, wire carries the program's events, sim runs
+// Package patch makes the build, eventlog carries the program's events, sim runs
 // them through mesi, and names says what the contended memory is called.
 package model
 
@@ -22,7 +22,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/excerpt"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
@@ -46,8 +46,8 @@ type Options struct {
 func (o Options) Check() error {
 	o = o.withDefaults()
 	switch {
-	case o.Cores < 2 || o.Cores > wire.MaxCores:
-		return fmt.Errorf("-cores must be from 2 to %d, not %d", wire.MaxCores, o.Cores)
+	case o.Cores < 2 || o.Cores > eventlog.MaxCores:
+		return fmt.Errorf("-cores must be from 2 to %d, not %d", eventlog.MaxCores, o.Cores)
 	case !slices.Contains([]int{64, 128, 256}, o.LineSize):
 		return fmt.Errorf("-line must be 64, 128 or 256, not %d", o.LineSize)
 	case o.Nodes < 0 || o.Nodes > o.Cores:

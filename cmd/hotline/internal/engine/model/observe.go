@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/names"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/sim"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
@@ -23,19 +23,19 @@ const interrupted = "interrupted"
 // pipeSize lets the program run on while the model catches up.
 const pipeSize = 1 << 20
 
-// settings returns the value of wire.EnvSettings.
+// settings returns the value of eventlog.EnvSettings.
 func (e *engine) settings(pipe uintptr) string {
-	set := [wire.SetCount]uint64{
-		wire.SetPipe:     uint64(pipe),
-		wire.SetCores:    uint64(e.Cores),
-		wire.SetReach:    uint64(e.LineSize / wire.Unit),
-		wire.SetSeed:     e.Seed,
-		wire.SetQuantum:  512,
-		wire.SetSlack:    4,
-		wire.SetHeat:     1536,
-		wire.SetWake:     1000,
-		wire.SetSlice:    20_000,
-		wire.SetTickTime: 100, // A second of -benchtime is ten million ticks.
+	set := [eventlog.SetCount]uint64{
+		eventlog.SetPipe:     uint64(pipe),
+		eventlog.SetCores:    uint64(e.Cores),
+		eventlog.SetReach:    uint64(e.LineSize / eventlog.Unit),
+		eventlog.SetSeed:     e.Seed,
+		eventlog.SetQuantum:  512,
+		eventlog.SetSlack:    4,
+		eventlog.SetHeat:     1536,
+		eventlog.SetWake:     1000,
+		eventlog.SetSlice:    20_000,
+		eventlog.SetTickTime: 100, // A second of -benchtime is ten million ticks.
 	}
 	words := make([]string, len(set))
 	for i, n := range set {
@@ -91,7 +91,7 @@ func (e *engine) start(cmd *exec.Cmd) (stream *os.File, err error) {
 		return nil, err
 	}
 	defer w.Close()
-	cmd.Env = append(cmd.Environ(), wire.EnvSettings+"="+e.settings(pass(cmd, w)))
+	cmd.Env = append(cmd.Environ(), eventlog.EnvSettings+"="+e.settings(pass(cmd, w)))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.Stdin, e.Stdout, e.Stderr
 	cmd.WaitDelay = time.Second // for children that keep its output open
 	if err := cmd.Start(); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/internal/tune/control"
-	"github.com/hotline-go/hotline/internal/tune/wire"
+	"github.com/hotline-go/hotline/internal/tune/protocol"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -55,7 +55,7 @@ func newClient(p procfs.Process, uid int, hangUp func()) *client {
 
 // converse answers a client's reports until something goes wrong. A client's reports affect
 // only its own control law.
-func (d *Daemon) converse(ctx context.Context, c *client, conn net.Conn, codec *wire.Codec) error {
+func (d *Daemon) converse(ctx context.Context, c *client, conn net.Conn, codec *protocol.Codec) error {
 	log := d.Log.With("pid", c.pid, "name", c.name)
 	var law *control.Law
 	var config control.Config
@@ -63,7 +63,7 @@ func (d *Daemon) converse(ctx context.Context, c *client, conn net.Conn, codec *
 		if err := conn.SetDeadline(time.Now().Add(d.patience)); err != nil {
 			return err
 		}
-		report := wire.Report{Signals: control.NoSignals()}
+		report := protocol.Report{Signals: control.NoSignals()}
 		if err := codec.Receive(&report); err != nil {
 			return err
 		}
@@ -75,11 +75,11 @@ func (d *Daemon) converse(ctx context.Context, c *client, conn net.Conn, codec *
 			log.Info("client joined", "mode", string(config.Mode))
 			defer log.Info("client left")
 		} else if report.Config != config {
-			return fmt.Errorf("%w: the configuration has changed", wire.ErrNonsense)
+			return fmt.Errorf("%w: the configuration has changed", protocol.ErrNonsense)
 		}
 
 		decision, was := d.step(c, law, report.Signals)
-		if err := codec.Send(wire.Reply{Step: report.Step, Decision: decision}); err != nil {
+		if err := codec.Send(protocol.Reply{Step: report.Step, Decision: decision}); err != nil {
 			return err
 		}
 		decision.Log(ctx, log, was)

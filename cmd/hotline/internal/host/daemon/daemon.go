@@ -19,7 +19,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/internal/procfs"
-	"github.com/hotline-go/hotline/internal/tune/wire"
+	"github.com/hotline-go/hotline/internal/tune/protocol"
 )
 
 const (
@@ -107,8 +107,8 @@ func (d *Daemon) serve(ctx context.Context, conn *net.UnixConn) {
 	defer hangUp()
 	context.AfterFunc(ctx, func() { conn.Close() })
 
-	codec, welcome := wire.NewCodec(conn), wire.Welcome{Version: wire.Version}
-	pid, uid, err := wire.Peer(conn)
+	codec, welcome := protocol.NewCodec(conn), protocol.Welcome{Version: protocol.Version}
+	pid, uid, err := protocol.Peer(conn)
 	var c *client
 	if err == nil {
 		c, err = d.admit(pid, uid, hangUp)
@@ -130,7 +130,7 @@ func (d *Daemon) serve(ctx context.Context, conn *net.UnixConn) {
 	err = d.converse(ctx, c, conn, codec)
 	hangUp()
 	surveying.Wait()
-	if errors.Is(err, wire.ErrNonsense) || errors.Is(err, os.ErrDeadlineExceeded) {
+	if errors.Is(err, protocol.ErrNonsense) || errors.Is(err, os.ErrDeadlineExceeded) {
 		d.count(&d.dropped)
 		d.warn(time.Second, "client dropped", "pid", pid, "name", c.name, "reason", err)
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
 	"github.com/hotline-go/hotline/internal/tune/control"
-	"github.com/hotline-go/hotline/internal/tune/wire"
+	"github.com/hotline-go/hotline/internal/tune/protocol"
 )
 
 const nobody = 65534
@@ -181,13 +181,13 @@ func TestLyingClientTakesNothingFromOthers(t *testing.T) {
 	var conn net.Conn
 	for range 5 {
 		conn = s.connect(t)
-		if err := wire.NewCodec(conn).Receive(new(wire.Welcome)); err != nil {
+		if err := protocol.NewCodec(conn).Receive(new(protocol.Welcome)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	codec := wire.NewCodec(conn)
+	codec := protocol.NewCodec(conn)
 	await(t, "a division with the liar in it", func() bool {
-		var reply wire.Reply
+		var reply protocol.Reply
 		fmt.Fprintln(conn, lie)
 		if err := codec.Receive(&reply); err != nil || reply.Decision.Procs != 4096 {
 			t.Fatalf("the liar's own bounds were answered with %+v, %v", reply, err)

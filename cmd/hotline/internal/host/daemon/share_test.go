@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/hotline-go/hotline/internal/seeded"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 	"github.com/hotline-go/hotline/topology"
 )
 

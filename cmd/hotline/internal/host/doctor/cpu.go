@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hotline-go/hotline/internal/cgroup"
+	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -134,7 +134,7 @@ func (e *exam) throttling() Check {
 		if g.Quota == 0 {
 			continue
 		}
-		counts, err := cgroup.ReadThrottling(e.root, g)
+		counts, err := procfs.ReadThrottling(e.root, g)
 		if err != nil {
 			return check(name, Unknown, "%v", err)
 		}

@@ -4,8 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/machinetest"
 	"golang.org/x/sys/unix"
+
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 func TestProbesNoticeDenial(t *testing.T) {

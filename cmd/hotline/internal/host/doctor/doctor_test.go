@@ -12,8 +12,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 const status = "Uid:\t1000\t1000\t1000\t1000\nCpus_allowed_list:\t0-7\nMems_allowed_list:\t0-1\n"
@@ -117,7 +117,7 @@ func TestFaults(t *testing.T) {
 		{"model", nil, func(e *exam) { e.toolchain.version = "go1.24.9" }, Unavailable, "GOTOOLCHAIN"},
 		{"model", nil, func(e *exam) { e.toolchain.version = "go1.27rc1" }, OK, ""},
 		{"ebpf", nil, func(e *exam) { e.ebpf = fs.ErrPermission }, Unavailable, "as root"},
-		{"counters", nil, func(e *exam) { e.counters = counters.ErrAbsent }, Unavailable, "virtual PMU"},
+		{"counters", nil, func(e *exam) { e.counters = observe.ErrNoCounters }, Unavailable, "virtual PMU"},
 
 		{"cpus", on("3", "0-1"), nil, Warning, "-engine model"},
 		{"gomaxprocs", []string{ownQuota, "250000 100000"}, nil, OK, "would be 3"},

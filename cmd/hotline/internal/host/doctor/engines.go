@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
 )
 
 // probes holds the outcome of trying each facility. Settings alone cannot tell: capabilities,
@@ -156,7 +156,7 @@ func (e *exam) hardwareCounters() Check {
 		return check(name, OK, "instructions per cycle and cache misses can be counted")
 	case e.perf != nil:
 		return check(name, Unavailable, "they need perf events; no diagnosis depends on them")
-	case errors.Is(e.counters, counters.ErrAbsent):
+	case errors.Is(e.counters, observe.ErrNoCounters):
 		return check(name, Unavailable, "%v; no diagnosis depends on them", e.counters).
 			cure("use bare metal, or a virtual machine with a virtual PMU")
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/counters"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/arm64"
@@ -28,7 +28,7 @@ func probeMachine(pid int) probes {
 		watchpoint: tryPerf(unix.PerfEventAttr{
 			Type: unix.PERF_TYPE_BREAKPOINT, Bp_type: readOrWrite, Ext1: uint64(uintptr(unsafe.Pointer(&word))), Ext2: 8, Sample: 1,
 		}),
-		counters: counters.Check(),
+		counters: observe.CheckCounters(),
 	}
 	mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0) // -1 in a kernel without seccomp
 	p.confined = mode > 0

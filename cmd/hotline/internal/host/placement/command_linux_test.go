@@ -15,11 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hotline-go/hotline/cmd/hotline/internal/cli"
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/numa"
 	"github.com/hotline-go/hotline/topology"
-	"golang.org/x/sys/unix"
 )
 
 var self, _ = os.Executable()

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/probe"
-	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 )
 
 func TestGuestRun(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/topology"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/machinetest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/topology"
 )
 

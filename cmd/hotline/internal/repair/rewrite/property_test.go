@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/layout"
-	_ "github.com/hotline-go/hotline/internal/seeded"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 )
 
 var fieldTypes = []string{"bool", "int16", "int32", "int64", "uint64", "*int", "string", "[]byte", "[3]byte", "[9]int64", "[70]*int"}

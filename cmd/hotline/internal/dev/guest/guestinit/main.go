@@ -13,8 +13,9 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/guest/job"
 	"golang.org/x/sys/unix"
+
+	"github.com/hotline-go/hotline/internal/testutil/guest/job"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 )
 
 // Whether two emulated CPUs ever run at once is up to the host, so these tests

@@ -17,7 +17,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/doctor"
-	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 )
 
 //guest:build ./testdata/planted github.com/hotline-go/hotline/cmd/hotline

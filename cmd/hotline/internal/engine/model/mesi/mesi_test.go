@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/hotline-go/hotline/internal/seeded"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 )
 
 // A reference is MESI as the textbooks give it: a state for each cache, and a

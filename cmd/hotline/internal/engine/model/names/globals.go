@@ -15,7 +15,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
@@ -24,7 +24,7 @@ type globals struct {
 	data      *dwarf.Data
 	variables []variable // by address, as linked
 	linkedAt  uint64     // the address of runtime.firstmoduledata
-	types     map[dwarf.Type]*wire.Type
+	types     map[dwarf.Type]*eventlog.Type
 	err       error
 }
 
@@ -37,7 +37,7 @@ type variable struct {
 // Global returns the place of an address within a package-level variable, if it lies in one.
 func (n *Namer) Global(addr uint64) Place {
 	if n.globals == nil {
-		n.globals = &globals{types: map[dwarf.Type]*wire.Type{}}
+		n.globals = &globals{types: map[dwarf.Type]*eventlog.Type{}}
 		if err := n.globals.load(n.Binary); err != nil {
 			n.globals.variables = nil
 			n.globals.err = fmt.Errorf("package-level variables have no names, because the program's DWARF cannot be read (%w): link it without -s and -w", err)
@@ -109,11 +109,11 @@ func (g *globals) load(path string) (err error) {
 
 // convert translates a type. Strings, slices and interfaces are structs to
 // DWARF, but their insides have no names in Go.
-func (g *globals) convert(from dwarf.Type) *wire.Type {
+func (g *globals) convert(from dwarf.Type) *eventlog.Type {
 	if t := g.types[from]; t != nil {
 		return t
 	}
-	t := &wire.Type{Name: from.Common().Name, Size: from.Size()}
+	t := &eventlog.Type{Name: from.Common().Name, Size: from.Size()}
 	g.types[from] = t
 	switch from := from.(type) {
 	case *dwarf.TypedefType:
@@ -131,7 +131,7 @@ func (g *globals) convert(from dwarf.Type) *wire.Type {
 		}
 		t.Kind = reflect.Struct
 		for _, f := range from.Field {
-			t.Fields = append(t.Fields, wire.Field{Name: f.Name, Offset: f.ByteOffset, Type: g.convert(f.Type)})
+			t.Fields = append(t.Fields, eventlog.Field{Name: f.Name, Offset: f.ByteOffset, Type: g.convert(f.Type)})
 		}
 	}
 	if !strings.ContainsAny(evidence.StripTypeArguments(t.Name), "*{( ") && !strings.HasPrefix(t.Name, "[") && !strings.HasPrefix(t.Name, "map[") {

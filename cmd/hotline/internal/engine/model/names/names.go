@@ -8,7 +8,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
@@ -19,7 +19,7 @@ type Namer struct {
 	// SourceFile, if set, returns where to read a file that the binary mentions.
 	SourceFile func(name string) string
 
-	tables     *wire.Tables
+	tables     *eventlog.Tables
 	moduleData uint64 // where the process has runtime.firstmoduledata
 	globals    *globals
 	files      map[string]*sourceFile
@@ -27,7 +27,7 @@ type Namer struct {
 }
 
 // Start tells n about the process.
-func (n *Namer) Start(tables *wire.Tables, moduleData uint64) {
+func (n *Namer) Start(tables *eventlog.Tables, moduleData uint64) {
 	n.tables, n.moduleData = tables, moduleData
 }
 

@@ -5,20 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
 // A Place is a byte of a heap object or a global. The zero Place is unknown.
 type Place struct {
 	Heap      bool
-	Variable  string     // a global's symbol
-	Type      *wire.Type // of the object or of its elements; nil if unknown
-	Allocated uint32     // the stack that allocated a heap object
-	Used      uint32     // a stack that accesses the byte
-	Size      int64      // of the object
-	Offset    int64      // of the byte
-	Opaque    bool       // the object has no parts that source code can name
+	Variable  string         // a global's symbol
+	Type      *eventlog.Type // of the object or of its elements; nil if unknown
+	Allocated uint32         // the stack that allocated a heap object
+	Used      uint32         // a stack that accesses the byte
+	Size      int64          // of the object
+	Offset    int64          // of the byte
+	Opaque    bool           // the object has no parts that source code can name
 }
 
 // Object describes the place's object, given where in a line the place lies.
@@ -48,12 +48,12 @@ func (n *Namer) isPack(p Place) bool {
 }
 
 // whole returns the type of the entire object.
-func (p *Place) whole() *wire.Type {
+func (p *Place) whole() *eventlog.Type {
 	switch {
 	case p.Type == nil || p.Opaque:
 		return nil
 	case p.Type.Size > 0 && p.Size > p.Type.Size:
-		return &wire.Type{Name: "[]" + p.Type.Name, Kind: reflect.Array, Size: p.Size, Elem: p.Type}
+		return &eventlog.Type{Name: "[]" + p.Type.Name, Kind: reflect.Array, Size: p.Size, Elem: p.Type}
 	}
 	return p.Type
 }
@@ -80,7 +80,7 @@ func (p *Place) Fold(size int64) int64 {
 }
 
 // part returns the field or element of t that holds an offset, and where it starts.
-func part(t *wire.Type, offset int64) (inner *wire.Type, start int64, field string) {
+func part(t *eventlog.Type, offset int64) (inner *eventlog.Type, start int64, field string) {
 	if t.Elem != nil && t.Elem.Size > 0 {
 		return t.Elem, offset - offset%t.Elem.Size, ""
 	}
@@ -144,7 +144,7 @@ func (n *Namer) within(p Place, start int64) evidence.Path {
 }
 
 // qualified returns a type's name with its package's import path.
-func (n *Namer) qualified(t *wire.Type) string {
+func (n *Namer) qualified(t *eventlog.Type) string {
 	if t.Package == "" || strings.HasPrefix(t.Name, t.Package+".") {
 		return t.Name
 	}

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 )
 
 // PipeFD is the descriptor on which a Unix target finds its end of the stream.
@@ -25,8 +25,8 @@ func (l *library) editAll() {
 
 	// The target's children must run as ordinary programs.
 	l.files["syscall/exec_unix.go"] = l.read("syscall/exec_unix.go") +
-		fmt.Sprintf("\nfunc init() { if _, on := Getenv(%q); on { CloseOnExec(%d) } }\n", wire.EnvSettings, PipeFD)
-	l.add("syscall", "env.go", fmt.Sprintf("package syscall\n\nfunc init() { Unsetenv(%q) }\n", wire.EnvSettings))
+		fmt.Sprintf("\nfunc init() { if _, on := Getenv(%q); on { CloseOnExec(%d) } }\n", eventlog.EnvSettings, PipeFD)
+	l.add("syscall", "env.go", fmt.Sprintf("package syscall\n\nfunc init() { Unsetenv(%q) }\n", eventlog.EnvSettings))
 
 	// This function holds pointers where the collector cannot see them, so it must not yield.
 	l.replace("reflect/makefunc.go", `//.*\n(//go:nosplit\nfunc moveMakeFuncArgPtrs\()`, "//go:norace\n$1")
@@ -82,7 +82,7 @@ func (l *library) editMaps() {
 	hook := func(kind int) string {
 		return fmt.Sprintf("if m != nil { hlMap(uintptr(unsafe.Pointer(m)), %d) }", kind)
 	}
-	l.prepend(pkg+"/map.go", "(m *Map) Delete", hook(wire.EvWrite))
+	l.prepend(pkg+"/map.go", "(m *Map) Delete", hook(eventlog.EvWrite))
 
 	names, _ := filepath.Glob(filepath.Join(l.src, pkg, "runtime*.go"))
 	edited := false
@@ -92,8 +92,8 @@ func (l *library) editMaps() {
 			continue
 		}
 		const check = `if race\.Enabled.*\{\n(?:\t\t.*\n){0,3}?\t\trace\.%sPC\(unsafe\.Pointer\(m\)`
-		l.replace(file, fmt.Sprintf(check, "Read"), hook(wire.EvRead)+"; $0")
-		l.replace(file, fmt.Sprintf(check, "Write"), hook(wire.EvWrite)+"; $0")
+		l.replace(file, fmt.Sprintf(check, "Read"), hook(eventlog.EvRead)+"; $0")
+		l.replace(file, fmt.Sprintf(check, "Write"), hook(eventlog.EvWrite)+"; $0")
 		edited = true
 	}
 	if !edited {
@@ -139,9 +139,9 @@ func atomicWrapper(name, signature, params string, returns bool) string {
 	for param := range strings.SplitSeq(params, ", ") {
 		args = append(args, strings.Fields(param)[0])
 	}
-	kind, call := wire.EvStore, "hl"+name+"("+strings.Join(args, ", ")+")"
+	kind, call := eventlog.EvStore, "hl"+name+"("+strings.Join(args, ", ")+")"
 	if strings.HasPrefix(name, "Load") {
-		kind = wire.EvLoad
+		kind = eventlog.EvLoad
 	}
 	if returns {
 		call = "return " + call
@@ -157,18 +157,18 @@ func (l *library) editMutexes() {
 	}
 	const mutex = "internal/sync/mutex.go"
 	l.declare("internal/sync", "hlMutex", "addr, kind uintptr")
-	l.replace(mutex, `if race\.Enabled \{\s+race\.Acquire\(unsafe\.Pointer\(m\)\)`, hook("m", wire.EvLock)+"; $0")
-	l.prepend(mutex, "(m *Mutex) lockSlow", hook("m", wire.EvWait))
-	l.prepend(mutex, "(m *Mutex) Unlock", hook("m", wire.EvUnlock))
+	l.replace(mutex, `if race\.Enabled \{\s+race\.Acquire\(unsafe\.Pointer\(m\)\)`, hook("m", eventlog.EvLock)+"; $0")
+	l.prepend(mutex, "(m *Mutex) lockSlow", hook("m", eventlog.EvWait))
+	l.prepend(mutex, "(m *Mutex) Unlock", hook("m", eventlog.EvUnlock))
 
 	// An RWMutex starts with its writers' Mutex, so the two have one address.
 	const rw, acquired = "sync/rwmutex.go", `if race\.Enabled \{\s+race\.Enable\(\)\s+race\.Acquire\(`
 	l.declare("sync", "hlMutex", "addr, kind uintptr")
-	l.replace(rw, `runtime_SemacquireRWMutexR?\(`, hook("rw", wire.EvWait)+"; $0")
-	l.replaceIn(rw, "(rw *RWMutex) RLock", acquired, hook("rw", wire.EvRLock)+"; $0")
-	l.replaceIn(rw, "(rw *RWMutex) TryRLock", acquired, hook("rw", wire.EvRLock)+"; $0")
-	l.replaceIn(rw, "(rw *RWMutex) Lock", acquired, hook("rw", wire.EvLock)+"; $0")
-	l.prepend(rw, "(rw *RWMutex) RUnlock", hook("rw", wire.EvUnlock))
+	l.replace(rw, `runtime_SemacquireRWMutexR?\(`, hook("rw", eventlog.EvWait)+"; $0")
+	l.replaceIn(rw, "(rw *RWMutex) RLock", acquired, hook("rw", eventlog.EvRLock)+"; $0")
+	l.replaceIn(rw, "(rw *RWMutex) TryRLock", acquired, hook("rw", eventlog.EvRLock)+"; $0")
+	l.replaceIn(rw, "(rw *RWMutex) Lock", acquired, hook("rw", eventlog.EvLock)+"; $0")
+	l.prepend(rw, "(rw *RWMutex) RUnlock", hook("rw", eventlog.EvUnlock))
 
 	l.prepend("runtime/proc.go", "internal_sync_runtime_canSpin", "if hlOn { return i < active_spin && hl.procs > 1 }")
 	l.prepend("runtime/proc.go", "internal_sync_runtime_doSpin", "if hlOn { hlSpin(); return }")
@@ -179,13 +179,13 @@ func (l *library) editMutexes() {
 func (l *library) editTesting() {
 	const file = "testing/benchmark.go"
 	l.add("testing", "marks.go", fmt.Sprintf("package testing\n\nconst hlMarkEnd, hlMarkFailed, hlMarkParent = %d, %d, %d\n",
-		wire.MarkEnd, wire.MarkFailed, wire.MarkParent))
+		eventlog.MarkEnd, eventlog.MarkFailed, eventlog.MarkParent))
 	mark := func(mark int) string { return fmt.Sprintf(`hlMark(%d, "", 0)`, mark) }
-	l.replaceIn(file, "(b *B) runN", `b\.ResetTimer\(\)`, mark(wire.MarkBegin)+"; $0")
+	l.replaceIn(file, "(b *B) runN", `b\.ResetTimer\(\)`, mark(eventlog.MarkBegin)+"; $0")
 	l.replaceIn(file, "(b *B) runN", `b\.previousN = n`, "b.hlEndRound(); $0")
-	l.prepend(file, "(b *B) ResetTimer", mark(wire.MarkReset))
-	l.replaceIn(file, "(b *B) StartTimer", `b\.timerOn = true`, "$0; "+mark(wire.MarkResume))
-	l.replaceIn(file, "(b *B) StopTimer", `if b\.timerOn \{`, "$0 "+mark(wire.MarkPause)+";")
+	l.prepend(file, "(b *B) ResetTimer", mark(eventlog.MarkReset))
+	l.replaceIn(file, "(b *B) StartTimer", `b\.timerOn = true`, "$0; "+mark(eventlog.MarkResume))
+	l.replaceIn(file, "(b *B) StopTimer", `if b\.timerOn \{`, "$0 "+mark(eventlog.MarkPause)+";")
 	l.replace(file, `b\.start = highPrecisionTimeNow\(\)`, "$0; hlStarted = hlBenchTime()")
 	l.replace(file, `highPrecisionTimeSince\(b\.start\)`, "hlSince(b.start)")
 }

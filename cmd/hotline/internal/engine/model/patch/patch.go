@@ -20,7 +20,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 )
 
 // The Go releases whose runtimes the edits are known to fit.
@@ -97,5 +97,5 @@ func (l *library) inject() {
 		l.fail(err)
 		l.add(path.Base(path.Dir(name)), path.Base(name), string(text))
 	}
-	l.add("runtime", "kinds.go", strings.Replace(wire.Source, "package wire", "package runtime", 1))
+	l.add("runtime", "kinds.go", strings.Replace(eventlog.Source, "package eventlog", "package runtime", 1))
 }

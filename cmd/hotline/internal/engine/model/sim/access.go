@@ -3,7 +3,7 @@ package sim
 import (
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 )
 
 // An access is one use of memory, with what is needed to judge a conflict with it.
@@ -21,9 +21,9 @@ type access struct {
 	home  uint8
 }
 
-func (a *access) writes() bool    { return a.kind >= wire.EvWrite }
-func (a *access) plain() bool     { return a.kind == wire.EvRead || a.kind == wire.EvWrite }
-func (a *access) onChannel() bool { return a.kind >= wire.EvSend }
+func (a *access) writes() bool    { return a.kind >= eventlog.EvWrite }
+func (a *access) plain() bool     { return a.kind == eventlog.EvRead || a.kind == eventlog.EvWrite }
+func (a *access) onChannel() bool { return a.kind >= eventlog.EvSend }
 
 func (a *access) overlaps(b *access) bool {
 	return a.addr < b.addr+uint64(b.size) && b.addr < a.addr+uint64(a.size)
@@ -39,7 +39,7 @@ func guard(a, b *access) uint64 {
 	return 0
 }
 
-func (m *machine) access(e *wire.Event) {
+func (m *machine) access(e *eventlog.Event) {
 	s := m.site(e.Stack)
 	if s.harness {
 		return

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/mesi"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/names"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
@@ -106,8 +106,8 @@ type partyKey struct {
 }
 
 var accesses = [...]evidence.Access{
-	wire.EvRead: evidence.Read, wire.EvLoad: evidence.Read, wire.EvWrite: evidence.Write,
-	wire.EvStore: evidence.Atomic, wire.EvSend: evidence.Atomic, wire.EvRecv: evidence.Atomic,
+	eventlog.EvRead: evidence.Read, eventlog.EvLoad: evidence.Read, eventlog.EvWrite: evidence.Write,
+	eventlog.EvStore: evidence.Atomic, eventlog.EvSend: evidence.Atomic, eventlog.EvRecv: evidence.Atomic,
 }
 
 func (b *lineBuilder) add(c *conflict) {
@@ -134,7 +134,7 @@ func (b *lineBuilder) party(p *party) int {
 		return i
 	}
 	place := b.m.Namer.Unpack(p.place, p.size)
-	path := b.m.path(place, p.class, p.offset, p.kind >= wire.EvSend)
+	path := b.m.path(place, p.class, p.offset, p.kind >= eventlog.EvSend)
 	size := p.size
 	// The compiler gives no size for a scalar, but its type does.
 	if n := len(path); size == 1 && n > 0 && path[n-1].Placed && path[n-1].Start == int64(p.offset) {

@@ -1,9 +1,9 @@
 package sim
 
 import (
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/mesi"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/names"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
 )
 
 // maxLocks bounds the locks that are followed at once.
@@ -97,9 +97,9 @@ func (m *machine) chargeLock(d *detail, addr uint64, earlier, a *access, change 
 	}
 }
 
-func (m *machine) acquire(e *wire.Event) {
+func (m *machine) acquire(e *eventlog.Event) {
 	g, h := m.g, hold(e.Addr)
-	if e.Kind == wire.EvRLock {
+	if e.Kind == eventlog.EvRLock {
 		h |= readHold
 	}
 	g.lock(h)

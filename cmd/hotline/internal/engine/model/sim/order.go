@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 )
 
 // A goroutine holds what orders a goroutine's accesses with those of others.
@@ -94,12 +94,12 @@ func (m *machine) wake(id uint64, fromMutex bool) {
 func (g *goroutine) synchronize(kind uint8, addr, now uint64) {
 	g.acquired = now
 	switch kind {
-	case wire.EvStore:
+	case eventlog.EvStore:
 		g.released = now
-	case wire.EvSend:
+	case eventlog.EvSend:
 		g.released = now
 		note(&g.sent, addr, now)
-	case wire.EvRecv:
+	case eventlog.EvRecv:
 		g.released = now
 		note(&g.received, addr, now)
 	}

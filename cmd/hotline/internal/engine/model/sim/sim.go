@@ -12,8 +12,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/names"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
@@ -39,7 +39,7 @@ type Result struct {
 
 type machine struct {
 	Config
-	tables *wire.Tables
+	tables *eventlog.Tables
 	seq    uint64 // the number of the current event
 
 	goroutines [1 << 13]goroutine
@@ -77,14 +77,14 @@ type round struct {
 
 // Run reads a stream to its end.
 func Run(stream io.Reader, c Config) (Result, error) {
-	r := wire.NewReader(stream)
+	r := eventlog.NewReader(stream)
 	m := &machine{Config: c, tables: &r.Tables, procs: c.Cores, holders: map[class]map[holder]int{}}
 	m.g = &m.goroutines[0]
 	m.cache = newCache(m, c.LineSize, 0, cmp.Or(c.lines, mainLines))
 	m.startRound()
 	m.round.paused = c.Benchmarks
 
-	var e wire.Event
+	var e eventlog.Event
 	for {
 		if err := r.Next(&e); err != nil {
 			if errors.Is(err, io.EOF) {
@@ -102,26 +102,26 @@ func Run(stream io.Reader, c Config) (Result, error) {
 	return m.result, nil
 }
 
-func (m *machine) handle(e *wire.Event) {
+func (m *machine) handle(e *eventlog.Event) {
 	switch e.Kind {
-	case wire.EvRead, wire.EvLoad, wire.EvWrite, wire.EvStore, wire.EvSend, wire.EvRecv:
+	case eventlog.EvRead, eventlog.EvLoad, eventlog.EvWrite, eventlog.EvStore, eventlog.EvSend, eventlog.EvRecv:
 		m.access(e)
-	case wire.EvRun:
+	case eventlog.EvRun:
 		m.g, m.core = m.goroutine(e.Addr), e.Size
-	case wire.EvWait:
+	case eventlog.EvWait:
 		m.g.waiting = wait{lock: e.Addr, since: e.Clock, stack: e.Stack}
-	case wire.EvLock, wire.EvRLock:
+	case eventlog.EvLock, eventlog.EvRLock:
 		m.acquire(e)
-	case wire.EvUnlock:
+	case eventlog.EvUnlock:
 		m.g.unlock(e.Addr)
 		m.g.released = m.seq
-	case wire.EvWake:
+	case eventlog.EvWake:
 		m.wake(e.Addr, e.A != 0)
-	case wire.EvAlloc:
+	case eventlog.EvAlloc:
 		m.heap.add(object{addr: e.Addr, size: e.A & (1<<48 - 1), born: m.seq, class: class{uint32(e.B), e.Stack}}, e.A>>48)
-	case wire.EvHolder:
+	case eventlog.EvHolder:
 		m.noteHolder(e.Addr, e.A)
-	case wire.EvProgress:
+	case eventlog.EvProgress:
 		m.now = progress{max(e.Clock, m.now.elapsed), e.A, e.B}
 		if !m.round.paused {
 			// Use the previous reading, because a benchmark restores GOMAXPROCS before its
@@ -129,38 +129,38 @@ func (m *machine) handle(e *wire.Event) {
 			m.round.procs = m.procs
 		}
 		m.procs = int(e.Addr)
-	case wire.EvMark:
+	case eventlog.EvMark:
 		if m.Benchmarks {
 			m.mark(e)
 		}
-	case wire.EvStart:
+	case eventlog.EvStart:
 		m.result.Started = true
 		m.Namer.Start(m.tables, e.Addr)
-	case wire.EvPinned:
+	case eventlog.EvPinned:
 		m.pinned = true
 	}
 }
 
-func (m *machine) mark(e *wire.Event) {
-	if e.Size == wire.MarkBegin {
+func (m *machine) mark(e *eventlog.Event) {
+	if e.Size == eventlog.MarkBegin {
 		m.open++
-	} else if e.Size >= wire.MarkEnd {
+	} else if e.Size >= eventlog.MarkEnd {
 		m.open--
 	}
 	switch e.Size {
-	case wire.MarkBegin, wire.MarkReset:
-		paused := m.round.paused || e.Size == wire.MarkBegin
+	case eventlog.MarkBegin, eventlog.MarkReset:
+		paused := m.round.paused || e.Size == eventlog.MarkBegin
 		m.startRound()
 		m.round.paused = paused
-	case wire.MarkResume:
+	case eventlog.MarkResume:
 		m.round.since, m.round.paused = m.now, false
-	case wire.MarkPause, wire.MarkParent:
+	case eventlog.MarkPause, eventlog.MarkParent:
 		m.pause()
-	case wire.MarkEnd, wire.MarkFailed:
+	case eventlog.MarkEnd, eventlog.MarkFailed:
 		if m.open == 0 { // The outermost is package testing's own.
 			break
 		}
-		if run := m.finishRound(e.Name, int64(e.Addr)); e.Size == wire.MarkFailed {
+		if run := m.finishRound(e.Name, int64(e.Addr)); e.Size == eventlog.MarkFailed {
 			run.Failure = "the benchmark failed"
 		}
 	}

@@ -8,10 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/names"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/wire"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	_ "github.com/hotline-go/hotline/internal/seeded"
+	_ "github.com/hotline-go/hotline/internal/testutil/seeded"
 )
 
 const base = 1 << 30
@@ -25,10 +25,10 @@ func (s *stream) put(kind, size int, addr uint64, rest ...uint64) {
 	}
 }
 
-func (s *stream) alloc(addr, size uint64) { s.put(wire.EvAlloc, 0, addr, 0, size|size<<48, 0) }
+func (s *stream) alloc(addr, size uint64) { s.put(eventlog.EvAlloc, 0, addr, 0, size|size<<48, 0) }
 
 func (s *stream) do(core, kind int, addr uint64) {
-	s.put(wire.EvRun, core, uint64(core+1), 0)
+	s.put(eventlog.EvRun, core, uint64(core+1), 0)
 	s.put(kind, 1, addr, 0)
 }
 
@@ -68,7 +68,7 @@ func TestCountsMatchAReplay(t *testing.T) {
 		var history []step
 		var want, invalidations int64
 		play := func(a step) {
-			s.do(a.core, map[bool]int{false: wire.EvLoad, true: wire.EvStore}[a.write], base+uint64(a.offset))
+			s.do(a.core, map[bool]int{false: eventlog.EvLoad, true: eventlog.EvStore}[a.write], base+uint64(a.offset))
 			holders := map[int]bool{}
 			for _, h := range history {
 				if h.write {
@@ -108,9 +108,9 @@ func TestAFalseMissThatFetchesWantedBytesIsTrue(t *testing.T) {
 	var s stream
 	s.alloc(base, 64)
 	for range 1000 {
-		s.do(0, wire.EvStore, base+8)
-		s.do(1, wire.EvLoad, base)
-		s.do(1, wire.EvLoad, base+8)
+		s.do(0, eventlog.EvStore, base+8)
+		s.do(1, eventlog.EvLoad, base)
+		s.do(1, eventlog.EvLoad, base+8)
 	}
 	if got := total(s.run(t, Config{LineSize: 64}).Lines); got.Transfers < 900 || got.False != 0 {
 		t.Errorf("got %+v, want only true transfers", got)
@@ -122,7 +122,7 @@ func TestReusedMemoryStartsAfresh(t *testing.T) {
 	for range 100 {
 		s.alloc(base, 64)
 		for i := range warmUp {
-			s.do(i%2, wire.EvStore, base)
+			s.do(i%2, eventlog.EvStore, base)
 		}
 	}
 	if lines := s.run(t, Config{LineSize: 64}).Lines; len(lines) > 0 {
@@ -134,7 +134,7 @@ func TestNodes(t *testing.T) {
 	var s stream
 	s.alloc(base, 64)
 	for i := range 4000 {
-		s.do([]int{0, 2, 1, 3}[i%4], wire.EvStore, base)
+		s.do([]int{0, 2, 1, 3}[i%4], eventlog.EvStore, base)
 	}
 	if got := total(s.run(t, Config{LineSize: 64, Nodes: 2}).Lines); got.CrossNode != got.Transfers/2 || got.Transfers < 3900 {
 		t.Errorf("got %+v, want half to cross nodes", got)

@@ -8,13 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/internal/guest"
+	"github.com/hotline-go/hotline/internal/testutil/guest"
 	"github.com/hotline-go/hotline/numa"
 	"github.com/hotline-go/hotline/topology"
-	"golang.org/x/sys/unix"
 )
 
 //guest:build ./testdata/spin

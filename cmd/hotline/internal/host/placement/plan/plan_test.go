@@ -12,8 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/host/placement"
-	"github.com/hotline-go/hotline/internal/machinetest"
 	"github.com/hotline-go/hotline/internal/testutil/golden"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/topology"
 )
 

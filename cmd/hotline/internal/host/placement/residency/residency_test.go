@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotline-go/hotline/internal/machinetest"
 	"github.com/hotline-go/hotline/internal/testutil/golden"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/topology"
 )
 
