@@ -37,7 +37,7 @@ func help() string {
 	return strings.NewReplacer("\n// ", "\n", "\n//", "\n").Replace(text)
 }
 
-// smallLine is the least line size of today's 64-bit machines. What fails on it
+// smallLine is the smallest cache line size of today's 64-bit machines. What fails on it
 // fails everywhere.
 const smallLine = 64
 
@@ -54,7 +54,7 @@ func run(pass *analysis.Pass) (any, error) {
 	c.findStructs()
 	c.checkComments()
 	c.checkWorkers()
-	// Pads are counted out for 64-bit machines, and nobody expects them to be exact elsewhere.
+	// Pads are sized for 64-bit machines, and nobody expects them to be exact elsewhere.
 	if c.is64Bit() {
 		c.checkPads()
 		c.checkHeaders()

@@ -35,7 +35,7 @@ func (c *checker) checkComments() {
 					}
 					c.report("align", comment, remove, "Go has no //go:align directive, and the compiler ignores this one; pad the type instead")
 				case misspelt.MatchString(text):
-					c.report("isolate", comment, nil, "this is no directive: hotline knows %s and %s, with no space after the slashes", padding.Isolate, ignore)
+					c.report("isolate", comment, nil, "this is not a valid directive: hotline accepts %s and %s, with no space after the slashes", padding.Isolate, ignore)
 				}
 			}
 		}

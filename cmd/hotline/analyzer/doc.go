@@ -11,11 +11,15 @@
 // It reports only what is nearly always wrong. A diagnostic's category is the
 // name of its check:
 //
-//   - padding: a pad that is meant to part data by a cache line, and does not.
+//   - padding: a pad that is meant to keep data on separate cache lines, and does not.
 //   - header: padded elements that a malloc header shifts onto each other's lines.
 //   - align: a //go:align comment, which the compiler ignores.
 //   - perworker: small elements, each written in a tight loop by its own goroutine.
 //   - isolate: a //hotline:isolate directive that the layout no longer meets.
+//
+// It suggests a fix only if the program cannot notice it, and otherwise says why
+// not. It sees one package at a time, so it leaves alone any type that another
+// package can reach; "hotline vet -fix" sees the whole module, and fixes more.
 //
 // A //hotline:ignore comment silences reports on its own line and the next.
 package analyzer

@@ -80,7 +80,7 @@ func (c *checker) shifted(elem types.Type) bool {
 	if !s.ShiftedShare(smallLine) {
 		return false
 	}
-	// A long pad in the middle parts fields, and the round size is chance.
+	// A long pad in the middle separates fields, and the round size is a coincidence.
 	pad := slices.IndexFunc(s.Fields, func(f padding.Field) bool {
 		return padding.IsPad(f.Var) && (f.Size == 0 || f.Size >= padding.Word && (f.Offset == 0 || f.Size < smallLine-padding.Word))
 	})

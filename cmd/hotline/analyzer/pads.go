@@ -23,7 +23,7 @@ var (
 	says64      = regexp.MustCompile(`\b64\b`)
 )
 
-// checkPads reports pads that are meant to part data by a line, and do not.
+// checkPads reports pads that are meant to keep data on separate cache lines, and do not.
 func (c *checker) checkPads() {
 	for _, s := range c.structs {
 		c.checkPadTypes(s)
@@ -46,7 +46,7 @@ type padded struct {
 	*padding.Struct
 }
 
-// words returns what a field says of itself.
+// words returns the text of a field's comments and type.
 func words(f *ast.Field) string { return f.Doc.Text() + f.Comment.Text() + types.ExprString(f.Type) }
 
 // forLines reports whether the pad f is there for cache lines, and not for an
@@ -133,7 +133,7 @@ func (p *padded) checkGaps() {
 		}
 		need := p.Shortfall(a.To, b.From, line)
 		p.report("padding", p.syntax(pad), p.resize(pad, need),
-			"this pad does not part %s (offset %d) from %s (offset %d): they can share a %d-byte cache line; it needs %d more bytes",
+			"this pad does not separate %s (offset %d) from %s (offset %d): they can share a %d-byte cache line; it needs %d more bytes",
 			a.Name(), a.Offset, b.Name(), b.Offset, line, need)
 	}
 }
@@ -186,7 +186,7 @@ func (p *padded) isElement() bool {
 	return false
 }
 
-// checkBunched reports pads that a field-sorting tool has swept together.
+// checkBunched reports pads that a field-sorting tool has moved next to each other.
 func (p *padded) checkBunched() bool {
 	var pads []int
 	for i, f := range p.Fields {
@@ -204,7 +204,7 @@ func (p *padded) checkBunched() bool {
 		return false
 	}
 	p.report("padding", p.syntax(first), nil,
-		"these %d pads lie together and part nothing: %s and %s are neighbours; were the fields reordered, as fieldalignment -fix does?",
+		"these %d pads are next to each other, so they do not separate %s from %s; a tool such as fieldalignment -fix may have reordered the fields",
 		len(pads), hot[0].Name(), hot[1].Name())
 	return true
 }

@@ -10,14 +10,14 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 )
 
-// fewRounds is a count of rounds below which no contention is worth a report.
+// fewRounds is the number of iterations below which contention is not worth a report.
 const fewRounds = 1000
 
 // quickPackages have functions that take nanoseconds, like a cache miss.
 var quickPackages = []string{"sync/atomic", "math", "math/bits", "math/rand", "math/rand/v2", "unicode", "unicode/utf8"}
 
-// tight reports whether a loop may go round often, and so quickly that a cache
-// miss in each round would matter.
+// tight reports whether a loop may run many iterations, each so short that a
+// cache miss would matter.
 func (w *workers) tight(loop ast.Node, body *ast.BlockStmt) bool {
 	var bound ast.Expr
 	switch loop := loop.(type) {

@@ -48,7 +48,7 @@ func spawned(n ast.Node) *ast.CallExpr {
 	return nil
 }
 
-// counter returns the variable that numbers a loop's rounds one by one.
+// counter returns the variable that counts a loop's iterations.
 func (c *checker) counter(loop ast.Node) types.Object {
 	var e ast.Expr
 	switch loop := loop.(type) {

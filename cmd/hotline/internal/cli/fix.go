@@ -22,12 +22,16 @@ sharing it makes the smallest change that works, runs the tests on it, and times
 before against after. It prints a diff only if the gain is significant, and
 changes no file without -w.
 
+It declines a change that the program could notice, for example by printing the
+value or through reflection, and says where. It runs the tests of every package
+of yours that depends on a changed one.
+
 	hotline fix -bench Export ./pricing
 	hotline fix -bench Export ./pricing | git apply
 
 It takes the flags of 'go test' too. -run and -skip choose the tests that a
 change must pass, and -benchtime sets the length of each timing. With
--engine model a change is proved by the fall in line transfers, and not timed.`,
+-engine model a change is judged by modelled cache-line transfers, not timed.`,
 		parse: f.goFlags.ParseTest,
 		setup: func(fs *flag.FlagSet) runFunc {
 			f.declare(fs)

@@ -43,14 +43,14 @@ func Load(ctx context.Context, b target.Builder, patterns []string) (*Tree, erro
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
-	out, err := b.Go(ctx, "env", "GOMOD", "GOWORK")
-	if err != nil {
-		return nil, err
-	}
-	inModule := slices.ContainsFunc(strings.Split(string(out), "\n"), func(file string) bool { return filepath.IsAbs(file) && file != os.DevNull })
-	wholeModule := inModule && !strings.HasSuffix(patterns[0], ".go")
+	// This fails outside a module. Any other failure comes up again in the listing below.
+	modules, _ := b.Go(ctx, slices.Concat([]string{"list", "-m", "-f={{.Dir}}"}, b.Flags)...)
+	dirs := strings.TrimSpace(string(modules))
+	wholeModule := dirs != "" && !strings.HasSuffix(patterns[0], ".go")
 	if wholeModule {
-		patterns = append(slices.Clip(patterns), "work")
+		for dir := range strings.SplitSeq(dirs, "\n") {
+			patterns = append(slices.Clip(patterns), filepath.Join(dir, "..."))
+		}
 	}
 	prog, err := source.Load(ctx, source.Config{Dir: b.Dir, Env: b.Env, Flags: b.Flags, Tests: true}, patterns...)
 	if err != nil {

@@ -11,12 +11,14 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/go/packages"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/source"
 )
 
-// unbuiltPackages returns the user's packages that have no file in this build.
+// unbuiltPackages returns the user's packages that have no file in this build,
+// and those of nested modules that use the user's through a replace directive.
 // The go command does not list them, but a change must not break them.
 func unbuiltPackages(prog *source.Program) []*packages.Package {
 	listed := map[string]bool{}
@@ -31,16 +33,23 @@ func unbuiltPackages(prog *source.Program) []*packages.Package {
 			continue
 		}
 		walked[module.Dir] = true
+		paths := map[string]string{} // import paths, by directory
 		// What cannot be read cannot be built either.
 		_ = fs.WalkDir(os.DirFS(module.Dir), ".", func(rel string, d fs.DirEntry, err error) error {
 			if err != nil || !d.IsDir() {
 				return nil
 			}
 			dir := filepath.Join(module.Dir, rel)
-			if _, err := os.Stat(filepath.Join(dir, "go.mod")); rel != "." && (err == nil || hidden(d.Name()) || d.Name() == "testdata" || d.Name() == "vendor") {
+			id := path.Join(paths[path.Dir(rel)], d.Name())
+			if rel == "." {
+				id = module.Path
+			} else if gomod, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil {
+				id = localUser(gomod, module.Path)
+			}
+			if rel != "." && (id == "" || hidden(d.Name()) || d.Name() == "testdata" || d.Name() == "vendor") {
 				return fs.SkipDir
 			}
-			id := path.Join(module.Path, rel)
+			paths[rel] = id
 			pkg := &packages.Package{ID: id, PkgPath: id, Dir: dir, Module: module, TypesSizes: sibling.TypesSizes}
 			if !listed[dir] && addFiles(prog, pkg) {
 				found = append(found, pkg)
@@ -49,6 +58,16 @@ func unbuiltPackages(prog *source.Program) []*packages.Package {
 		})
 	}
 	return found
+}
+
+// localUser returns the module path in a go.mod file if that module builds with
+// the module outer from a local directory, or else "".
+func localUser(gomod []byte, outer string) string {
+	f, err := modfile.Parse("go.mod", gomod, nil)
+	if err != nil || f.Module == nil || !slices.ContainsFunc(f.Replace, func(r *modfile.Replace) bool { return r.Old.Path == outer && r.New.Version == "" }) {
+		return ""
+	}
+	return f.Module.Mod.Path
 }
 
 // addFiles gives pkg the files in its directory, and reports whether there are any.

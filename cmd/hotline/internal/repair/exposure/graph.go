@@ -46,7 +46,7 @@ type Graph struct {
 // Beyond describes the code outside a graph, other than the standard library.
 type Beyond struct {
 	// OnlyTests says that only tests use it, and that they will be run. An assertion
-	// library prints what it is given, but that is no part of the program.
+	// library prints what it is given, but that is not part of the program.
 	OnlyTests bool
 	// Importers says that it may use the exported names in the graph.
 	Importers bool

@@ -16,7 +16,7 @@ import (
 // counts repeat, so one run of each build is enough. It times nothing.
 type Counter struct{ Machine model.Options }
 
-// leastFall is the part of all transfers that a change must spare. Another
+// leastFall is the fraction of all transfers that a change must remove. Another
 // layout shifts the model's schedule, which moves the count by a few percent.
 const leastFall = 0.05
 
@@ -54,17 +54,17 @@ func (c Counter) count(ctx context.Context, t Trial, b target.Builder) (float64,
 	return 0, fmt.Errorf("%s did not run in the model", t.Benchmark)
 }
 
-// judgeCounts picks the smallest change that spares nearly as much as any, and
-// verifies it if it spares at least half of the finding's transfers.
+// judgeCounts picks the smallest change that removes nearly as many transfers as the best, and
+// verifies it if it removes at least half of the finding's transfers.
 func judgeCounts(finding, before float64, after []float64) (int, Proof) {
 	least := slices.Min(after)
 	best := slices.IndexFunc(after, func(n float64) bool { return n <= least+max(0, before-least)*(worthMore-1) })
 	fall := before - after[best]
 	p := Proof{Transfers: &Transfers{before, after[best]}, Verified: fall > 0 && fall >= finding/2 && fall >= leastFall*before}
 	if p.Verified {
-		p.Caveat = "it was modelled and not timed; fewer transfers need not mean less time"
+		p.Caveat = "the change was modelled, not timed, and fewer cache-line transfers may not make it faster"
 	} else {
-		p.Reason = fmt.Sprintf("no significant gain: modelled line transfers go from %.3g to %.3g an operation", before, after[best])
+		p.Reason = fmt.Sprintf("no significant gain: modelled cache-line transfers go from %.3g to %.3g per operation", before, after[best])
 	}
 	return best, p
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/rewrite"
 )
 
-// fields plans to part the fields of each struct around the subject in which
+// fields plans to separate the fields of each struct around the subject in which
 // the parties diverge, innermost first.
 func (p planner) fields() []plan {
 	var plans, fallback []plan
@@ -76,7 +76,7 @@ func (p planner) byWriter(l link) (writers [][]string, readers []string) {
 	return writers, readers
 }
 
-// clashes returns the pairs of fields of l's struct that padding would part to advantage.
+// clashes returns the pairs of fields of l's struct that padding should separate.
 func (p planner) clashes(l link) map[[2]string]bool {
 	clash := map[[2]string]bool{}
 	if p.Line == nil {

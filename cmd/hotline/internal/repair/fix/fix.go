@@ -1,5 +1,5 @@
-// Package fix cures the false sharing in a report, and keeps only the changes
-// that prove themselves.
+// Package fix removes the false sharing in a report, and keeps only the changes
+// that pass the tests and measure faster.
 //
 // For each finding it plans candidate changes (plan.go), builds them without
 // touching the tree (stage.go), runs the tests, and asks a [Prover] which, if

@@ -284,6 +284,22 @@ func send([]int) {}
 	wantAll(t, p.run(always).Fixes[0].Reason, "send, which has another declaration")
 }
 
+func TestElementAddressIsFollowedIntoOtherPackages(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `
+-- shop.go --
+package shop
+import "example.com/shop/vec"
+var counts = make([]int, 8)
+func tail() []int { return vec.From(&counts[1]) }
+-- vec/vec.go --
+package vec
+import "unsafe"
+func From(p *int) []int { return unsafe.Slice(p, 7) }
+`, sharing(diagnose.Elements, evidence.Path{{Kind: evidence.Variable, Package: shop, Name: "counts"}, {Kind: evidence.Pointee}, {Kind: evidence.Element}}))
+	wantAll(t, p.run(always).Fixes[0].Reason, "goes to unsafe.Slice")
+}
+
 func TestTestsAreClaimedOnlyIfTheyRan(t *testing.T) {
 	t.Parallel()
 	const header = "-- shop_test.go --\npackage shop\nimport \"testing\"\n"
@@ -291,7 +307,7 @@ func TestTestsAreClaimedOnlyIfTheyRan(t *testing.T) {
 	for name, c := range map[string]struct{ run, tests, want string }{
 		"only benchmarks": {"", header + "func BenchmarkWork(*testing.B) {}", "No test ran"},
 		"none selected":   {"-", failing, "--- FAIL: TestBad"},
-		"some selected":   {"Good", failing, "Tests pass with it: " + shop},
+		"some selected":   {"Good", failing, "Tests pass with the change: " + shop},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -436,6 +452,12 @@ type db struct {
 
 type shard struct{ n int }
 
+type shown struct{ n int }
+
+var one, many = new(shown), make([]shown, 2)
+
+func show() { panic([]shown{*one, many[0]}) }
+
 var a, b int
 
 func open() *db { return &db{locks: make([]sync.Mutex, 8), hits: new(atomic.Int64)} }
@@ -462,6 +484,8 @@ func second() {
 		"make([]paddedInt64, 2)":    sharing(diagnose.Elements, evidence.Path{local("sums"), pointee, element}),
 		"&new(paddedInt64).Int64":   sharing(diagnose.Objects, evidence.Path{in("db", "hits"), pointee}),
 		"keeps each slot off":       sharing(diagnose.Objects, evidence.Path{in("slot", "n")}),
+		"&new(paddedShown).shown":   sharing(diagnose.Objects, evidence.Path{in("shown", "n")}),
+		"make([]paddedShown, 2)":    sharing(diagnose.Elements, evidence.Path{variable("many"), pointee, element, in("shown", "n")}),
 		"var done paddedBool":       sharing(diagnose.Objects, evidence.Path{local("done")}),
 		"var a, b paddedInt":        sharing(diagnose.Globals, evidence.Path{variable("a")}, evidence.Path{variable("b")}),
 		"isolate shards from nil":   sharing(diagnose.NilCheck, evidence.Path{in("db", "shards"), element, in("shard", "n")}),

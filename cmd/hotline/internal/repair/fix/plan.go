@@ -163,10 +163,12 @@ func (p planner) objects() []plan {
 	if len(plans) > 0 {
 		plans[0].padded = object
 		if pkg := p.Find(plans[0].home); pkg != nil && codebase.IsOwn(pkg) {
-			return plans
+			if _, err := plans[0].candidates(p.Tree); err == nil {
+				return plans
+			}
 		}
 	}
-	// The type is not the user's to change, but the allocation may be.
+	// The type is not the user's or must not change, but its allocations can still be padded.
 	path := p.main
 	for _, l := range outer {
 		if l.variable != nil && (len(plans) == 0 || codebase.IsOwn(p.Find(l.variable.Pkg().Path()))) {

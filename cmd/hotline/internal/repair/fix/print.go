@@ -68,7 +68,7 @@ func (p *printer) heading(f diagnose.Finding) {
 }
 
 func (p *printer) advice(f diagnose.Finding) {
-	p.say("Not changed: padding does not cure this.\n%s", strings.TrimSpace(f.Summary+"\n"+f.Advice))
+	p.say("Not changed: padding does not fix this.\n%s", strings.TrimSpace(f.Summary+"\n"+f.Advice))
 	if f.Snippet != "" {
 		p.say("\n\t%s", strings.ReplaceAll(strings.TrimSpace(f.Snippet), "\n", "\n\t"))
 	}
@@ -85,16 +85,16 @@ func (p *printer) fix(f *Fix) {
 	}
 	p.say("Change: %s. It adds %d bytes to %s.", f.Change, f.BytesAdded, f.Object)
 	if t := f.Transfers; t != nil {
-		p.say("Verified in the model: line transfers fall from %.3g to %.3g an operation.", t.Before, t.After)
+		p.say("Verified in the model: cache-line transfers fall from %.3g to %.3g per operation.", t.Before, t.After)
 	} else {
 		p.say("Verified: %.2fx faster, %s -> %s ns/op (99%% interval %.2fx to %.2fx, %d rounds).",
 			f.Speedup, text.Number(f.NsPerOpBefore), text.Number(f.NsPerOpAfter), f.Low, f.High, f.Rounds)
 	}
 	p.caveat(f)
 	if len(f.Tested) > 0 {
-		p.say("Tests pass with it: %s.", strings.Join(f.Tested, ", "))
+		p.say("Tests pass with the change: %s.", strings.Join(f.Tested, ", "))
 	} else {
-		p.say("No test ran with it: there are none, or all are left out.")
+		p.say("No test ran with the change: there are none, or -skip matched them all.")
 	}
 	for _, warning := range f.Warnings {
 		p.say("Warning: %s.", warning)
@@ -112,7 +112,7 @@ func (p *printer) fix(f *Fix) {
 
 func (p *printer) caveat(f *Fix) {
 	if f.Caveat != "" {
-		p.say("Take care: %s.", strings.TrimSuffix(f.Caveat, "."))
+		p.say("Note: %s.", strings.TrimSuffix(f.Caveat, "."))
 	}
 }
 
@@ -121,7 +121,7 @@ func (p *printer) upstream(f *Fix) {
 	if project == codebase.StandardLibrary {
 		project = "Go's standard library"
 	}
-	p.say("The code belongs to %s: it was proved on a temporary copy, without its own tests. The diff is for sending upstream.", project)
+	p.say("The code belongs to %s: the change was checked on a temporary copy, without that project's tests. Send the diff upstream.", project)
 	if f.Workaround != "" {
 		p.say("Until then: %s", strings.ToLower(f.Workaround[:1])+f.Workaround[1:])
 	}

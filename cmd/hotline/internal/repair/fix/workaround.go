@@ -25,7 +25,7 @@ func workaround(c *candidate) string {
 
 // ownAllocation shows how the user can allocate a t inside padding, if t is
 // exported and its values are made by a constructor that can be copied from, or
-// need none. A generic type is more often a container's own part than the user's to make.
+// need none. A generic type is usually internal to a container, so the user cannot allocate it.
 func ownAllocation(t types.Type) string {
 	named, ok := t.(*types.Named)
 	if !ok || !named.Obj().Exported() || named.TypeParams().Len() > 0 {

@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"fmt"
-	"go/ast"
 	"go/token"
 	"go/types"
 
@@ -33,25 +32,18 @@ func (c *Code) Elements(holder *types.Var) ([]*Change, error) {
 	} else if _, array := deref(holder.Type()).Underlying().(*types.Array); array {
 		fits = []fit{inArray}
 	}
-	// An unnamed struct is spelled out wherever it is used, and every copy would have to change.
-	_, unnamed := elem.(*types.Struct)
-	if d, err := c.findStruct(elem); d != nil && (err != nil || !unnamed || c.spellings(elem) == 1) {
+	d, err := c.findStruct(elem)
+	if d != nil && err == nil {
 		return c.round(elem, fits...)
 	}
 	var cures []func() (*Change, error)
+	if d != nil { // the reason to give, if a wrapper fails too
+		cures = append(cures, func() (*Change, error) { return nil, err })
+	}
 	for _, f := range fits {
 		cures = append(cures, func() (*Change, error) { return c.wrapElements(holder, elem, f) })
 	}
 	return candidates(cures...)
-}
-
-func (c *Code) spellings(t types.Type) (n int) {
-	for s := range c.all((*ast.StructType)(nil)) {
-		if s.typeOf(s.Node().(ast.Expr)).String() == t.String() {
-			n++
-		}
-	}
-	return n
 }
 
 func (c *Code) wrapElements(holder *types.Var, elem types.Type, fits fit) (*Change, error) {
@@ -67,10 +59,11 @@ func (c *Code) wrapElements(holder *types.Var, elem types.Type, fits fit) (*Chan
 	if pad.bytes == 0 {
 		return nil, nil
 	}
-	f := &flow{Code: c, w: w, seen: map[token.Pos]bool{}, bases: c.basePointers(), ch: &Change{
+	f := &flow{Code: c, w: w, seen: map[token.Pos]bool{}, ch: &Change{
 		Title:  fmt.Sprintf("pad each element of %s from %d to %d bytes", holder.Name(), c.Sizes.Sizeof(elem), pad.size),
 		Object: "each element", Added: pad.size - c.Sizes.Sizeof(elem),
 	}}
+	f.bases, f.unread = c.basePointers()
 	if f.join(holder); f.err != nil {
 		return nil, fmt.Errorf("the elements of %s cannot change from %s: %w", holder.Name(), layout.TypeString(elem), f.err)
 	}

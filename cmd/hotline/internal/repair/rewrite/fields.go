@@ -71,8 +71,8 @@ func (s separation) group(f padding.Field) int {
 	return slices.IndexFunc(s.writers, func(names []string) bool { return slices.Contains(names, f.Name()) })
 }
 
-// gapFor returns the pad that parts two fields. Where they touch it is a whole
-// line, which parts them on every architecture.
+// gapFor returns the pad that separates two fields. Where they touch it is a whole
+// line, which separates them on every architecture.
 func (d *structDecl) gapFor(end, start int64) int64 {
 	if start-end < padding.Word {
 		return padding.Line
@@ -130,7 +130,7 @@ func (s separation) around() (*Change, error) {
 		return nil, nil
 	}
 	s.pad(ch, data, func(f padding.Field) int { return max(cold, s.group(f)) })
-	// One pad at either end parts neighbouring objects. At the front it also takes the nil checks.
+	// One pad at either end separates neighbouring objects. At the front it also absorbs nil checks.
 	first, last := data[0], data[len(data)-1]
 	if s.group(first) >= 0 {
 		n := s.gapFor(0, first.From)

@@ -20,8 +20,8 @@ type flow struct {
 	seen map[token.Pos]bool
 	err  error
 
-	bases   map[ast.Node]string // see basePointers
-	spelled []site              // where the element type is written
+	bases, unread map[ast.Node]string // see basePointers
+	spelled       []site              // where the element type is written
 }
 
 func (f *flow) refuse(at ast.Node, why string) {
@@ -193,7 +193,7 @@ func (f *flow) literal(lit *ast.CompositeLit) {
 			e = pair.Value
 		}
 		if inner, ok := e.(*ast.CompositeLit); ok && inner.Type == nil {
-			f.refuse(e, "a literal leaves its elements' type out")
+			f.refuse(e, "a literal omits the type of its elements")
 		}
 		f.w.wrap(f.ch, e)
 	}
@@ -255,14 +255,18 @@ func (f *flow) use(s site) {
 		}
 		f.refuse(e, "it is stored in a slice")
 	default:
-		f.refuse(e, "it is returned or sent as a whole")
+		f.refuse(e, "the whole slice or array is returned or sent")
 	}
 }
 
 // element changes the index expression at s.
 func (f *flow) element(s site) {
-	if use, ok := f.bases[s.Node()]; ok {
-		f.refuse(s.Node(), "an element's address goes to "+use+", which may step from it to the others")
+	if f.unread[s.Node()] != "" && f.Program != nil {
+		f.bases, _ = (&Code{Units: f.Program()}).basePointers()
+		f.unread = nil // only the standard library is left, and it keeps to the one element
+	}
+	if use := cmp.Or(f.bases[s.Node()], f.unread[s.Node()]); use != "" {
+		f.refuse(s.Node(), "an element's address goes to "+use+", which may use it to reach the other elements")
 	}
 	f.w.unwrap(f.ch, s)
 }

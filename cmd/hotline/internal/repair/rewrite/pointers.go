@@ -61,9 +61,10 @@ func (c *Code) foreign(u *Unit, call *ast.CallExpr) string {
 }
 
 // basePointers returns the index expressions whose address, or that of a part,
-// may be used to reach the neighbouring elements, and what may use it so.
-func (c *Code) basePointers() map[ast.Node]string {
-	bases := map[ast.Node]string{}
+// may be used to reach the neighbouring elements, and the function that may do so.
+// It also returns those whose address goes to a function that it cannot read.
+func (c *Code) basePointers() (bases, unread map[ast.Node]string) {
+	bases, unread = map[ast.Node]string{}, map[ast.Node]string{}
 	for s := range c.all((*ast.CallExpr)(nil)) {
 		call := s.Node().(*ast.CallExpr)
 		steps := c.foreign(s.Unit, call) != "" || s.callsUnsafe(call, "Slice", "String") || madeUnsafe(value{s.Unit, call, 0}) != nil
@@ -76,12 +77,14 @@ func (c *Code) basePointers() map[ast.Node]string {
 					// Where the callee cannot be read, &xs[0] is the idiom that gives it away.
 					if steps || v.isZero(e.Index) {
 						bases[e] = types.ExprString(call.Fun)
+					} else {
+						unread[e] = types.ExprString(call.Fun)
 					}
 				}
 			}
 		}
 	}
-	return bases
+	return bases, unread
 }
 
 // opaque reports whether call's callee is outside the units, and is not known to

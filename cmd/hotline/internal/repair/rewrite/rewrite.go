@@ -2,6 +2,11 @@
 //
 // It edits text, so comments, tags and formatting survive. Each cure returns its
 // candidates smallest first, or an error that says why the code must be left alone.
+//
+// One rule holds for every cure and every caller: if the program could notice the
+// change, or too little of it can be seen to tell, the cure declines and says where.
+// contracts.go and observers.go enforce it for a struct's fields, flow.go for a
+// slice's element type, and globals.go for a variable's type.
 package rewrite
 
 import (
@@ -49,7 +54,7 @@ type Unit struct {
 	Info     *types.Info
 	Files    []*ast.File
 	Assembly []string // file names
-	Foreign  bool     // it is not the user's, so its tests are no part of the program
+	Foreign  bool     // it is not the user's, so its tests are not part of the program
 
 	index *inspector.Inspector
 }

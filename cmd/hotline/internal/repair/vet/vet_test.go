@@ -119,7 +119,10 @@ func TestRepairSeesTheWholeModule(t *testing.T) {
 	for name, c := range map[string]struct{ files, want string }{
 		"harmless importer": {wire + user + "func f(s p.Shard) { wire.Queue <- s.N }", ""},
 		"stored by another": {wire + user + "func f(s p.Shard) { wire.Queue <- s }", "encoding/binary (wire.go:4, coming from q.go:3)"},
-		"in another build":  {"-- q/q_plan9.go --\npackage q\nimport (\"fmt\"; \"p\")\nvar _ = fmt.Sprint(p.Shard{})", "fmt.Sprint (q_plan9.go:3)"},
+		"in another build":  {"-- q/q_plan9.go --\npackage q\nimport (\"fmt\"; \"p\")\nvar _ = fmt.Sprint(p.Shard{})", "(q_plan9.go:3)"},
+		"in a nested module": {
+			"-- tool/go.mod --\nmodule tool\nrequire p v0.0.0\nreplace p => ../\n-- tool/cmd/main.go --\npackage main\nimport \"p\"\nfunc main() { panic(p.Shard{}) }", "(main.go:3)",
+		},
 		"size in a test":    {"-- q/q_test.go --\npackage q\nimport (\"p\"; \"unsafe\")\nvar _ [48]byte = [unsafe.Sizeof(p.Shard{})]byte{}", "would break other code"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -105,5 +105,5 @@ func f() {}
 //hotline:isolate a from // want `malformed //hotline:isolate: no field follows "from"`
 type a struct{ a int }
 
-//hotline:isolated // want `this is no directive`
+//hotline:isolated // want `this is not a valid directive`
 type b struct{ a int }

@@ -23,7 +23,7 @@ type grown struct {
 type wrongUnit struct {
 	head uint64
 	// against false sharing
-	_    [8]byte // want `does not part head \(offset 0\) from tail \(offset 16\).*48 more bytes`
+	_    [8]byte // want `does not separate head \(offset 0\) from tail \(offset 16\).*48 more bytes`
 	tail uint64
 }
 
@@ -44,7 +44,7 @@ type emptyTail struct {
 
 type sorted struct {
 	buf  []int
-	_    [64]byte // want `these 2 pads lie together and part nothing: head and tail`
+	_    [64]byte // want `these 2 pads are next to each other, so they do not separate head from tail`
 	_    [64]byte
 	head atomic.Uint64
 	tail atomic.Uint64

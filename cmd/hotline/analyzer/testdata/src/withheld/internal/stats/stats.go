@@ -35,6 +35,19 @@ type spelled struct {
 
 var _ = spelled{atomic.Int64{}, [40]byte{}}
 
+// Shard may be printed or stored by a package that this pass cannot see.
+type Shard struct {
+	n atomic.Int64
+	_ [40]byte // want `48 bytes`
+}
+
+type leaked struct {
+	n atomic.Int64
+	_ [40]byte // want `48 bytes`
+}
+
+func Snapshot() any { return new(leaked) }
+
 type safe struct {
 	n atomic.Int64
 	_ [40]byte // want `48 bytes`
