@@ -160,6 +160,12 @@ func SplitSymbol(symbol string) (importPath, rest string) {
 	return strings.ReplaceAll(symbol[:slash+dot], "%2e", "."), symbol[slash+dot+1:]
 }
 
+// JoinSymbol is the reverse of [SplitSymbol].
+func JoinSymbol(importPath, rest string) string {
+	slash := strings.LastIndexByte(importPath, '/') + 1
+	return importPath[:slash] + strings.ReplaceAll(importPath[slash:], ".", "%2e") + "." + rest
+}
+
 // StripTypeArguments removes everything in square brackets from a symbol.
 func StripTypeArguments(symbol string) string {
 	if !strings.Contains(symbol, "[") {

@@ -76,7 +76,7 @@ func Open(path string) (*Program, error) {
 		file.Close()
 		return nil, err
 	}
-	p.info, p.unnamed = debuginfo.Open(file.ELF)
+	p.info, p.unnamed = debuginfo.Open(p.code)
 	return p, nil
 }
 

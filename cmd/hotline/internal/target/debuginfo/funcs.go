@@ -9,6 +9,8 @@ type Func struct {
 	// Captured describes a closure's object: each field is a captured variable,
 	// whose name starts with "&" if the closure holds its address.
 	Captured []Field
+	// Receiver is a method's receiver. It is set only where Vars is unknown.
+	Receiver *Type
 }
 
 // A Var is a parameter or local variable. Its name starts with "&" if it lives
@@ -20,27 +22,26 @@ type Var struct {
 	Pieces  []Piece
 }
 
-// Func returns the function that starts at entry. It is empty if unknown.
-func (in *Info) Func(entry uint64) *Func {
+func (d *dwarfReader) function(entry uint64) *Func {
 	fn := new(Func)
-	ref, ok := in.funcs[entry]
+	ref, ok := d.funcs[entry]
 	if !ok {
 		return fn
 	}
-	if e, r := in.entry(ref.offset); e.Children {
-		in.readScope(fn, r, ref.unit, false)
+	if e, r := d.entry(ref.offset); e.Children {
+		d.readScope(fn, r, ref.unit, false)
 	}
 	return fn
 }
 
-func (in *Info) readScope(fn *Func, r *dwarf.Reader, u *unit, inlined bool) {
+func (d *dwarfReader) readScope(fn *Func, r *dwarf.Reader, u *unit, inlined bool) {
 	for {
 		e, _ := r.Next()
 		if e == nil || e.Tag == 0 {
 			return
 		}
 		if e.Children {
-			in.readScope(fn, r, u, inlined || e.Tag == dwarf.TagInlinedSubroutine)
+			d.readScope(fn, r, u, inlined || e.Tag == dwarf.TagInlinedSubroutine)
 		}
 		if e.Tag != dwarf.TagFormalParameter && e.Tag != dwarf.TagVariable {
 			continue
@@ -48,9 +49,9 @@ func (in *Info) readScope(fn *Func, r *dwarf.Reader, u *unit, inlined bool) {
 		// A function that is inlined anywhere declares its variables once, apart.
 		decl := e
 		if origin := attr[dwarf.Offset](e, dwarf.AttrAbstractOrigin); origin != 0 {
-			decl, _ = in.entry(origin)
+			decl, _ = d.entry(origin)
 		}
-		v := Var{Name: attr[string](decl, dwarf.AttrName), Type: in.typeAt(typeOffset(decl)), Inlined: inlined, Pieces: in.pieces(e, u)}
+		v := Var{Name: attr[string](decl, dwarf.AttrName), Type: d.typeAt(typeOffset(decl)), Inlined: inlined, Pieces: d.pieces(e, u)}
 		fn.Vars = append(fn.Vars, v)
 		if inlined {
 			continue

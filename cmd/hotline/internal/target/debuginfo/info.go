@@ -1,5 +1,10 @@
-// Package debuginfo reads the DWARF that Go writes: types as Go has them,
+// Package debuginfo describes a Go program's data: types as Go has them,
 // package-level variables, and where a function keeps its variables.
+//
+// It has two sources. DWARF says everything. A stripped program still has the
+// descriptors that its runtime needs, which give types, fields and methods'
+// receivers, and its code gives away the few variables of the runtime that
+// hotline reads. The names of other variables are gone.
 //
 // Opening makes one pass to index the file. Everything else is read on demand,
 // and damage yields empty answers, not errors.
@@ -7,194 +12,93 @@ package debuginfo
 
 import (
 	"cmp"
-	"debug/dwarf"
-	"debug/elf"
-	"encoding/binary"
 	"errors"
-	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"sort"
-	"strings"
-	"sync"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/gobin"
 )
 
-// Go's own attributes.
-const (
-	attrKind          dwarf.Attr = 0x2900
-	attrElem          dwarf.Attr = 0x2902
-	attrRuntimeType   dwarf.Attr = 0x2904
-	attrPackageName   dwarf.Attr = 0x2905
-	attrClosureOffset dwarf.Attr = 0x2907
-)
-
-const (
-	languageGo = 0x16
-	opAddr     = 0x03
-)
-
-// ErrStripped is the error of opening a program that has no DWARF for its Go code.
+// ErrStripped is the error of reading DWARF that is not there.
 var ErrStripped = errors.New("the program has no debug information")
 
-// Info is a program's debug information. It is not safe for concurrent use.
+// Info describes a program's data. It is not safe for concurrent use.
 type Info struct {
 	// Packages gives packages' names by import path.
 	Packages map[string]string
 
-	data      *dwarf.Data
-	addresses []byte // .debug_addr
-	lists     []byte // .debug_loclists
-	oldLists  []byte // .debug_loc, from DWARF 4
-
-	funcs   map[uint64]funcEntry
-	globals []Global // by address
-	types   map[dwarf.Offset]*Type
-	structs map[string]dwarf.Offset
-	// pointers gives pointer types by the place of the runtime's description of
-	// them, which counts from the address typesStart.
-	pointers   map[uint64]dwarf.Offset
-	typesStart func() uint64
-}
-
-type funcEntry struct {
-	offset dwarf.Offset
-	unit   *unit
-}
-
-// A unit holds what a compilation unit's location lists depend on.
-type unit struct {
-	base     uint64
-	addrBase int64 // zero in DWARF 4
+	dwarf       *dwarfReader // nil if stripped
+	descriptors *descriptors // nil if only the DWARF was read
+	globals     []Global     // by address
+	named       map[string]func() *Type
 }
 
 // A Global is a package-level variable.
 type Global struct {
 	Name string // with its import path
 	Addr uint64
-
-	info *Info
-	typ  dwarf.Offset
+	Type func() *Type
 }
 
-// Type returns the variable's type.
-func (g *Global) Type() *Type { return g.info.typeAt(g.typ) }
-
-// Open indexes a program's debug information.
-func Open(f *elf.File) (*Info, error) {
-	// elf.File.DWARF would also unpack the line and frame tables, which are as
-	// large and of no use here.
-	var sectionErr error
-	section := func(name string) []byte {
-		s := cmp.Or(f.Section(".debug_"+name), f.Section(".zdebug_"+name))
-		if s == nil {
-			return nil
-		}
-		data, err := s.Data()
-		sectionErr = cmp.Or(sectionErr, err)
-		return data
+// Open describes a program from its DWARF or, if it has none, as [OpenStripped] does.
+func Open(program *code.Program) (*Info, error) {
+	in, err := readELF(program.File.ELF)
+	if errors.Is(err, ErrStripped) {
+		return OpenStripped(program), nil
+	} else if err != nil {
+		return nil, err
 	}
-	entries := section("info")
-	if len(entries) == 0 && sectionErr == nil {
-		return nil, ErrStripped
-	}
-	in := &Info{
-		Packages: map[string]string{}, funcs: map[uint64]funcEntry{}, types: map[dwarf.Offset]*Type{},
-		structs: map[string]dwarf.Offset{}, pointers: map[uint64]dwarf.Offset{}, typesStart: sync.OnceValue(func() uint64 { return symbolValue(f, "runtime.types") }),
-		addresses: section("addr"), lists: section("loclists"), oldLists: section("loc"),
-	}
-	var err error
-	if in.data, err = dwarf.New(section("abbrev"), nil, nil, entries, nil, nil, nil, section("str")); err == nil {
-		err = errors.Join(
-			in.data.AddSection(".debug_addr", in.addresses),
-			in.data.AddSection(".debug_line_str", section("line_str")),
-			in.data.AddSection(".debug_str_offsets", section("str_offsets")),
-			in.index())
-	}
-	if err := cmp.Or(sectionErr, err); err != nil {
-		return nil, fmt.Errorf("the program's debug information is damaged: %w", err)
-	}
-	if len(in.funcs) == 0 {
-		return nil, ErrStripped
-	}
+	in.descriptors = newDescriptors(program.File, program.File.Types)
 	return in, nil
 }
 
-func (in *Info) index() error {
-	var current *unit
-	for r := in.data.Reader(); ; {
-		e, err := r.Next()
-		if e == nil {
-			slices.SortFunc(in.globals, func(a, b Global) int { return cmp.Compare(a.Addr, b.Addr) })
-			return err
-		}
-		switch e.Tag {
-		case dwarf.TagCompileUnit:
-			if attr[int64](e, dwarf.AttrLanguage) == languageGo {
-				current = &unit{attr[uint64](e, dwarf.AttrLowpc), attr[int64](e, dwarf.AttrAddrBase)}
-				if name := attr[string](e, attrPackageName); name != "" {
-					in.Packages[attr[string](e, dwarf.AttrName)] = name
-				}
-				continue
-			}
-		case dwarf.TagSubprogram:
-			if pc := attr[uint64](e, dwarf.AttrLowpc); pc != 0 && current != nil {
-				in.funcs[pc] = funcEntry{e.Offset, current}
-			}
-		case dwarf.TagStructType:
-			in.structs[attr[string](e, dwarf.AttrName)] = e.Offset
-		case dwarf.TagPointerType:
-			if at := attr[uint64](e, attrRuntimeType); at != 0 {
-				in.pointers[at] = e.Offset
-			}
-		case dwarf.TagVariable:
-			name, loc := attr[string](e, dwarf.AttrName), attr[[]byte](e, dwarf.AttrLocation)
-			if len(loc) == 9 && loc[0] == opAddr && !strings.Contains(name, "..") { // not the compiler's own
-				in.globals = append(in.globals, Global{name, binary.LittleEndian.Uint64(loc[1:]), in, typeOffset(e)})
-			}
-		}
-		r.SkipChildren()
+// OpenStripped describes a program without reading its DWARF, which is quicker.
+func OpenStripped(program *code.Program) *Info {
+	in := &Info{descriptors: newDescriptors(program.File, program.File.Types)}
+	in.Packages, in.named = in.descriptors.index()
+	in.addRuntimeVariables(program)
+	return in
+}
+
+// Stripped reports whether variables are unknown, but for some of the runtime's.
+func (in *Info) Stripped() bool { return in.dwarf == nil }
+
+// Func describes a function. The result is empty if nothing is known.
+func (in *Info) Func(fn *gobin.Func) *Func {
+	if in.Stripped() {
+		return &Func{Receiver: in.descriptors.receiver(fn.Symbol)}
 	}
+	return in.dwarf.function(fn.Entry)
 }
 
-func attr[T any](e *dwarf.Entry, a dwarf.Attr) T {
-	v, _ := e.Val(a).(T)
-	return v
-}
-
-func typeOffset(e *dwarf.Entry) dwarf.Offset { return attr[dwarf.Offset](e, dwarf.AttrType) }
-
-// entry reads the entry at an offset, leaving the reader at its children. It
-// returns an empty entry if there is none.
-func (in *Info) entry(offset dwarf.Offset) (*dwarf.Entry, *dwarf.Reader) {
-	r := in.data.Reader()
-	if offset != 0 {
-		r.Seek(offset)
-		if e, _ := r.Next(); e != nil {
-			return e, r
-		}
-	}
-	return new(dwarf.Entry), r
-}
-
-func symbolValue(f *elf.File, name string) uint64 {
-	symbols, _ := f.Symbols() // there may be none
-	if i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name }); i >= 0 {
-		return symbols[i].Value
-	}
-	return 0
-}
-
-// PointerType returns the pointer type that the runtime describes at addr, or nil.
-func (in *Info) PointerType(addr uint64) *Type {
-	if offset, ok := in.pointers[addr-in.typesStart()]; ok {
-		return in.typeAt(offset)
+// Type returns the type with the given name, such as "runtime.g", or nil.
+func (in *Info) Type(name string) *Type {
+	if read, ok := in.named[name]; ok {
+		return read()
 	}
 	return nil
 }
 
-// Struct returns the struct with the given name, such as "runtime.g", or nil.
-func (in *Info) Struct(name string) *Type {
-	if offset, ok := in.structs[name]; ok {
-		return in.typeAt(offset)
+// TypeNames yields the names that [Info.Type] knows. Among them are those of all
+// the program's structs, arrays and numbers that have names.
+func (in *Info) TypeNames() iter.Seq[string] { return maps.Keys(in.named) }
+
+// TypeAt returns the type whose descriptor is at addr, as linked, or nil. The
+// runtime keeps such addresses in interfaces, channels and the heap's headers.
+func (in *Info) TypeAt(addr uint64) *Type {
+	if in.descriptors == nil || !in.descriptors.area.Has(addr) {
+		return nil
+	}
+	if !in.Stripped() {
+		if t := in.dwarf.described(addr - in.descriptors.area.Start); t != nil {
+			return t
+		}
+	}
+	if t := in.descriptors.typeAt(addr); t != unknownType {
+		return t
 	}
 	return nil
 }
@@ -217,4 +121,8 @@ func (in *Info) Global(name string) *Global {
 		return &in.globals[i]
 	}
 	return nil
+}
+
+func (in *Info) sortGlobals() {
+	slices.SortStableFunc(in.globals, func(a, b Global) int { return cmp.Compare(a.Addr, b.Addr) })
 }

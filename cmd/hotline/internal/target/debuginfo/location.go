@@ -32,15 +32,15 @@ const (
 	listOffsetPair   = 0x04
 )
 
-func (in *Info) pieces(e *dwarf.Entry, u *unit) []Piece {
+func (d *dwarfReader) pieces(e *dwarf.Entry, u *unit) []Piece {
 	switch loc := e.Val(dwarf.AttrLocation).(type) {
 	case []byte:
 		return appendPieces(nil, loc, 0, math.MaxUint64)
 	case int64:
 		if u.addrBase == 0 {
-			return readOldList(from(in.oldLists, loc), u.base)
+			return readOldList(from(d.oldLists, loc), u.base)
 		}
-		return readList(from(in.lists, loc), from(in.addresses, u.addrBase))
+		return readList(from(d.lists, loc), from(d.addresses, u.addrBase))
 	}
 	return nil
 }

@@ -26,6 +26,15 @@ const (
 // ErrNotGo is the error of opening a program that Go did not build.
 var ErrNotGo = errors.New("not a Go program")
 
+// A Range is the addresses from Start up to End.
+type Range struct{ Start, End uint64 }
+
+// Has reports whether addr is in the range.
+func (r Range) Has(addr uint64) bool { return r.Start <= addr && addr < r.End }
+
+// Size returns how many addresses the range has.
+func (r Range) Size() uint64 { return max(r.Start, r.End) - r.Start }
+
 // A File is an open Go executable.
 type File struct {
 	ELF       *elf.File
@@ -33,8 +42,16 @@ type File struct {
 	Package   string // import path of the main package
 	Module    string // path of the main module
 
-	file  *os.File
-	table *table
+	// Text holds the Go code, and Types the descriptors of types.
+	Text, Types Range
+	// Data holds the variables: with and without pointers, and with and without
+	// initial values.
+	Data [4]Range
+
+	file        *os.File
+	size        uint64
+	relocations []relocation // by address
+	table       *table
 }
 
 // Open reads the executable at path.
@@ -65,6 +82,12 @@ func (f *File) load() error {
 	if f.ELF.Class != elf.ELFCLASS64 || f.ELF.Data != elf.ELFDATA2LSB {
 		return fmt.Errorf("built for %v, and only 64-bit little-endian programs can be sampled", f.ELF.Machine)
 	}
+	stat, err := f.file.Stat()
+	if err != nil {
+		return err
+	}
+	f.size = uint64(stat.Size())
+	f.relocations = f.readRelocations()
 	if f.table, err = f.readTable(); err != nil {
 		return fmt.Errorf("cannot read the function table of this %s program (%w): rebuild it with %s to %s", f.GoVersion, err, oldestGo, newestGo)
 	}
@@ -97,8 +120,7 @@ func (f *File) Read(addr, n uint64) []byte {
 			continue
 		}
 		n = min(n, p.Filesz-(addr-p.Vaddr))
-		// A damaged header could claim any size.
-		if info, err := f.file.Stat(); err != nil || n > uint64(info.Size()) {
+		if n > f.size { // a damaged header could claim any size
 			return nil
 		}
 		data := make([]byte, n)
@@ -106,9 +128,18 @@ func (f *File) Read(addr, n uint64) []byte {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil
 		}
+		f.relocate(addr, data[:got])
 		return data[:got]
 	}
 	return nil
+}
+
+// Word returns the word of the program's image at addr, or zero.
+func (f *File) Word(addr uint64) uint64 {
+	if word := f.Read(addr, wordSize); len(word) == wordSize {
+		return le.Uint64(word)
+	}
+	return 0
 }
 
 // IsData reports whether addr lies in the program's writable data, where its

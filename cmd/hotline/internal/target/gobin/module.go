@@ -4,10 +4,11 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"go/version"
 )
 
 // Word positions in runtime.moduledata. They are the same from Go 1.20 on, as
-// far as wordText. Later words move between releases.
+// far as wordTypes. Later words move between releases.
 const (
 	wordHeader    = 0
 	wordNames     = 1 // each table is a slice: pointer, length, capacity
@@ -16,12 +17,16 @@ const (
 	wordValues    = 10
 	wordFuncs     = 13
 	wordIndex     = 16
-	wordText      = 22
+	wordText      = 22 // each range is a start and an end
+	wordData      = 24
+	wordTypes     = 37
 	moduleWords   = 48
 	tableMagic    = 0xfffffff1
 	headerSize    = 72
 	headerNamesAt = 32 // where the header gives the offset of the names
 )
+
+const wordSize = 8
 
 var le = binary.LittleEndian
 
@@ -34,7 +39,6 @@ func (f *File) readTable() (*table, error) {
 		}
 		start := (p.Vaddr + 7) &^ 7
 		data := f.Read(start, p.Filesz)
-		f.relocate(start, data)
 		for ; len(data) >= moduleWords*8; data = data[8:] {
 			header, names := le.Uint64(data), le.Uint64(data[8:])
 			// The names follow the header closely, which rules out nearly every word.
@@ -48,23 +52,6 @@ func (f *File) readTable() (*table, error) {
 		}
 	}
 	return nil, errors.New("no table in a known format")
-}
-
-// relocate fills in the pointers that the dynamic loader would, which some
-// linkers leave as zero in a position-independent file.
-func (f *File) relocate(addr uint64, data []byte) {
-	const entrySize = 24
-	for _, s := range f.ELF.Sections {
-		if s.Type != elf.SHT_RELA {
-			continue
-		}
-		for rela := f.Read(s.Addr, s.Size); len(rela) >= entrySize; rela = rela[entrySize:] {
-			at, symbol := le.Uint64(rela)-addr, elf.R_SYM64(le.Uint64(rela[8:]))
-			if symbol == 0 && at < uint64(len(data)) && len(data[at:]) >= 8 {
-				copy(data[at:], rela[16:entrySize])
-			}
-		}
-	}
 }
 
 func (f *File) newTable(module, header []byte) (*table, error) {
@@ -84,8 +71,15 @@ func (f *File) newTable(module, header []byte) (*table, error) {
 		return nil, errors.New("it lists no function")
 	}
 	f.table = t
+	f.Text, f.Types = Range{word(wordText), word(wordText + 1)}, Range{word(wordTypes), word(wordTypes + 1)}
+	if version.Compare(version.Lang(f.GoVersion), "go1.27") >= 0 { // a length comes between the two
+		f.Types.End = word(wordTypes + 2)
+	}
+	for i := range f.Data {
+		f.Data[i] = Range{word(wordData + 2*i), word(wordData + 2*i + 1)}
+	}
 	// The word that locates the inlining trees is the one that makes sense of them.
-	for i := wordText + 1; i < moduleWords; i++ {
+	for i := wordTypes; i < moduleWords; i++ {
 		if t.funcData = word(i); f.inliningIsSane() {
 			return t, nil
 		}

@@ -3,6 +3,7 @@ package gobin
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"sort"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
@@ -61,6 +62,7 @@ func cstring(b []byte, at uint32) string {
 // A Func is one compiled function.
 type Func struct {
 	Name       string // without type arguments
+	Symbol     string // with them
 	Entry, End uint64
 
 	file        *File
@@ -79,6 +81,17 @@ func (f *File) Func(pc uint64) *Func {
 	return f.funcAt(i)
 }
 
+// Funcs yields the program's Go functions, in the order of their addresses.
+func (f *File) Funcs() iter.Seq[*Func] {
+	return func(yield func(*Func) bool) {
+		for i := range f.table.count() {
+			if fn := f.funcAt(i); fn != nil && !yield(fn) {
+				return
+			}
+		}
+	}
+}
+
 func (f *File) funcAt(i int) *Func {
 	t := f.table
 	at := int(u32(t.index, 8*i+4))
@@ -86,8 +99,9 @@ func (f *File) funcAt(i int) *Func {
 		return nil
 	}
 	r := t.funcs[at:]
+	symbol := cstring(t.names, u32(r, funcName))
 	fn := &Func{
-		Name:  evidence.StripTypeArguments(cstring(t.names, u32(r, funcName))),
+		Name: evidence.StripTypeArguments(symbol), Symbol: symbol,
 		Entry: t.entry(i), End: t.entry(i + 1),
 		file: f, record: r, inlineTree: noFuncData,
 	}

@@ -1,58 +1,110 @@
 package naming
 
 import (
-	"encoding/binary"
+	"math"
+	"reflect"
 	"slices"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/isa"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/debuginfo"
 )
 
-// assert handles instruction i if it is part of a type assertion, such as
-// pool.Get().(*T), whose result often has no variable. The code loads the address
-// of T's description and branches. If one interface's pointer is at hand, that is
-// the one being asserted. On the other branch the type is wrong, but the pointer
-// is not used there until another assertion has replaced it.
-func (f *flow) assert(s *state, i int) {
-	const branchWithin = 4
-	insts := f.fn.Insts()
-	if insts[i].Op != isa.Addr || f.n.info == nil {
+// assertedSlot is no part of the frame. It keeps the pointer that was asserted last,
+// which the code may load only afterwards.
+const assertedSlot = math.MinInt64
+
+// assert handles an instruction that is part of a type assertion, such as
+// pool.Get().(*T), whose result often has no variable. The code compares an
+// interface's first word with the address of T's descriptor, and branches. On the
+// other branch the type is wrong, but the pointer is not used there until another
+// assertion has replaced it.
+func (f *flow) assert(s *state, in *isa.Inst) {
+	if in.Compared == 0 || f.n.info == nil {
 		return
 	}
-	description := s.reg(insts[i].Reg)
-	next := insts[i+1 : min(i+1+branchWithin, len(insts))]
-	ends := slices.IndexFunc(next, func(in isa.Inst) bool { return in.Op == isa.Branch || in.Op == isa.Call })
-	if description == nil || description.region != image || ends < 0 || next[ends].Op != isa.Branch {
+	var t *debuginfo.Type
+	var first *value
+	if in.Access != "" {
+		first = f.n.load(s, s.address(in.Mem))
+	}
+	for r, v := range s.regs {
+		if !in.Compared.Has(isa.Reg(r)) {
+			continue
+		}
+		if asserted := f.n.assertedType(v); asserted != nil {
+			t = asserted
+		} else {
+			first = v
+		}
+	}
+	if t == nil {
 		return
 	}
-	t, subject := f.n.assertedType(uint64(description.offset)), s.assertable()
-	if t == nil || subject == nil {
+	subject := f.n.secondWord(first)
+	if subject == nil {
+		subject = s.assertable()
+	}
+	if subject == nil {
 		return
 	}
 	typed := *subject
 	typed.typ = t
 	for r, v := range s.regs {
-		if equal(v, subject) {
+		if sameWord(v, subject) {
 			s.regs[r] = &typed
 		}
 	}
 	for offset, v := range s.slots {
-		if equal(v, subject) {
+		if sameWord(v, subject) {
 			s.slots[offset] = &typed
 		}
 	}
+	s.slots[assertedSlot] = &typed
 }
 
-// assertedType returns T if addr describes *T, or is a method table of *T.
-func (n *Namer) assertedType(addr uint64) *debuginfo.Type {
-	t := n.info.PointerType(addr)
-	if word := n.program.File.Read(addr+wordSize, wordSize); t == nil && len(word) == wordSize {
-		t = n.info.PointerType(binary.LittleEndian.Uint64(word))
+// sameWord reports whether v is subject, whatever type it was given before.
+func sameWord(v, subject *value) bool {
+	if v == nil || !v.boxed && v.holder == nil && v.param == isa.None && v.result.call == 0 {
+		return false
 	}
-	if t == nil || t.Elem().Size == 0 {
+	w := *v
+	w.typ, w.boxed = subject.typ, subject.boxed
+	return equal(&w, subject)
+}
+
+// assertedType returns T if v points to the descriptor of *T, or to a method table of *T.
+func (n *Namer) assertedType(v *value) *debuginfo.Type {
+	if v == nil || v.region != image {
+		return nil
+	}
+	t := n.described(v)
+	if t == nil {
+		t = n.info.TypeAt(n.program.File.Word(uint64(v.offset) + wordSize))
+	}
+	if t == nil || t.Kind != reflect.Pointer || t.Elem().Size == 0 {
 		return nil
 	}
 	return t.Elem()
+}
+
+// secondWord returns an interface's pointer, if its first word has a known origin.
+func (n *Namer) secondWord(first *value) *value {
+	if !n.stripped() || !first.traceable() || first.typed() || first.offset != 0 {
+		return nil
+	}
+	args := n.program.Arch.Args
+	v := &value{boxed: true, param: isa.None}
+	switch i := slices.Index(args, first.param); {
+	case first.holder != nil:
+		v.holder = first.holder.plus(wordSize, false)
+	case first.result.call != 0:
+		v.result = result{first.result.call, first.result.index + 1}
+	case i >= 0 && i+1 < len(args):
+		v.param = args[i+1]
+	default:
+		return nil
+	}
+	return v
 }
 
 // assertable returns the one interface's pointer in the registers, preferring

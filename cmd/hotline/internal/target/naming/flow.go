@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"sort"
@@ -74,7 +75,7 @@ func (n *Namer) flow(fn *code.Func) *flow {
 	if f, ok := n.flows[fn.Entry]; ok {
 		return f
 	}
-	f := &flow{n: n, fn: fn, debug: n.debugFunc(fn.Entry)}
+	f := &flow{n: n, fn: fn, debug: n.debugFunc(fn)}
 	n.flows[fn.Entry] = f // a recursive function sees its own unfinished flow
 	f.seeds = f.findSeeds()
 	f.splitBlocks()
@@ -161,6 +162,8 @@ func (f *flow) entryState() *state {
 	}
 	if closure := closureType(f.fn.Name, f.debug.Captured); closure != nil {
 		s.regs[arch.Closure] = &value{typ: closure, param: isa.None}
+	} else if f.n.stripped() {
+		s.regs[arch.Closure] = &value{param: arch.Closure}
 	}
 	return s
 }
@@ -169,15 +172,39 @@ func (f *flow) entryState() *state {
 func (f *flow) run(b *block, end int) *state {
 	s, insts := b.in.clone(), f.fn.Insts()
 	for i := b.start; i <= end && i < b.end; i++ {
-		if i == b.start || insts[i].PC != insts[i-1].PC {
-			f.plant(s, insts[i].PC, i == b.start)
-		}
+		f.prepare(s, b, i)
 		if i < end {
 			f.step(s, &insts[i])
-			f.assert(s, i)
 		}
 	}
 	return s
+}
+
+// states yields each instruction that is reached, and the state before it, which
+// lasts only until the next.
+func (f *flow) states() iter.Seq2[*isa.Inst, *state] {
+	return func(yield func(*isa.Inst, *state) bool) {
+		for _, b := range f.blocks {
+			if b.in == nil {
+				continue
+			}
+			s := b.in.clone()
+			for i := b.start; i < b.end; i++ {
+				f.prepare(s, b, i)
+				if !yield(&f.fn.Insts()[i], s) {
+					return
+				}
+				f.step(s, &f.fn.Insts()[i])
+			}
+		}
+	}
+}
+
+// prepare applies the seeds that come before instruction i.
+func (f *flow) prepare(s *state, b *block, i int) {
+	if insts := f.fn.Insts(); i == b.start || insts[i].PC != insts[i-1].PC {
+		f.plant(s, insts[i].PC, i == b.start)
+	}
 }
 
 // before returns the state before instruction i. The caller must not change it.

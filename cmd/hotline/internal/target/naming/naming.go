@@ -13,6 +13,7 @@ package naming
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code"
@@ -23,13 +24,15 @@ import (
 // A Namer names places in one program. It is not safe for concurrent use.
 type Namer struct {
 	program *code.Program
-	info    *debuginfo.Info // nil for a stripped program
+	info    *debuginfo.Info // nil if nothing can be named
 
 	flows       map[uint64]*flow // by entry
 	resultCache map[uint64][]*value
 	lockers     map[uint64]bool
 	points      map[uint64]point
 	nesting     int
+	answers     map[question]*value
+	asking      int
 }
 
 // New returns a Namer. Without debug information it names nothing, but still
@@ -38,14 +41,15 @@ func New(program *code.Program, info *debuginfo.Info) *Namer {
 	return &Namer{
 		program: program, info: info,
 		flows: map[uint64]*flow{}, resultCache: map[uint64][]*value{}, lockers: map[uint64]bool{}, points: map[uint64]point{},
+		answers: map[question]*value{},
 	}
 }
 
-func (n *Namer) debugFunc(entry uint64) *debuginfo.Func {
-	if n.info == nil {
+func (n *Namer) debugFunc(fn *code.Func) *debuginfo.Func {
+	if n.info == nil || fn == nil {
 		return new(debuginfo.Func)
 	}
-	return n.info.Func(entry)
+	return n.info.Func(fn.Func)
 }
 
 // A point is an instruction and what is known just before it.
@@ -88,19 +92,36 @@ func (n *Namer) takesLocks(fn *code.Func) bool {
 // climb adds to v, a value in a stack's innermost function, what its callers
 // know of the pointers that they passed.
 func (n *Namer) climb(v *value, stack []uint64) *value {
-	for i := 1; i < len(stack) && v.passedIn(); i++ {
-		callee, call := n.program.Func(stack[i-1]), n.point(stack[i])
-		direct := callee != nil && call.inst.Target == callee.Entry
-		if call.inst.Op != isa.Call || !direct && call.inst.Target != 0 {
-			break
-		}
-		v = substitute(v, &call.state.regs, direct)
+	if len(stack) == 0 {
+		return v
 	}
-	return v
+	callee := n.program.Func(stack[0])
+	v = n.resolve(callee, v)
+	param := v.passedIn()
+	if param == isa.None || len(stack) == 1 {
+		return v
+	}
+	call := n.point(stack[1])
+	direct := call.inst.Target == callee.Entry
+	if call.inst.Op != isa.Call || !direct && call.inst.Target != 0 {
+		return v
+	}
+	// A wrapper that leaves no frame changes only a method's receiver.
+	direct = direct || n.stripped() && (param != n.program.Arch.Args[0] || !strings.Contains(callee.Name, ")."))
+	var args registers
+	args[param] = n.argument(n.climb(call.state.regs[param], stack[1:]))
+	// What is left may depend on a parameter of any caller, so none is kept.
+	return n.resolve(callee, substitute(substitute(v, &args, direct), new(registers), true))
 }
 
-func (v *value) passedIn() bool {
-	return v != nil && (v.param != isa.None || v.holder.passedIn())
+// passedIn returns the register that v, or a pointer on the way to it, was passed in.
+func (v *value) passedIn() isa.Reg {
+	for ; v != nil; v = v.holder {
+		if v.param != isa.None {
+			return v.param
+		}
+	}
+	return isa.None
 }
 
 // Access returns the path to the memory that a stack's instruction uses, or
@@ -115,7 +136,7 @@ func (n *Namer) Access(stack []uint64, at int64) evidence.Path {
 		return n.path(n.climb(v, stack), &at)
 	}
 	// A nil check concerns the object, not what happens to come first in it.
-	path := n.path(v, &at)
+	path := n.path(n.climb(v, stack[:1]), &at)
 	for i := len(path) - len(path.Within()); i < len(path); i++ {
 		outerStartsHere := i > 0 && path[i-1].Placed && path[i-1].Start == at
 		if outerStartsHere && (path[i].Kind == evidence.Field || path[i].Kind == evidence.Element) {

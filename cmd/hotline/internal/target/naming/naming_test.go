@@ -35,7 +35,7 @@ func buildPlaces(t *testing.T, arch string, flags ...string) *places {
 	if err != nil {
 		t.Fatal(err)
 	}
-	info, err := debuginfo.Open(file.ELF)
+	info, err := debuginfo.Open(program)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,10 +21,11 @@ type seed struct {
 	value     *value
 }
 
+const maxWords = 16 // of a large variable on the stack
+
 // findSeeds returns the function's seeds, in the order of their starts.
 func (f *flow) findSeeds() []seed {
-	const maxWords = 16 // of a large variable on the stack
-	var seeds []seed
+	seeds := f.receiverSeeds()
 	for _, v := range f.debug.Vars {
 		var name *local
 		if !v.Inlined && !strings.ContainsAny(v.Name, "~.#") && v.Name != "_" {
@@ -51,6 +52,31 @@ func (f *flow) findSeeds() []seed {
 		}
 	}
 	slices.SortStableFunc(seeds, func(a, b seed) int { return cmp.Compare(a.low, b.low) })
+	return seeds
+}
+
+// receiverSeeds places a method's receiver by Go's calling convention, where no
+// variable is declared.
+func (f *flow) receiverSeeds() (seeds []seed) {
+	t, args := f.debug.Receiver, f.n.program.Arch.Args
+	if t == nil {
+		return nil
+	}
+	add := func(reg isa.Reg, slot int64, v *value) {
+		if v != nil {
+			seeds = append(seeds, seed{f.fn.Entry, f.fn.Entry + 1, reg, slot, v})
+		}
+	}
+	if words, ok := inRegisters(nil, t); ok && len(words) <= len(args) {
+		for i, v := range words {
+			add(args[i], 0, v)
+		}
+		return seeds
+	}
+	// Arguments on the stack follow the word for the return address.
+	for at := int64(0); at < min(t.Size, maxWords*wordSize); at += wordSize {
+		add(isa.None, wordSize+at, pointerIn(t, false, at))
+	}
 	return seeds
 }
 

@@ -12,6 +12,7 @@ import (
 // step applies one instruction to s.
 func (f *flow) step(s *state, in *isa.Inst) {
 	f.trackLocks(s, in)
+	f.assert(s, in)
 	var result *value
 	switch in.Op {
 	case isa.Call:
@@ -81,15 +82,24 @@ func (n *Namer) load(s *state, addr *value) *value {
 	if addr != nil && addr.region == frame {
 		return s.slots[addr.offset]
 	}
+	if asserted := s.slots[assertedSlot]; asserted != nil && addr != nil && equal(asserted.holder, addr) {
+		return asserted
+	}
 	t, offset, _ := n.root(addr)
-	if t == nil {
-		return nil
+	switch {
+	case t != nil:
+		if v := pointerIn(t, addr.slice, offset); v != nil {
+			v.holder = addr.trimmed(maxHolders - 1)
+			return v
+		}
+		// An interface's first word leads to its second, when it is asserted.
+		if next := pointerIn(t, addr.slice, offset+wordSize); n.stripped() && next != nil && next.boxed {
+			return &value{holder: addr.trimmed(maxHolders - 1), param: isa.None}
+		}
+	case n.stripped() && addr.traceable():
+		return &value{holder: addr.trimmed(maxUntyped - 1), param: isa.None}
 	}
-	v := pointerIn(t, addr.slice, offset)
-	if v != nil {
-		v.holder = addr.trimmed(maxHolders - 1)
-	}
-	return v
+	return nil
 }
 
 // root returns the type of the object or global that v points into, and v's
@@ -120,7 +130,9 @@ func (f *flow) call(s *state, in *isa.Inst) {
 	args := s.regs
 	s.regs = registers{}
 	s.regs[arch.SP], s.regs[arch.FP] = args[arch.SP], args[arch.FP]
-	if strings.HasPrefix(name, "runtime.mapaccess") || strings.HasPrefix(name, "runtime.mapassign") {
+	if f.n.stripped() {
+		f.inferResults(s, in, name, &args)
+	} else if usesMap(name) {
 		s.regs[arch.Args[0]] = f.n.mapElement(args[arch.Args[1]])
 	} else if name != "" {
 		for i, v := range f.n.results(f.n.program.Func(in.Target)) {
@@ -158,7 +170,7 @@ func (n *Namer) results(fn *code.Func) []*value {
 		return results
 	}
 	var results []*value
-	for _, t := range n.debugFunc(fn.Entry).Results {
+	for _, t := range n.debugFunc(fn).Results {
 		if words, ok := inRegisters(nil, t); ok && len(results)+len(words) <= len(n.program.Arch.Args) {
 			results = append(results, words...)
 		}
@@ -166,7 +178,7 @@ func (n *Namer) results(fn *code.Func) []*value {
 	n.resultCache[fn.Entry] = results
 	if len(results) > 0 && results[0].typed() && fn.End-fn.Entry <= small && n.nesting < maxNesting {
 		n.nesting++
-		if v := n.flow(fn).returned(); v.typed() && v.region != frame {
+		if v := n.flow(fn).returned(0); v.typed() && v.region != frame {
 			results[0] = v
 		}
 		n.nesting--
@@ -174,12 +186,12 @@ func (n *Namer) results(fn *code.Func) []*value {
 	return results
 }
 
-// returned returns the function's first result, over all its returns.
-func (f *flow) returned() *value {
+// returned returns a word of the function's results, over all its returns.
+func (f *flow) returned(index int) *value {
 	v := &value{region: null}
 	for _, b := range f.blocks {
 		if b.out != nil && f.fn.Insts()[b.end-1].Op == isa.Return {
-			v = join(v, b.out.regs[f.n.program.Arch.Args[0]])
+			v = join(v, f.n.resolve(f.fn, b.out.regs[f.n.program.Arch.Args[index]]))
 		}
 	}
 	return v

@@ -11,6 +11,8 @@ const (
 	wordSize = 8
 	// maxHolders bounds the chain of pointers that a value remembers.
 	maxHolders = 3
+	// maxUntyped does so where the chain is the only way to a type.
+	maxUntyped = 6
 )
 
 // A region says what a value's offset counts from.
@@ -43,6 +45,8 @@ type value struct {
 	local  *local
 	// param is the register in which the pointer was passed in, or None.
 	param isa.Reg
+	// result is the call that returned the pointer, in a stripped program.
+	result result
 }
 
 // A local is a function's variable.
@@ -119,6 +123,9 @@ func join(a, b *value) *value {
 	}
 	if a.param != b.param {
 		v.param = isa.None
+	}
+	if a.result != b.result {
+		v.result = result{}
 	}
 	return &v
 }
@@ -223,6 +230,8 @@ func substitute(v *value, args *registers, direct bool) *value {
 	switch arg := args[v.param]; {
 	case arg == nil, arg.region == null, arg.region == frame:
 	case arg.typed() && (direct || arg.holds(v.typ)):
+		return arg.plus(v.offset, v.indexed)
+	case direct && v.typ == nil && !v.opaque && arg.traceable():
 		return arg.plus(v.offset, v.indexed)
 	case !arg.typed() && arg.offset == 0 && !arg.indexed:
 		// The caller knows where the pointer came from, and the callee its type.

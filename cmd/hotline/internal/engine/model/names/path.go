@@ -153,9 +153,7 @@ func (n *Namer) qualified(t *eventlog.Type) string {
 		return t.Name
 	}
 	n.notePackage(t.Package, pkg)
-	// The linker escapes the dots in a path's last element, and so must we.
-	slash := strings.LastIndexByte(t.Package, '/') + 1
-	return t.Package[:slash] + strings.ReplaceAll(t.Package[slash:], ".", "%2e") + "." + name
+	return evidence.JoinSymbol(t.Package, name)
 }
 
 // origin returns the path to a pointer to p's object.

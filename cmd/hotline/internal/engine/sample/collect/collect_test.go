@@ -40,7 +40,7 @@ func newRig(t *testing.T) *rig {
 	if r.target.Program, err = code.New(file); err != nil {
 		t.Fatal(err)
 	}
-	if r.target.Info, err = debuginfo.Open(file.ELF); err != nil {
+	if r.target.Info, err = debuginfo.Open(r.target.Program); err != nil {
 		t.Fatal(err)
 	}
 	symbols, _ := file.ELF.Symbols()

@@ -56,7 +56,7 @@ func (r *Runtime) spanOf(addr uint64) ([]byte, bool) {
 	if r == nil {
 		return nil, false
 	}
-	table, _ := r.memory.Word(r.Heap.Addr + uint64(r.MHeap.Arenas.Offset))
+	table, _ := r.memory.Word(r.Arenas.Addr)
 	// The table starts at address zero, or, on amd64, has that in its middle.
 	for _, zero := range []uint64{arenaCount / 2, 0} {
 		index := zero + addr/arenaSize

@@ -20,8 +20,8 @@ type Layout struct {
 	AllGs       Variable `go:"runtime.allgs"` // []*g
 	AllM        Variable `go:"runtime.allm"`  // *m
 	Procs       Variable `go:"runtime.gomaxprocs"`
-	WaitReasons Variable `go:"runtime.waitReasonStrings"` // [n]string
-	Heap        Variable `go:"runtime.mheap_"`
+	WaitReasons Variable `go:"runtime.waitReasonStrings"`     // [n]string
+	Arenas      Variable `go:"runtime.mheap_" field:"arenas"` // [1]*[n]*heapArena
 
 	G struct {
 		Extent
@@ -97,18 +97,13 @@ type Layout struct {
 		LargeType Optional `go:"largeType" since:"go1.22"`
 	} `go:"runtime.mspan"`
 
-	MHeap struct {
-		Extent
-		Arenas Field `go:"arenas"` // [1]*[n]*heapArena
-	} `go:"runtime.mheap"`
-
 	Arena struct {
 		Extent
 		Spans Array `go:"spans"` // [n]*mspan
 	} `go:"runtime.heapArena"`
 }
 
-// A Variable is one of the runtime's package-level variables.
+// A Variable is one of the runtime's package-level variables, or a field of one.
 type Variable struct {
 	Addr uint64 // in the process
 	Size int64
@@ -143,10 +138,8 @@ func NewLayout(info *debuginfo.Info, bias uint64) (*Layout, error) {
 	for member, value := range reflect.ValueOf(l).Elem().Fields() {
 		name := member.Tag.Get("go")
 		if v, ok := value.Addr().Interface().(*Variable); !ok {
-			missing = append(missing, fillStruct(value, name, info.Struct(name))...)
-		} else if g := info.Global(name); g != nil && g.Type().Size > 0 {
-			*v = Variable{g.Addr + bias, g.Type().Size}
-		} else {
+			missing = append(missing, fillStruct(value, name, info.Type(name))...)
+		} else if *v, ok = findVariable(info.Global(name), member.Tag.Get("field"), bias); !ok {
 			missing = append(missing, name)
 		}
 	}
@@ -157,6 +150,17 @@ func NewLayout(info *debuginfo.Info, bias uint64) (*Layout, error) {
 }
 
 var errMissing = errors.New("parts of the program's Go runtime cannot be found")
+
+func findVariable(g *debuginfo.Global, field string, bias uint64) (Variable, bool) {
+	if g == nil {
+		return Variable{}, false
+	}
+	f := debuginfo.Field{Type: g.Type()}
+	if field != "" {
+		f = f.Type.Field(field)
+	}
+	return Variable{g.Addr + bias + uint64(f.Offset), f.Type.Size}, f.Type.Size > 0
+}
 
 func fillStruct(list reflect.Value, name string, t *debuginfo.Type) (missing []string) {
 	const largestOffset = 16 << 20 // beyond which the description is damaged

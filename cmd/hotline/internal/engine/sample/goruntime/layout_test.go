@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/debuginfo"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/gobin"
 )
@@ -18,7 +19,11 @@ func layoutOf(t *testing.T, path string) (*Layout, *gobin.File) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { file.Close() })
-	info, err := debuginfo.Open(file.ELF)
+	program, err := code.New(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	info, err := debuginfo.Open(program)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,8 +31,8 @@ const (
 
 // Arch describes x86-64.
 var Arch = &isa.Arch{
-	Decode: decode,
-	SP:     sp, FP: bp, G: r14, Closure: dx, Link: no, BarrierResult: r11,
+	Decode: decode, MayRefer: mayRefer,
+	SP: sp, FP: bp, G: r14, Closure: dx, Link: no, BarrierResult: r11,
 	Args:        []isa.Reg{ax, bx, cx, di, si, r8, r9, r10, r11},
 	CallPush:    8,
 	PerfRegs:    []isa.Reg{ax, bx, cx, dx, si, di, bp, sp, no, no, no, no, no, no, no, no, r8, r9, r10, r11, r12, r13, r14, r15},

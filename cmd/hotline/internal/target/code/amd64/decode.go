@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -25,6 +26,16 @@ func decode(code []byte, pc uint64) []isa.Inst {
 		code, pc = code[x.Len:], pc+uint64(x.Len)
 	}
 	return out
+}
+
+// mayRefer finds the displacements that lead to addr if they end their instruction.
+func mayRefer(code []byte, pc, addr uint64) (places []uint64) {
+	for at := 0; at+4 <= len(code); at++ {
+		if binary.LittleEndian.Uint32(code[at:]) == uint32(addr-pc-uint64(at)-4) {
+			places = append(places, pc+uint64(at))
+		}
+	}
+	return places
 }
 
 // lower appends what x does.
@@ -83,6 +94,10 @@ func lower(out []isa.Inst, x *x86asm.Inst, pc uint64) []isa.Inst {
 	case x86asm.SUB:
 		if dst != no && hasImm {
 			sum(dst, no, -int64(imm))
+		}
+	case x86asm.CMP:
+		if dst != no && src != no || hasMem {
+			in.Compared = isa.Set(dst, src)
 		}
 	case x86asm.XOR:
 		if r := general(x.Args[0]); r != no && x.Args[0] == x.Args[1] {

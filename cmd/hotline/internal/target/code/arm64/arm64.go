@@ -30,12 +30,14 @@ const (
 
 // Arch describes arm64.
 var Arch = &isa.Arch{
-	Decode: decode,
-	SP:     sp, FP: fp, G: goroutine, Closure: closure, Link: link, BarrierResult: barrierResult,
+	Decode: decode, MayRefer: mayRefer,
+	SP: sp, FP: fp, G: goroutine, Closure: closure, Link: link, BarrierResult: barrierResult,
 	Args:       first(16),
 	PerfRegs:   first(32),
 	PtraceRegs: first(32),
 	PtracePC:   32,
+
+	SplitsAddresses: true,
 
 	Watchpoints: watchpoints(),
 	Early:       true,

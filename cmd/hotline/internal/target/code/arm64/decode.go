@@ -54,6 +54,19 @@ func decode(code []byte, pc uint64) []isa.Inst {
 	return d.out
 }
 
+// mayRefer finds the ADRP instructions that give addr's page.
+func mayRefer(code []byte, pc, addr uint64) (places []uint64) {
+	for ; len(code) >= 4; code, pc = code[4:], pc+4 {
+		if w := word(binary.LittleEndian.Uint32(code)); w.is(0x9f000000, 0x90000000) && int64(pc>>12)+w.distance() == int64(addr>>12) {
+			places = append(places, pc)
+		}
+	}
+	return places
+}
+
+// distance returns the operand of ADR, in bytes, or of ADRP, in pages.
+func (w word) distance() int64 { return w.signed(23, 5)<<2 | int64(w.bits(30, 29)) }
+
 func (d *decoder) emit(in isa.Inst) {
 	in.PC = d.pc
 	d.out = append(d.out, in)
@@ -126,7 +139,7 @@ func (d *decoder) immediate(w word) {
 	wide := w.bit(31)
 	switch w.bits(25, 23) {
 	case 0, 1: // ADR, ADRP
-		disp := w.signed(23, 5)<<2 | int64(w.bits(30, 29))
+		disp := w.distance()
 		addr := int64(d.pc) + disp
 		if w.bit(31) {
 			addr = int64(d.pc&^0xfff) + disp<<12
@@ -200,6 +213,8 @@ func (d *decoder) register(w word) {
 	switch {
 	case w.is(0x7fe0ffe0, 0x2a0003e0) && right == no && dst != no: // MOV ZR
 		d.zero(dst)
+	case w.is(0xffe0fc1f, 0xeb00001f) && left != no && right != no: // CMP
+		d.emit(isa.Inst{Reg: no, Compared: isa.Set(left, right)})
 	case w.is(0xffe0ffe0, 0xaa0003e0): // MOV
 		d.sum(dst, d.offset(right, 0))
 	case w.is(0xdfe00000, 0x8b000000) && left != no: // ADD, shifted left

@@ -69,6 +69,9 @@ type Inst struct {
 	Mem    Mem
 	// Writes holds every register that changes, Reg included. A Call leaves it empty.
 	Writes RegSet
+	// Compared holds the registers of a comparison of two words. If there is only
+	// one, the other word is at Mem.
+	Compared RegSet
 	// Access is how the instruction uses Size bytes at Mem; empty if it does not.
 	Access evidence.Access
 	Size   uint8
@@ -79,10 +82,19 @@ type Inst struct {
 	Exclusive bool
 }
 
+// Absolute returns the address in the program's image that the instruction spells
+// out, if it does.
+func (in *Inst) Absolute() (uint64, bool) {
+	return uint64(in.Mem.Disp), in.Mem.Base == None && (in.Op == Addr || in.Access != "")
+}
+
 // An Arch is an architecture, and Go's conventions on it.
 type Arch struct {
 	// Decode lowers a function's code, which starts at pc.
 	Decode func(code []byte, pc uint64) []Inst
+	// MayRefer returns places in some code, which starts at pc, that may spell an
+	// address. It is much quicker than Decode.
+	MayRefer func(code []byte, pc, addr uint64) []uint64
 
 	SP, FP  Reg
 	G       Reg   // holds the goroutine
@@ -92,6 +104,9 @@ type Arch struct {
 	// BarrierResult is the one register of note that a call of the write
 	// barrier changes.
 	BarrierResult Reg
+
+	// SplitsAddresses says that it takes two instructions to spell an address.
+	SplitsAddresses bool
 
 	// CallPush is how many bytes a call pushes. DWARF's frame base is that far
 	// above the stack pointer at entry.
