@@ -1,5 +1,5 @@
 # Argo Rollouts 1.8 or later, with deployment.yaml. Affinity keeps the gate with
-# one pod of each side.
+# one pod of each side. Istio ignores it: add the DestinationRules of flagger.yaml.
 apiVersion: v1
 kind: Service
 metadata:

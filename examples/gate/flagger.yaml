@@ -1,5 +1,7 @@
 # Flagger, with deployment.yaml and a Deployment whose pods have the label
-# app: shop. Affinity keeps the gate with one pod of each side.
+# app: shop. The gate must stay with one pod of each side. Istio, which is
+# Flagger's default mesh, ignores sessionAffinity, so the two DestinationRules
+# do that for a gate with a sidecar. Leave them out if you have no Istio.
 apiVersion: v1
 kind: Service
 metadata:
@@ -19,6 +21,26 @@ spec:
   sessionAffinity: ClientIP
   ports:
     - port: 6060
+---
+apiVersion: networking.istio.io/v1beta1
+kind: DestinationRule
+metadata:
+  name: shop-stable-debug
+spec:
+  host: shop-stable-debug
+  trafficPolicy:
+    loadBalancer:
+      consistentHash: {useSourceIp: true}
+---
+apiVersion: networking.istio.io/v1beta1
+kind: DestinationRule
+metadata:
+  name: shop-canary-debug
+spec:
+  host: shop-canary-debug
+  trafficPolicy:
+    loadBalancer:
+      consistentHash: {useSourceIp: true}
 ---
 apiVersion: flagger.app/v1beta1
 kind: Canary

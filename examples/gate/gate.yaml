@@ -8,6 +8,9 @@ window: 5s
 requests: http_requests_total{path!="/healthz"}
 latency: http_request_duration_seconds{path!="/healthz"}
 
+# Statuses of your own that are no failure.
+successes: [queued]
+
 # How much worse than the baseline the canary may be: a tolerance, plus slack.
 limits:
   cpu: 5%

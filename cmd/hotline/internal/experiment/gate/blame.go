@@ -154,7 +154,7 @@ func (t *table) trace(f *Function, scale series) {
 	}
 	rises := map[window.Function]float64{}
 	for _, r := range t.rows {
-		if next := slices.Index(r.functions, f.Symbol) + 1; next < len(r.functions) {
+		if next := slices.Index(r.functions, f.Symbol) + 1; next > 0 && next < len(r.functions) {
 			means := r.means(scale)
 			rises[r.functions[next]] += means[1] - means[0]
 		}

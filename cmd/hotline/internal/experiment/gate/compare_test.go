@@ -79,7 +79,7 @@ func TestServices(t *testing.T) {
 			verdict: Fail, cause: "cpu", words: "CPU time rose in main.price"},
 		{name: "a rise that a gain hides", canary: func(b *build) { b.cpu[inPrice] += 200e-6; b.cpu[inRender] -= 200e-6 },
 			verdict: Fail, cause: "cpu", words: "in main.price"},
-		{name: "overheads of a light load", canary: func(b *build) { b.rate /= 5; b.cpu[inRuntime] *= 4 }, verdict: Inconclusive, cause: "cpu", words: "like loads"},
+		{name: "overheads of a light load", canary: func(b *build) { b.rate /= 5; b.cpu[inRuntime] *= 4 }, verdict: Inconclusive, cause: "cpu", words: "similar loads"},
 		{name: "a regression under a light load", canary: func(b *build) { b.rate /= 4; b.cpu[inPrice] *= 3 }, verdict: Fail, cause: "cpu", words: "in main.price"},
 		{name: "noisy", canary: func(b *build) {
 			b.edit = func(i int, w *window.Window) { w.Profiles[window.CPU].Work /= 0.5 + float64(i%2) }
@@ -129,6 +129,9 @@ func TestServices(t *testing.T) {
 			verdict: Fail, cause: "heap-growth", words: "20 MiB -> 29 MiB, allocated by main.remember"},
 		{name: "old leak", canary: level(window.Heap, inSession, func(float64) float64 { return 900 * mb }), verdict: Fail, cause: "heap", words: "main.remember"},
 		{name: "warming", canary: level(window.Heap, inSession, func(i float64) float64 { return i * mb }), verdict: Inconclusive, cause: "heap-growth", words: "cache"},
+		{name: "levelling off", canary: level(window.Heap, inSession, func(i float64) float64 { return (35 - 15/(1+i)) * mb }),
+			verdict: Inconclusive, cause: "heap-growth", words: "levelling off"},
+		{name: "both reject everything", both: func(b *build) { b.metrics[window.Rejections] = 1 }, verdict: Inconclusive, cause: "rejections", words: "reject nearly all"},
 		{name: "one step", canary: level(window.Heap, inSession, func(i float64) float64 { return (20 + 8*min(i, 1)) * mb }),
 			verdict: Inconclusive, cause: "heap-growth", words: "not steadily"},
 		{name: "a leak between collections", both: uncollected(mb, 0), canary: uncollected(1.8*mb, 1),
@@ -205,7 +208,12 @@ func TestFiles(t *testing.T) {
 		{"one file", cpu, 1, func(*build) {}, Inconclusive, "cpu", "one window cannot tell a change from noise: about "},
 		{"one file, far worse", all, 1, func(b *build) { b.cpu[inPrice] *= 6 }, Inconclusive, "cpu", "about 5 a side would be enough"},
 		{"a function", cpu, 10, func(b *build) { b.cpu[inPrice] += 200e-6 }, Fail, "cpu", "share of CPU time in main.price"},
-		{"a gain is no regression of the rest", cpu, 10, func(b *build) { b.cpu[inRender] /= 20; b.rate *= 2 }, Pass, "", ""},
+		{"a gain is no regression of the rest", cpu, 10, func(b *build) { b.cpu[inRender] /= 20; b.rate *= 1.3 }, Pass, "", ""},
+		{"everything slower alike", cpu, 10, func(b *build) {
+			for s := range b.cpu {
+				b.cpu[s] *= 1.5
+			}
+		}, Inconclusive, "cpu", "more load or more cost everywhere"},
 		{"allocation", bytes, 10, func(b *build) { b.bytes[inToken] *= 3 }, Fail, "allocations", "main.hash"},
 		{"the only lock, a thousand times hotter", locks, 10, func(b *build) { b.locks[atLock] *= 1e3 }, Fail, "locks", "main.audit"},
 		{"empty CPU", all, 10, empty(window.CPU), Inconclusive, "cpu", "some.pprof is empty"},

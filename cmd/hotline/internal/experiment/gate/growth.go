@@ -77,6 +77,7 @@ func (c *comparison) goroutineGrowth(check *Check, t *table) {
 const (
 	minSteps   = 3
 	steadyPart = 0.85
+	latePart   = 0.2 // of a leak, at least, is in the second half of the windows
 )
 
 // growth compares how much a level rose from the first window to the last.
@@ -111,6 +112,8 @@ func (c *comparison) growth(check *Check, t *table, title, where string) {
 		}
 	case last <= baseLast:
 		check.set(Inconclusive, "%s may be a cache that is filling: the canary went %s, still below the baseline; measure again once it is warm", check.Name, change)
+	case last-levels[1][(len(levels[1])-1)/2] < latePart*check.Canary:
+		check.set(Inconclusive, "%s may be a cache that is filling: the canary went %s, and is levelling off; measure again once it is warm", check.Name, change)
 	default:
 		check.set(Fail, "%s grew steadily, %s", title, change)
 		history := t.history()
@@ -127,7 +130,11 @@ func (t *table) history() *table {
 	for side, at := range []int{0, len(t.profiles[1]) - 1} {
 		p := &window.Profile{Weights: map[window.Stack]float64{}}
 		for _, r := range t.rows {
-			p.Weights[r.stack] = t.profiles[1][at].Weights[r.stack]
+			for _, c := range r.weights {
+				if c.side == 1 && c.window == at {
+					p.Weights[r.stack] += c.weight
+				}
+			}
 		}
 		ends[side] = []*window.Profile{p}
 	}

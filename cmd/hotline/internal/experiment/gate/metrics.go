@@ -2,8 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,8 +13,10 @@ import (
 const (
 	// minRequests is the fewest from which an error rate or a tail means anything.
 	minRequests = 100
-	// sickErrorRate is that of a baseline which it is no merit to match.
+	// sickErrorRate is so high that matching the baseline proves nothing.
 	sickErrorRate = 0.25
+	// sickRejectionRate leaves too few requests that did any work.
+	sickRejectionRate = 0.9
 )
 
 // A metricCheck compares one of [window.Window.Metrics].
@@ -67,17 +67,17 @@ func (c *comparison) values(name string) (values series, sources []string) {
 }
 
 func (c *comparison) metric(check *Check, m metricCheck, settings config.Own) {
-	values, sources := c.values(m.name)
+	values, _ := c.values(m.name)
 	if !c.whole(check, m.name, [2]int{len(values[0]), len(values[1])}, m.required) {
 		return
 	}
-	if len(sources) > 1 {
-		check.set(Inconclusive, "%s comes from both %s and %s: name one of them in the configuration", m.title, sources[0], sources[1])
+	sources := c.sources(m.name)
+	if !c.complete(sources[0]) {
+		check.set(Inconclusive, "%s comes from both %s and %s: name one of them in the configuration", m.title, sources[0].name, sources[1].name)
 		return
 	}
-	check.Unit, check.Source = m.unit, sources[0]
-	c.judge(check, measure{title: m.title, values: values, limit: settings.Limit, spiky: m.spiky, lowerIsWorse: settings.LowerIsWorse})
-	if m.ofRequests && m.unit == Seconds {
+	c.judgeSources(check, m, settings, sources)
+	if m.ofRequests && m.unit == Seconds && check.Figures != nil {
 		c.observerInLatency(check, settings.Limit)
 	}
 
@@ -85,11 +85,17 @@ func (c *comparison) metric(check *Check, m metricCheck, settings config.Own) {
 	case check.Verdict == Fail && m.name == window.CPUWait:
 		check.Reason = "the canary is short of CPU, as under a quota or beside a busy neighbour: the wait for one rose " + check.Change(check.Base, check.Canary)
 	case check.Verdict == Fail && m.name == window.Errors:
-		check.Reason += c.commonestFailure()
+		check.Reason += c.commonest(failures, check.Source)
+	case check.Verdict == Fail && m.name == window.Rejections:
+		check.Reason += c.commonest(rejections, check.Source)
 	case check.Verdict != Pass:
+	case m.name == window.Errors && (c.statusRose(check, failures, check.Base) || c.statusRose(check, unclear, 0)):
+	case m.name == window.Rejections && c.statusRose(check, rejections, check.Base):
 	case m.ofRequests && (c.fewRequests(check, 0) || c.fewRequests(check, 1)):
 	case m.name == window.Errors && check.Canary > sickErrorRate:
-		check.set(Inconclusive, "both sides are failing, with error rates of %s and %s: cure that first", Share.Format(check.Base), Share.Format(check.Canary))
+		check.set(Inconclusive, "both sides are failing, with error rates of %s and %s: fix that first", Share.Format(check.Base), Share.Format(check.Canary))
+	case m.name == window.Rejections && check.Canary > sickRejectionRate:
+		check.set(Inconclusive, "both sides reject nearly all requests, %s and %s: send requests that they accept", Share.Format(check.Base), Share.Format(check.Canary))
 	}
 }
 
@@ -130,20 +136,6 @@ func (c *comparison) waiver(name string) string {
 	return "; to judge without, add -skip " + cmp.Or(names, ","+name)[1:]
 }
 
-func (c *comparison) commonestFailure() string {
-	counts := map[string]float64{}
-	for _, w := range c.sides[1].Windows {
-		for status, n := range w.Statuses {
-			counts[status] += n
-		}
-	}
-	if len(counts) == 0 {
-		return ""
-	}
-	status := slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
-	return fmt.Sprintf(", mostly status %s", status)
-}
-
 // unmatchedErrors withholds a pass from a service whose baseline is files, unless
 // it is known to fail no more requests than any baseline would allow.
 func (c *comparison) unmatchedErrors() {
@@ -163,7 +155,8 @@ func (c *comparison) unmatchedErrors() {
 	case rate > c.cfg.Limits[window.Errors].Slack:
 		check.Source = sources[0]
 		check.set(Inconclusive, "%s of the canary's requests failed%s, and the baseline's files have no error rate: give its URL or a file from -save-base, or add -skip errors",
-			Share.Format(rate), c.commonestFailure())
+			Share.Format(rate), c.commonest(failures, check.Source))
+	case c.statusRose(check, failures, 0), c.statusRose(check, unclear, 0), !c.cfg.Skip[window.Rejections] && c.statusRose(check, rejections, 0):
 	case !c.fewRequests(check, 1):
 		return
 	}

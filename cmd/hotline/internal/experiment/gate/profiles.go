@@ -49,7 +49,9 @@ func (c *comparison) profileChecks() []plan {
 		}
 		plans = append(plans, plan{p.name, func(check *Check) {
 			if !c.services && min(have[0], have[1]) > 0 || c.whole(check, string(p.kind), have, p.kind == window.CPU) {
-				p.run(check, c.table(p.kind))
+				if t := c.table(p.kind); !c.cumulative(check, t, p.kind) {
+					p.run(check, t)
+				}
 			}
 		}})
 	}
@@ -61,6 +63,40 @@ func (c *comparison) profileChecks() []plan {
 func tracedOnlyInCanary(check *Check) {
 	check.set(Inconclusive, "only the canary's recordings hold a mutex profile, which 'hotline test' takes when a benchmark does not scale: "+
 		"'hotline report FILE' says what holds it back")
+}
+
+// cumulative makes a check inconclusive if a side's files are snapshots of one
+// process. Each then repeats the one before, and their agreement proves nothing.
+func (c *comparison) cumulative(check *Check, t *table, kind window.Kind) bool {
+	for side, profiles := range t.profiles {
+		if (kind == window.Locks || kind == window.Allocations) && !c.sides[side].Service && accumulate(profiles) {
+			check.set(Inconclusive, "each of the %s's profiles of %s includes the one before, so they count from the start of one process: "+
+				"fetch them with ?seconds=N, or take each from a run of its own", roles[side], kind)
+			return true
+		}
+	}
+	return false
+}
+
+// accumulate reports whether no stack ever loses weight, in a way that separate
+// runs would hardly show by chance.
+func accumulate(profiles []*window.Profile) bool {
+	if len(profiles) < config.MinWindows {
+		return false
+	}
+	var unchanged bool // as the work of starting up is
+	for i, p := range profiles[1:] {
+		if p.Wall > 0 || p.Total() <= profiles[i].Total() {
+			return false
+		}
+		for stack, before := range profiles[i].Weights {
+			if p.Weights[stack] < 0.99*before { // scaling a sampled profile rounds
+				return false
+			}
+			unchanged = unchanged || p.Weights[stack] == before
+		}
+	}
+	return unchanged || len(profiles) > comfortable || profiles[len(profiles)-1].Total() > 2*profiles[0].Total()
 }
 
 // work returns the count of work in each window, and its name if all are known.
@@ -179,7 +215,7 @@ func (c *comparison) byWork(check *Check, t *table, work series, m measure) {
 	least := functionPart * allowed
 	if sampled := t.sampled(); sampled != nil {
 		scale, _ := c.work(sampled)
-		check.Functions = sampled.significant(scale, least, total.alpha, func(s suspect) bool {
+		check.Functions = sampled.matchMoved().significant(scale, least, total.alpha, func(s suspect) bool {
 			if s.function.Standard() { // the runtime's own work comes and goes
 				return !uneven && s.amount.rise > allowed
 			}
@@ -195,7 +231,7 @@ func (c *comparison) byWork(check *Check, t *table, work series, m measure) {
 	case len(check.Functions) > 0:
 		check.Reason += ", in " + check.Functions[0].Name
 	case uneven && c.rate(1) < c.rate(0):
-		check.set(Inconclusive, "%s, but in no one function, and the canary had far fewer requests to spread its overheads over: give both sides like loads", check.Reason)
+		check.set(Inconclusive, "%s, but in no one function, and the canary had far fewer requests to spread its overheads over: give both sides similar loads", check.Reason)
 	default:
 		if f := t.narrowest(work, least, check.Canary-check.Base); f != nil {
 			check.Functions = []*Function{f}

@@ -10,8 +10,9 @@ import (
 
 // byShare judges each function's share, where no count of work is known.
 func (c *comparison) byShare(check *Check, t *table, what string, tolerance float64) {
-	c.note("No count of work is known, so functions were compared by their shares. That cannot show a slowdown of all of them alike.")
-	t = t.sampled()
+	c.note("No count of work is known, so functions were compared by their shares.")
+	t = t.sampled().matchMoved()
+	defer c.uniformRise(check, t, what, tolerance)
 	check.Unit, check.Verdict, check.Stacks = Share, Pass, t.stacks(t.totals())
 	allowed := func(s suspect) float64 {
 		if s.function.Standard() {
@@ -78,4 +79,18 @@ func (t *table) gain(blamed *Function, least, alpha float64, guilty func(suspect
 		return fallen
 	}
 	return ""
+}
+
+// uniformRise withholds a pass if the total for each second rose by more than a
+// pass rules out. Shares stay the same when every function slows down alike.
+func (c *comparison) uniformRise(check *Check, t *table, what string, tolerance float64) {
+	walls := t.walls()
+	if check.Verdict != Pass || !allPositive(walls) {
+		return
+	}
+	rates := t.totals().over(walls)
+	if base, canary := rates.means(); canary > (1+2*tolerance)*base && meanRise(rates, false).p() < c.alpha {
+		check.set(Inconclusive, "the canary's %s per second is %.1f times the baseline's, which is either more load or more cost everywhere: "+
+			"give both the same load, or give a count of work, with a counter of requests or 'go tool pprof -proto -add_comment work=N'", what, canary/base)
+	}
 }

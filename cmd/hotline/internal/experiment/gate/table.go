@@ -45,6 +45,7 @@ func newTable(profiles [2][]*window.Profile) *table {
 		}
 	}
 	t := &table{profiles: profiles}
+	cells = sameNames(cells)
 	for _, stack := range slices.Sorted(maps.Keys(cells)) {
 		r := &row{stack: stack, functions: stack.Functions(), weights: cells[stack]}
 		for _, f := range r.functions {

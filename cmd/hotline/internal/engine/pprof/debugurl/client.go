@@ -16,7 +16,9 @@ type Client struct{ service *service }
 // NewClient returns a Client of the net/http/pprof handler at rawURL.
 func NewClient(rawURL string) (*Client, error) {
 	s, err := parseService(rawURL)
-	if err != nil {
+	if errors.Is(err, errUnset) {
+		return nil, err
+	} else if err != nil {
 		return nil, errors.New("a URL must look like http://localhost:6060; percent-encode special characters in a password")
 	}
 	return &Client{s}, nil

@@ -194,6 +194,7 @@ func TestBadServices(t *testing.T) {
 		{"cmdline", "a different program", answer(200, "/bin/other\x00")},
 		{"block", "block profile was not read", answer(200, "\x1f\x8b")},
 		{"trace", "only one trace", answer(500, "")},
+		{"trace", "WriteTimeout", answer(400, "")},
 		{"trace", "passed the limit", answer(200, strings.Repeat("x", 2<<20))},
 		{"trace", "not a Go execution trace", answer(200, "x")},
 		{"trace", "the measurement ended first", hang},
@@ -245,4 +246,28 @@ func FuzzURL(f *testing.F) {
 			t.Errorf("%q shows %v, %v", prefix, s, err)
 		}
 	})
+}
+
+func TestSecretsComeFromTheEnvironment(t *testing.T) {
+	const secret = "a/b c@d&e+f"
+	t.Setenv("PPROF_SECRET", secret)
+	s, err := parseService("http://me:${PPROF_SECRET}@localhost:6060/?token=${PPROF_SECRET}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if password, _ := s.root.User.Password(); password != secret || s.root.Query().Get("token") != secret {
+		t.Errorf("got %s", s.root)
+	}
+	if _, err := NewClient("http://me:${PPROF_UNSET}@localhost"); err == nil || !strings.Contains(err.Error(), "not set: ${PPROF_UNSET}") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAProfileLongerThanWriteTimeout(t *testing.T) {
+	s := httptest.NewServer(answer(http.StatusBadRequest, "profile duration exceeds server's WriteTimeout"))
+	defer s.Close()
+	c, _ := NewClient(s.URL)
+	if err := c.Get(t.Context(), time.Minute, "profile", "seconds=3", nil); err == nil || !strings.Contains(err.Error(), "WriteTimeout") {
+		t.Errorf("got %v", err)
+	}
 }

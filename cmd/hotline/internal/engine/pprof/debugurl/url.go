@@ -14,6 +14,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -27,8 +29,29 @@ type service struct {
 
 const pprofPath = "/debug/pprof"
 
+var (
+	variable = regexp.MustCompile(`\$\{\w+\}`)
+	errUnset = errors.New("the URL names an environment variable that is not set")
+)
+
+// expand replaces each ${NAME} by that environment variable, escaped, so that a
+// secret need not be on the command line, where other users can read it.
+func expand(raw string) (expanded string, err error) {
+	expanded = variable.ReplaceAllStringFunc(raw, func(name string) string {
+		value, ok := os.LookupEnv(name[2 : len(name)-1])
+		if !ok {
+			err = fmt.Errorf("%w: %s", errUnset, name)
+		}
+		return strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+	})
+	return expanded, err
+}
+
 func parseService(raw string) (*service, error) {
-	raw = strings.TrimSpace(raw)
+	raw, err := expand(strings.TrimSpace(raw))
+	if err != nil {
+		return nil, err
+	}
 	if !strings.Contains(raw, "://") {
 		if strings.HasPrefix(raw, ":") {
 			raw = "localhost" + raw
@@ -130,8 +153,10 @@ func (s *service) checkAnswer(resp *http.Response, endpoint string) error {
 		cure = s.absent
 	case code/100 == 3:
 		cure = "redirects are not followed, so give the final address"
+	case code == http.StatusBadRequest && (endpoint == "trace" || endpoint == "profile"):
+		cure = "before Go 1.23 it must be shorter than the server's WriteTimeout, so ask for less time or raise that"
 	case endpoint == "trace":
-		cure = "only one trace can run at a time, and it must be shorter than the server's WriteTimeout"
+		cure = "only one trace can run at a time, so stop any other tracer"
 	case endpoint == "profile":
 		cure = "only one CPU profile can run at a time, so stop any other profiler"
 	default:

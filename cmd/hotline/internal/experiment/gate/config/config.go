@@ -90,7 +90,7 @@ func (c *Config) checks(name string) ([]string, error) {
 
 // SkipCheck turns a check off. "latency" stands for all three of its checks.
 func (c *Config) SkipCheck(name string) error {
-	names, err := c.checks(strings.TrimSpace(name))
+	names, err := c.checks(strings.ToLower(strings.TrimSpace(name)))
 	for _, name := range names {
 		c.Skip[name] = true
 	}

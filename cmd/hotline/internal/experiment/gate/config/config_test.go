@@ -92,3 +92,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestWordsMayHaveCapitals(t *testing.T) {
+	c, err := parse([]byte("skip: [CPU]\nsuccesses: Queued\nmetrics:\n  - {metric: hits_total, worse: Lower}\n  - {metric: misses_total, worse: HIGHER}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !c.Skip["cpu"] || !c.Own[0].LowerIsWorse || c.Own[1].LowerIsWorse || len(c.Queries.Successes) != 1 {
+		t.Errorf("got %+v", c)
+	}
+}

@@ -80,8 +80,12 @@ func (c *Config) keys() keys {
 		"requests": scalar(prom.ParseSelector, store(&c.Queries.Requests)),
 		"errors":   scalar(prom.ParseSelector, store(&c.Queries.Errors)),
 		"latency":  scalar(prom.ParseSelector, store(&c.Queries.Latency)),
-		"limits":   c.readLimits,
-		"metrics":  list(c.readOwn),
+		"successes": list(scalar(parseText, func(status string) error {
+			c.Queries.Successes = append(c.Queries.Successes, status)
+			return nil
+		})),
+		"limits":  c.readLimits,
+		"metrics": list(c.readOwn),
 	}
 }
 
@@ -125,6 +129,7 @@ func (c *Config) readOwn(n *yaml.Node) error {
 		return nil
 	})
 	k["worse"] = scalar(parseText, func(way string) error {
+		way = strings.ToLower(way)
 		if own.LowerIsWorse = way == "lower"; way != "lower" && way != "higher" {
 			return errors.New("want higher or lower")
 		}

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"regexp"
 	"strings"
 
 	dto "github.com/prometheus/client_model/go"
@@ -15,8 +15,17 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// MaxSize is the most text that a scrape may hold.
-const MaxSize = 16 << 20
+// The most that a scrape may hold. A real one reaches the size first.
+const (
+	maxSize       = 16 << 20
+	maxLines      = 400_000
+	maxLabels     = 1_500_000
+	maxLineLabels = 100
+)
+
+// compoundType declares a histogram or a summary. The parser would make whole
+// numbers of their counts, NaN included, so it is not told of them.
+var compoundType = regexp.MustCompile(`(?im)^[ \t]*#[ \t]*TYPE[ \t].*[ \t](summary|histogram)[ \t]*$`)
 
 // A Scrape holds an endpoint's series, with histograms and summaries taken
 // apart into theirs, so that it does not matter whether types were declared.
@@ -27,14 +36,17 @@ type Scrape struct {
 
 // Parse reads Prometheus's text format.
 func Parse(r io.Reader) (*Scrape, error) {
-	text, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	text, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > MaxSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MB for metrics", MaxSize>>20)
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MB for metrics", maxSize>>20)
 	}
 	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	if text, err = prepare(text); err != nil {
+		return nil, err
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(bytes.NewReader(append(text, '\n')))
 	if parseErr, ok := errors.AsType[expfmt.ParseError](err); ok { // its message quotes the server
@@ -47,13 +59,32 @@ func Parse(r io.Reader) (*Scrape, error) {
 		s.types[name] = family.GetType()
 		samples, _ := expfmt.ExtractSamples(new(expfmt.DecodeOptions), family) // skips unknown types
 		for _, sample := range samples {
-			if v := float64(sample.Value); !math.IsNaN(v) && !math.IsInf(v, 0) {
-				name := string(sample.Metric[model.MetricNameLabel])
-				s.series[name] = append(s.series[name], sample)
-			}
+			s.series[name] = append(s.series[name], sample)
 		}
 	}
 	return s, nil
+}
+
+// prepare checks the limits, and blanks the lines that match compoundType.
+func prepare(text []byte) ([]byte, error) {
+	kept := make([]byte, 0, len(text)+1)
+	var lines, labels int
+	for line := range bytes.Lines(text) {
+		n := (bytes.Count(line, []byte(`"`)) - bytes.Count(line, []byte(`\"`))) / 2
+		if comment := bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")); comment && compoundType.Match(line) {
+			line = []byte("\n")
+		} else if comment {
+			n = 0
+		}
+		lines, labels, kept = lines+1, labels+n, append(kept, line...)
+		switch {
+		case n > maxLineLabels:
+			return nil, fmt.Errorf("line %d has more than the limit of %d labels", lines, maxLineLabels)
+		case lines > maxLines || labels > maxLabels:
+			return nil, fmt.Errorf("it has more than the limit of %d lines or %d labels: serve fewer series", maxLines, maxLabels)
+		}
+	}
+	return kept, nil
 }
 
 func (s *Scrape) has(name string) bool { return len(s.series[name]) > 0 }

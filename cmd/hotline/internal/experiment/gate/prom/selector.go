@@ -15,6 +15,27 @@ import (
 type Selector struct {
 	text, name string
 	matchers   []matcher
+	health     health
+}
+
+// health says whether a Selector picks the series that count health checks.
+type health int
+
+const (
+	withHealth health = iota
+	withoutHealth
+	onlyHealth
+)
+
+var healthRoute = regexp.MustCompile(`(?i)^/?grpc\.health\.v1\.Health|^((GET|HEAD) )?(/-)?/(healthz?|healthy|health[-_]?check|livez?|liveness|readyz?|readiness)(/(live|ready|liveness|readiness))?/?$`)
+
+func isHealthCheck(labels model.Metric) bool {
+	for _, value := range labels {
+		if healthRoute.MatchString(string(value)) {
+			return true
+		}
+	}
+	return false
 }
 
 type matcher struct {
@@ -82,5 +103,5 @@ func (s Selector) matches(labels model.Metric) bool {
 			return false
 		}
 	}
-	return true
+	return s.health == withHealth || isHealthCheck(labels) == (s.health == onlyHealth)
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/prometheus/common/model"
 
@@ -19,6 +17,8 @@ import (
 type Queries struct {
 	Requests, Errors, Latency Selector
 	Own                       []Query
+	// Successes are statuses that are no failure, beside the usual ones.
+	Successes []string
 }
 
 // A Query is one of the user's own metrics: a gauge's value, a counter's rise
@@ -40,16 +40,15 @@ func (q *Queries) Fill(w *window.Window, before, after *Scrape, sent window.Traf
 		return errors.New("it restarted, or another instance answered (" + started + " changed)")
 	}
 	in := &interval{before: before, after: after, w: w}
-	latency := q.Latency
-	if !latency.Given() {
-		latency = after.find(latencyName, "_sum")
-	}
-	requests := in.requests(q, latency)
+	latencies := after.families(q.Latency, latencyName, "_sum")
+	requests := in.requests(q, latencies)
+	latency := in.latency(q.Latency, latencies)
 	w.Observer = in.observer(sent, requests, latency)
-	in.latency(latency)
+	in.unread = ""
 	in.runtime()
 	for _, own := range q.Own {
 		in.own(own)
+		in.withdrawUnread(own.Name)
 	}
 	return in.reset
 }
@@ -68,6 +67,7 @@ type interval struct {
 	before, after *Scrape
 	w             *window.Window
 	reset         error
+	unread        string // a metric that had a value such as NaN, since withdrawUnread
 }
 
 // rises returns how much each series of a counter rose. A series that is new
@@ -80,6 +80,9 @@ func (in *interval) rises(sel Selector) []*model.Sample {
 	var rises []*model.Sample
 	for _, s := range in.after.pick(sel) {
 		rise := s.Value - earlier[s.Metric.Fingerprint()]
+		if !isCount(float64(rise)) {
+			in.unread, rise = sel.name, 0
+		}
 		if rise < 0 && in.reset == nil {
 			in.reset = fmt.Errorf("the counter %s was reset: the service restarted, or another instance answered", sel.name)
 		}
@@ -88,64 +91,42 @@ func (in *interval) rises(sel Selector) []*model.Sample {
 	return rises
 }
 
+// isCount refuses NaN and the infinities, and values so large that their sum would be one.
+func isCount(v float64) bool { return math.Abs(v) < 1e100 }
+
+// withdrawUnread makes metrics missing if they were worked out without some
+// series, which may be the one that counts the failures.
+func (in *interval) withdrawUnread(names ...string) {
+	if in.unread == "" {
+		return
+	}
+	for _, name := range names {
+		delete(in.w.Metrics, name)
+		in.w.Missing[name] = "a series of " + in.unread + " is NaN or infinite"
+	}
+	in.unread = ""
+}
+
 func (in *interval) rise(sel Selector) float64 { return sum(in.rises(sel)) }
 
 // set records a metric, unless it is a ratio of nothing.
 func (in *interval) set(name string, value float64, source Selector) {
-	if math.IsNaN(value) || math.IsInf(value, 0) {
-		in.w.Missing[name] = source.String() + window.NoTraffic
-		return
-	}
-	in.w.Metrics[name] = window.Metric{Value: value, Source: source.String()}
+	in.setReading(name, window.Metric{Value: value}, source)
 }
 
-// requests records the requests and their failures, and returns their counter.
-func (in *interval) requests(q *Queries, latency Selector) Selector {
-	requests := q.Requests
-	if !requests.Given() {
-		requests = in.after.find(requestsName, "")
-		if count := latency.part("_count"); latency.Given() && in.after.statusLabel(requests.name) == "" &&
-			(!requests.Given() || in.after.statusLabel(count.name) != "") {
-			requests = count
-		}
+func (in *interval) setReading(name string, m window.Metric, source Selector) {
+	if m.Source = source.String(); finite(m.Value) {
+		in.w.Metrics[name] = m
+	} else {
+		in.w.Missing[name] = m.Source + window.NoTraffic
 	}
-	if !in.after.has(requests.name) {
-		in.w.Missing[window.Errors] = absent(requests, "counter of requests, such as http_requests_total", "requests")
-		return requests
-	}
-	rises := in.rises(requests)
-	in.w.Requests = sum(rises)
+}
 
-	label, failures := in.after.statusLabel(requests.name), q.Errors
-	if !failures.Given() && label == "" {
-		failures = in.after.find(errorsName, "")
-	}
-	var failed, rejected float64
-	for _, s := range rises {
-		switch status := string(s.Metric[label]); {
-		case failedStatus.MatchString(status) && s.Value > 0:
-			failed += float64(s.Value)
-			in.w.Statuses[status] += float64(s.Value)
-		case rejectedStatus.MatchString(status):
-			rejected += float64(s.Value)
-		}
-	}
-	switch {
-	case in.mislabelled(window.Errors, failures):
-	case in.after.has(failures.name) && failed > 0 && len(in.after.pick(failures)) == 0:
-		in.w.Missing[window.Errors] = fmt.Sprintf("%s picks no series, though requests ended with status %s: correct the configuration, where a pattern needs =~",
-			failures, slices.Min(slices.Collect(maps.Keys(in.w.Statuses))))
-	case in.after.has(failures.name):
-		in.set(window.Errors, in.rise(failures)/in.w.Requests, failures)
-	case failures.Given() || label == "" && in.w.Requests > 0:
-		in.w.Missing[window.Errors] = absent(failures, `label such as code="200" on `+requests.name+", and no counter of errors", "errors")
-	default:
-		in.set(window.Errors, failed/in.w.Requests, requests)
-	}
-	if label != "" {
-		in.set(window.Rejections, rejected/in.w.Requests, requests)
-	}
-	return requests
+// record records a metric as several families have it.
+func (in *interval) record(name string, readings []window.Metric) {
+	m := readings[0]
+	m.Others = readings[1:]
+	in.w.Metrics[name] = m
 }
 
 // mislabelled records a check as missing if sel wants a value of a label that
@@ -169,75 +150,20 @@ func absent(sel Selector, what, key string) string {
 	return fmt.Sprintf("there is no %s (the configuration's %q can name one)", what, key)
 }
 
-func (in *interval) latency(sel Selector) {
-	if !in.after.has(sel.name + "_sum") {
-		for _, name := range []string{window.LatencyMean, window.LatencyP95, window.LatencyP99} {
-			in.w.Missing[name] = absent(sel, "histogram of latency, such as http_request_duration_seconds", "latency")
-		}
-		return
-	}
-	unit := secondsIn(sel.name)
-	in.set(window.LatencyMean, unit*in.mean(sel), sel)
-	for name, q := range map[string]float64{window.LatencyP95: 0.95, window.LatencyP99: 0.99} {
-		if value, ok := in.quantile(sel, q); ok {
-			in.set(name, unit*value, sel)
-		} else {
-			in.w.Missing[name] = fmt.Sprintf("%s has no buckets, and no quantile %g", sel, q)
-		}
-	}
-}
-
-func (in *interval) mean(sel Selector) float64 {
-	return in.rise(sel.part("_sum")) / in.rise(sel.part("_count"))
-}
-
-// quantile interpolates in a histogram's buckets, as Prometheus does. Of a
-// summary it takes the worst series, since quantiles cannot be added.
-func (in *interval) quantile(sel Selector, q float64) (value float64, ok bool) {
-	below := buckets(in.rises(sel.part("_bucket")))
-	if len(below) == 0 {
-		for _, s := range in.after.pick(sel) {
-			if theirs, _ := strconv.ParseFloat(string(s.Metric[model.QuantileLabel]), 64); theirs == q {
-				value, ok = max(value, float64(s.Value)), true
-			}
-		}
-		return value, ok
-	}
-	rank := q * in.rise(sel.part("_count"))
-	var low, count float64
-	for _, bound := range slices.Sorted(maps.Keys(below)) {
-		if below[bound] >= rank {
-			return low + (bound-low)*(rank-count)/(below[bound]-count), true
-		}
-		low, count = bound, below[bound]
-	}
-	// It lies beyond the last bucket. No tail is shorter than the mean.
-	return max(low, in.mean(sel)), true
-}
-
-// buckets adds up a histogram's series by their finite bounds.
-func buckets(samples []*model.Sample) map[float64]float64 {
-	below := map[float64]float64{}
-	for _, s := range samples {
-		if bound, err := strconv.ParseFloat(string(s.Metric[model.BucketLabel]), 64); err == nil && !math.IsInf(bound, 0) && !math.IsNaN(bound) {
-			below[bound] += float64(s.Value)
-		}
-	}
-	return below
-}
-
 func (in *interval) runtime() {
 	in.w.Missing[window.GCPauses] = "there is no metric go_gc_duration_seconds"
 	for _, name := range []string{"go_gc_duration_seconds", "go_sched_pauses_total_gc_seconds", "go_gc_pauses_seconds"} {
 		if sel := named(name); in.after.has(name + "_sum") {
 			delete(in.w.Missing, window.GCPauses)
 			in.set(window.GCPauses, in.rise(sel.part("_sum"))/in.w.Wall.Seconds(), sel)
+			in.withdrawUnread(window.GCPauses)
 			break
 		}
 	}
 	for name, counter := range map[string]string{window.Allocated: "go_memstats_alloc_bytes_total", window.Collections: "go_gc_duration_seconds_count"} {
 		if sel := named(counter); in.after.has(counter) {
 			in.set(name, in.rise(sel), sel)
+			in.withdrawUnread(name)
 		}
 	}
 }
@@ -249,13 +175,16 @@ func (in *interval) own(q Query) {
 	case distribution && q.Quantile == 0:
 		in.set(q.Name, in.mean(sel), sel)
 	case q.Quantile != 0:
-		if value, ok := in.quantile(sel, q.Quantile); ok {
-			in.set(q.Name, value, sel)
+		if m, ok := in.quantile(sel, q.Quantile); ok {
+			in.setReading(q.Name, m, sel)
 		} else {
 			in.w.Missing[q.Name] = fmt.Sprintf("there is no histogram %s, and no such summary with the quantile %g", sel, q.Quantile)
 		}
 	case !in.after.isCounter(sel.name) && len(in.after.pick(sel)) > 0:
-		in.set(q.Name, sum(in.after.pick(sel)), sel)
+		level := sum(in.after.pick(sel))
+		if in.set(q.Name, level, sel); !isCount(level) {
+			in.unread = sel.name
+		}
 	case !in.after.isCounter(sel.name) || !in.after.has(sel.name):
 		in.w.Missing[q.Name] = absent(sel, "", "")
 	case !q.Per.Given():

@@ -86,3 +86,6 @@ func (f Function) Standard() bool {
 
 // Own reports whether the function is neither standard nor a dependency's.
 func (f Function) Own() bool { return !strings.HasSuffix(string(f), "@") && !f.Standard() }
+
+// AsOwn returns the function as a build in its own module names it.
+func (f Function) AsOwn() Function { return Function(strings.TrimSuffix(string(f), "@")) }

@@ -29,9 +29,11 @@ type Window struct {
 	Wall     time.Duration     `json:"wall_ns,omitempty"`
 	Profiles map[Kind]*Profile `json:"profiles,omitempty"`
 
-	Requests float64            `json:"requests,omitempty"`
+	Requests float64            `json:"requests,omitempty"` // by the busiest counter
 	Statuses map[string]float64 `json:"statuses,omitempty"` // failed requests, by status
 	Metrics  map[string]Metric  `json:"metrics,omitempty"`
+	// Tallies says how requests ended, for each Prometheus metric that counts them.
+	Tallies map[string]Tally `json:"tallies,omitempty"`
 	// Missing says why a metric or a kind of profile is not there.
 	Missing map[string]string `json:"missing,omitempty"`
 	// Observer is the part of Requests, and of their latency, that seems to be the gate's own.
@@ -44,10 +46,27 @@ type Traffic struct {
 	Seconds  float64 `json:"seconds,omitempty"`
 }
 
+// A Tally counts requests, and by status those that are not known to be a success.
+type Tally struct {
+	Requests float64            `json:"requests"`
+	Failed   map[string]float64 `json:"failed,omitempty"`
+	Rejected map[string]float64 `json:"rejected,omitempty"`
+	Unclear  map[string]float64 `json:"unclear,omitempty"` // redirects, and statuses that the gate does not know
+}
+
 // A Metric is one figure for a window.
 type Metric struct {
-	Value  float64 `json:"value"`
-	Source string  `json:"source,omitempty"` // the Prometheus metric that it came from
+	Value    float64 `json:"value"`
+	Source   string  `json:"source,omitempty"`   // the Prometheus metric that it came from
+	Requests float64 `json:"requests,omitempty"` // that the source counted
+	// Unsure is set if the source may be about calls that the service makes.
+	Unsure bool `json:"unsure,omitempty"`
+	// Rolling is set for a summary's quantile, which covers the last minutes and not the window.
+	Rolling bool `json:"rolling,omitempty"`
+	// AtLeast is set for a quantile that lies beyond its histogram's last bucket.
+	AtLeast bool `json:"at_least,omitempty"`
+	// Others holds the same figure from the service's other sources.
+	Others []Metric `json:"others,omitempty"`
 }
 
 // The keys of [Window.Metrics], beside the user's own.
@@ -87,10 +106,13 @@ type Profile struct {
 	Weights map[Stack]float64 `json:"weights"`
 }
 
-// Total returns the sum of the weights, the same on every call.
-func (p *Profile) Total() (total float64) {
-	for _, weight := range slices.Sorted(maps.Values(p.Weights)) {
-		total += weight
+// Total returns the sum of the weights.
+func (p *Profile) Total() float64 { return Sum(p.Weights) }
+
+// Sum adds up a map's values, with the same rounding on every call.
+func Sum[K comparable](m map[K]float64) (total float64) {
+	for _, v := range slices.Sorted(maps.Values(m)) {
+		total += v
 	}
 	return total
 }

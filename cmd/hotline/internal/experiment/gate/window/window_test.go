@@ -102,7 +102,7 @@ func saved() *Side {
 	return &Side{Name: "http://stable:6060", Service: true, Windows: []*Window{{
 		Start: time.Unix(1e9, 0).UTC(), Wall: time.Second, Requests: 10, Statuses: map[string]float64{"503": 1},
 		Profiles: map[Kind]*Profile{CPU: {Wall: time.Second, Work: 10, Quantum: 0.01, Weights: map[Stack]float64{"main.main\nmain.f": 0.5}}},
-		Metrics:  map[string]Metric{Errors: {0.1, "http_requests_total"}}, Missing: map[string]string{GCPauses: "none"},
+		Metrics:  map[string]Metric{Errors: {Value: 0.1, Source: "http_requests_total"}}, Missing: map[string]string{GCPauses: "none"},
 	}}}
 }
 
