@@ -9,6 +9,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/bounded"
 )
 
 // A recording file is the line "hotline recording VERSION", then the Recording
@@ -17,9 +19,6 @@ const (
 	magic   = "hotline recording "
 	version = 1
 )
-
-// MaxSize is the most JSON that a recording may unpack to.
-const MaxSize = 256 << 20
 
 // ErrNotRecording is the error of reading a file of some other kind.
 var ErrNotRecording = errors.New("not a hotline recording")
@@ -58,20 +57,14 @@ func Decode(r io.Reader) (*Recording, error) {
 		return nil, fmt.Errorf("the recording is in format %d and this hotline reads up to %d: open it with a newer hotline", v, version)
 	}
 
-	z, err := gzip.NewReader(in)
-	if err != nil {
-		return nil, damaged(err)
-	}
-	data, err := io.ReadAll(io.LimitReader(z, MaxSize+1))
-	if err != nil {
-		return nil, damaged(err)
-	}
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("the recording unpacks to more than the limit of %d MB: record fewer benchmarks in one file", MaxSize>>20)
-	}
 	var rec Recording
-	if err := json.Unmarshal(data, &rec); err != nil {
+	if err := bounded.ReadJSON(in, &rec); errors.Is(err, bounded.ErrTooLarge) {
+		return nil, fmt.Errorf("the recording %w: record fewer benchmarks in one file, or for a shorter time", err)
+	} else if err != nil {
 		return nil, damaged(err)
+	}
+	if err := rec.checkSize(); err != nil {
+		return nil, fmt.Errorf("the recording is too large, with %w: record fewer benchmarks in one file, or for a shorter time", err)
 	}
 	if err := rec.validate(); err != nil {
 		return nil, damaged(err)

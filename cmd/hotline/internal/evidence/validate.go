@@ -51,41 +51,42 @@ func (r *Run) validate() error {
 			}
 		}
 	}
-	return checkStackIDs(reflect.ValueOf(r), len(r.Stacks))
+	var err error
+	eachStackID(reflect.ValueOf(r), func(id int) {
+		if err == nil && !inRange(id, len(r.Stacks)) {
+			err = fmt.Errorf("a reference to stack %d of %d", id, len(r.Stacks))
+		}
+	})
+	return err
 }
 
-// checkStackIDs finds every StackID by reflection, so that a new kind of
-// evidence cannot be forgotten.
-func checkStackIDs(v reflect.Value, stacks int) error {
-	if v.Type() == reflect.TypeFor[StackID]() && !inRange(int(v.Int()), stacks) {
-		return fmt.Errorf("a reference to stack %d of %d", v.Int(), stacks)
-	}
-	var err error
-	check := func(part reflect.Value) {
-		if err == nil {
-			err = checkStackIDs(part, stacks)
-		}
-	}
+// eachStackID finds every StackID by reflection, so that a new kind of evidence
+// cannot be forgotten.
+func eachStackID(v reflect.Value, visit func(id int)) {
 	switch v.Kind() {
-	case reflect.Pointer:
-		if !v.IsNil() {
-			check(v.Elem())
+	case reflect.Int:
+		if v.Type() == reflect.TypeFor[StackID]() {
+			visit(int(v.Int()))
 		}
+	case reflect.Pointer:
+		eachStackID(v.Elem(), visit)
 	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[Symbols]() { // most of a recording, and it has none
+			return
+		}
 		for i := range v.NumField() {
-			check(v.Field(i))
+			eachStackID(v.Field(i), visit)
 		}
 	case reflect.Slice, reflect.Array:
 		for i := range v.Len() {
-			check(v.Index(i))
+			eachStackID(v.Index(i), visit)
 		}
 	case reflect.Map:
 		for key, value := range v.Seq2() {
-			check(key)
-			check(value)
+			eachStackID(key, visit)
+			eachStackID(value, visit)
 		}
 	}
-	return err
 }
 
 func inRange(i, n int) bool { return 0 <= i && i < n }

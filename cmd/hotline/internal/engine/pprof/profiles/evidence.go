@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
 	"maps"
 	"math"
@@ -19,7 +20,8 @@ const maxEntries = 2000
 
 // An entry is the sum of a profile's samples with one stack.
 type entry struct {
-	frames       []evidence.Frame
+	first        *profile.Sample
+	order        int // in the profile
 	count, value int64
 }
 
@@ -35,12 +37,10 @@ func (p *Profile) AddTo(run *evidence.Run, earlier *Profile) {
 		}
 		wall = time.Duration(max(0, p.p.TimeNanos-earlier.p.TimeNanos))
 	}
-	maps.DeleteFunc(entries, func(_ string, e *entry) bool { return e.count <= 0 || e.value <= 0 })
-	var sorted []*entry
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		sorted = append(sorted, entries[key])
-	}
-	slices.SortStableFunc(sorted, func(a, b *entry) int { return cmp.Compare(b.value, a.value) })
+	maps.DeleteFunc(entries, func(_ stackKey, e *entry) bool { return e.count <= 0 || e.value <= 0 })
+	sorted := slices.SortedFunc(maps.Values(entries), func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(a.order, b.order))
+	})
 
 	switch top := sorted[:min(len(sorted), maxEntries)]; p.Kind {
 	case CPU:
@@ -50,26 +50,33 @@ func (p *Profile) AddTo(run *evidence.Run, earlier *Profile) {
 	case Allocations:
 		run.Allocations = &evidence.Allocations{Wall: wall, Live: p.live}
 		for _, e := range top {
-			run.Allocations.Sites = append(run.Allocations.Sites, evidence.Allocation{Stack: run.Intern(e.frames), Objects: e.count, Bytes: e.value})
+			run.Allocations.Sites = append(run.Allocations.Sites, evidence.Allocation{Stack: run.Intern(Frames(e.first)), Objects: e.count, Bytes: e.value})
 		}
 	}
 }
 
+// A stackKey is a hash, since the names of all stacks can take gigabytes.
+type stackKey = [sha256.Size]byte
+
 // entries sums the samples by stack. Samples that differ only in their labels
 // or addresses become one.
-func (p *Profile) entries() map[string]*entry {
-	entries := map[string]*entry{}
+func (p *Profile) entries() map[stackKey]*entry {
+	entries := map[stackKey]*entry{}
 	var key []byte
 	for _, s := range p.p.Sample {
-		frames := Frames(s)
 		key = key[:0]
-		for _, f := range frames {
-			key = binary.AppendVarint(append(append(key, f.Function...), 0), int64(f.Line))
+		for _, location := range s.Location {
+			for _, line := range location.Line {
+				if line.Function != nil {
+					key = binary.AppendVarint(append(append(key, line.Function.Name...), 0), line.Line)
+				}
+			}
 		}
-		e := entries[string(key)]
+		sum := sha256.Sum256(key)
+		e := entries[sum]
 		if e == nil {
-			e = &entry{frames: frames}
-			entries[string(key)] = e
+			e = &entry{first: s, order: len(entries)}
+			entries[sum] = e
 		}
 		e.count += s.Value[p.count]
 		e.value += s.Value[p.value]
@@ -79,12 +86,12 @@ func (p *Profile) entries() map[string]*entry {
 
 // Frames returns a sample's stack, innermost first.
 func Frames(s *profile.Sample) []evidence.Frame {
-	var frames []evidence.Frame
+	frames := make([]evidence.Frame, 0, len(s.Location))
 	for _, location := range s.Location {
 		for i, line := range location.Line {
 			if line.Function != nil {
 				frames = append(frames, evidence.Frame{
-					Function: evidence.StripTypeArguments(line.Function.Name), File: line.Function.Filename,
+					Function: line.Function.Name, File: line.Function.Filename,
 					Line: int(line.Line), Inlined: i < len(location.Line)-1,
 				})
 			}
@@ -94,7 +101,7 @@ func Frames(s *profile.Sample) []evidence.Frame {
 }
 
 func (e *entry) sample(run *evidence.Run) evidence.Sample {
-	return evidence.Sample{Stack: run.Intern(e.frames), Count: e.count, Time: time.Duration(e.value)}
+	return evidence.Sample{Stack: run.Intern(Frames(e.first)), Count: e.count, Time: time.Duration(e.value)}
 }
 
 func addCPU(run *evidence.Run, entries []*entry, wall time.Duration) {
@@ -122,7 +129,7 @@ func addContention(run *evidence.Run, entries []*entry, wall time.Duration) {
 	c.Wall = max(c.Wall, wall)
 	for _, e := range entries {
 		s := e.sample(run)
-		if IsUnlock(e.frames) {
+		if IsUnlock(Frames(e.first)) {
 			c.Holders = append(c.Holders, s)
 		} else {
 			c.Waiters = append(c.Waiters, evidence.Wait{Sample: s, Reason: run.WaitReason(s.Stack)})

@@ -16,9 +16,6 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// MaxSize is the most that a profile may unpack to.
-const MaxSize = 128 << 20
-
 // ErrNotProfile is the error of reading a file of some other kind.
 var ErrNotProfile = errors.New("not a pprof profile")
 
@@ -50,7 +47,7 @@ func Parse(r io.Reader) (*Profile, error) {
 	return identify(p)
 }
 
-// Decode is like [Parse] for a profile of any kind, and leaves it as it is.
+// Decode is like [Parse] for a profile of any kind. Its functions have no type arguments.
 func Decode(r io.Reader) (*profile.Profile, error) {
 	data, zipped, err := unpack(r)
 	if err != nil {
@@ -59,13 +56,16 @@ func Decode(r io.Reader) (*profile.Profile, error) {
 	if isTextProfile(data) {
 		return nil, errors.New("this is the text form of a profile: fetch it again without debug=1")
 	}
+	if decodedSize(data) > maxDecoded {
+		return nil, fmt.Errorf("it would take more than the limit of %d MiB of memory for a profile: %s", maxDecoded>>20, shorter)
+	}
 	p, err := profile.ParseUncompressed(data)
 	if err == nil {
 		err = p.CheckValid()
 	}
 	switch {
 	case err == nil && len(p.SampleType) > 0:
-		return p, nil
+		return p, prepare(p)
 	case err == nil || !zipped || utf8.Valid(data):
 		return nil, ErrNotProfile
 	}
@@ -80,13 +80,13 @@ func unpack(r io.Reader) (data []byte, zipped bool, err error) {
 		r, err = gzip.NewReader(in)
 	}
 	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(r, MaxSize+1))
+		data, err = io.ReadAll(io.LimitReader(r, maxSize+1))
 	}
 	switch {
 	case err != nil:
 		return nil, zipped, damaged(err)
-	case len(data) > MaxSize:
-		return nil, zipped, fmt.Errorf("it unpacks to more than the limit of %d MB for a profile: record for a shorter time", MaxSize>>20)
+	case len(data) > maxSize:
+		return nil, zipped, fmt.Errorf("it unpacks to more than the limit of %d MB for a profile: record for a shorter time", maxSize>>20)
 	}
 	return data, zipped, nil
 }

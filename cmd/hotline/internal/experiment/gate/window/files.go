@@ -29,16 +29,20 @@ func ReadFiles(ctx context.Context, patterns []string) (*Side, error) {
 	if len(patterns) > 1 {
 		side.Name += fmt.Sprintf(" and %d more", len(patterns)-1)
 	}
+	kept := new(stacks)
 	for i, name := range names {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		part, err := readFile(name)
+		part, err := readFile(name, kept)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", name, err)
 		case i > 0 && (part.Service != side.Service || part.Subject != side.Subject):
 			return nil, fmt.Errorf("%s and %s are not recordings of the same thing: narrow the pattern", names[0], name)
+		}
+		if side.Service && len(side.Windows) > MaxWindows {
+			break
 		}
 		side.Recorded = part.Recorded && (i == 0 || side.Recorded)
 		side.Service, side.Subject, side.Windows = part.Service, part.Subject, append(side.Windows, part.Windows...)
@@ -88,13 +92,13 @@ func expand(patterns []string) ([]string, error) {
 	return names, nil
 }
 
-func readFile(name string) (*Side, error) {
+func readFile(name string, kept *stacks) (*Side, error) {
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
 	defer f.Close()
-	side, err := read(f)
+	side, err := read(f, kept)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +110,7 @@ func readFile(name string) (*Side, error) {
 	return side, nil
 }
 
-func read(r io.Reader) (*Side, error) {
+func read(r io.Reader, kept *stacks) (*Side, error) {
 	in := bufio.NewReader(r)
 	head, err := in.Peek(32)
 	switch {
@@ -115,11 +119,11 @@ func read(r io.Reader) (*Side, error) {
 	case len(head) == 0:
 		return nil, errors.New("the file is empty: record it again, and let the program finish writing it")
 	case strings.HasPrefix(string(head), magic):
-		return decode(in)
+		return decode(in, kept)
 	case evidence.IsRecording(head):
-		return readRecording(in)
+		return readRecording(in, kept)
 	}
-	w, err := ReadProfile(in)
+	w, err := readProfile(in, kept)
 	if errors.Is(err, profiles.ErrNotProfile) {
 		return nil, errors.New("not a pprof profile or a hotline recording: narrow the pattern to those")
 	}

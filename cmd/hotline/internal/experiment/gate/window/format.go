@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/bounded"
 )
 
 // A file of windows is the line "hotline windows VERSION", then the Side as
@@ -28,28 +30,32 @@ func (s *Side) Encode(w io.Writer) error {
 	return errors.Join(json.NewEncoder(z).Encode(s), z.Close())
 }
 
-func decode(in *bufio.Reader) (*Side, error) {
+func decode(in *bufio.Reader, kept *stacks) (*Side, error) {
 	header, _ := in.ReadSlice('\n')
 	if v := strings.TrimSpace(string(header[len(magic):])); v != version {
 		return nil, fmt.Errorf("the windows are in format %.10q and this hotline reads %s: use a newer hotline", v, version)
 	}
-	var data []byte
-	z, err := gzip.NewReader(in)
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(z, evidence.MaxSize+1))
-	}
-	if len(data) > evidence.MaxSize {
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d MB: save fewer windows", evidence.MaxSize>>20)
-	}
 	s := new(Side)
-	if err == nil {
-		err = json.Unmarshal(data, s)
+	err := bounded.ReadJSON(in, s)
+	if errors.Is(err, bounded.ErrTooLarge) {
+		return nil, fmt.Errorf("it %w: save fewer windows", err)
 	}
 	if err == nil {
 		err = s.validate()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the file is damaged (%w): copy it again as a binary file, or save it anew", err)
+	}
+	for _, w := range s.Windows {
+		for _, p := range w.Profiles {
+			weights := p.Weights
+			p.Weights = make(map[Stack]float64, len(weights))
+			for stack, weight := range weights {
+				if err := kept.add(p.Weights, stack, weight); err != nil {
+					return nil, err
+				}
+			}
+		}
 	}
 	return s, nil
 }
@@ -61,6 +67,13 @@ func (s *Side) validate() error {
 	for _, w := range s.Windows {
 		if w == nil || w.Wall < 0 || w.Requests < 0 {
 			return errors.New("a window is missing or negative")
+		}
+		for _, t := range w.Tallies {
+			for _, counts := range []map[string]float64{t.Failed, t.Rejected, t.Unclear} {
+				if t.Requests <= 0 || slices.ContainsFunc(slices.Collect(maps.Values(counts)), func(n float64) bool { return n < 0 }) {
+					return errors.New("a count of requests is missing or negative")
+				}
+			}
 		}
 		for _, p := range w.Profiles {
 			if p == nil || p.Wall < 0 || p.Work < 0 || p.Quantum < 0 {

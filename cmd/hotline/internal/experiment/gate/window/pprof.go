@@ -29,7 +29,9 @@ var sampleTypes = map[string]struct {
 
 // ReadProfile reads a pprof profile as a window. A heap profile gives it two
 // kinds of profile.
-func ReadProfile(r io.Reader) (*Window, error) {
+func ReadProfile(r io.Reader) (*Window, error) { return readProfile(r, new(stacks)) }
+
+func readProfile(r io.Reader, kept *stacks) (*Window, error) {
 	p, err := profiles.Decode(r)
 	if err != nil {
 		return nil, err
@@ -47,13 +49,17 @@ func ReadProfile(r io.Reader) (*Window, error) {
 		types = append(types, t.Type+"/"+t.Unit)
 		known, ok := sampleTypes[types[i]]
 		// With a duration, these two are changes and not levels.
-		if !ok || w.Wall > 0 && (known.kind == Heap || known.kind == Goroutines) {
+		if !ok || w.Profiles[known.kind] != nil || w.Wall > 0 && (known.kind == Heap || known.kind == Goroutines) {
 			continue
 		}
 		if known.kind == Locks && isBlockProfile(p) {
 			return nil, errors.New("this is a block profile, which counts idle waits too: give a mutex profile")
 		}
-		w.Profiles[known.kind] = &Profile{Wall: w.Wall, Work: work, Weights: weights(p, i, known.divisor)}
+		sums, err := weights(p, i, known.divisor, kept)
+		if err != nil {
+			return nil, err
+		}
+		w.Profiles[known.kind] = &Profile{Wall: w.Wall, Work: work, Weights: sums}
 		if known.kind == CPU || known.kind == Allocations {
 			w.Profiles[known.kind].Quantum = float64(max(0, p.Period)) / known.divisor
 		}
@@ -64,20 +70,20 @@ func ReadProfile(r io.Reader) (*Window, error) {
 	return w, nil
 }
 
-func weights(p *profile.Profile, index int, divisor float64) map[Stack]float64 {
+func weights(p *profile.Profile, index int, divisor float64, kept *stacks) (map[Stack]float64, error) {
 	sums := map[Stack]float64{}
 	for _, s := range p.Sample {
 		if s.Value[index] <= 0 {
 			continue
 		}
-		if stack := NewStack(profiles.Frames(s)); !stack.observing() {
-			sums[stack] += float64(s.Value[index])
+		if err := kept.addFrames(sums, profiles.Frames(s), float64(s.Value[index])); err != nil {
+			return nil, err
 		}
 	}
 	for stack := range sums {
 		sums[stack] /= divisor
 	}
-	return sums
+	return sums, nil
 }
 
 func isBlockProfile(p *profile.Profile) bool {

@@ -15,7 +15,7 @@ const heapSampleBytes = 512 << 10
 
 // readRecording reads what another command's -save wrote. All its runs
 // together are one window.
-func readRecording(r io.Reader) (*Side, error) {
+func readRecording(r io.Reader, kept *stacks) (*Side, error) {
 	rec, err := evidence.Decode(r)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,9 @@ func readRecording(r io.Reader) (*Side, error) {
 		if run.Failure != "" {
 			return nil, errors.New("it holds a run that failed: record it again")
 		}
-		addRun(w, run)
+		if err := addRun(w, run, kept); err != nil {
+			return nil, err
+		}
 		if run.Benchmark != "" {
 			benchmarks = append(benchmarks, run.Benchmark)
 		}
@@ -44,7 +46,7 @@ func readRecording(r io.Reader) (*Side, error) {
 	return &Side{Recorded: true, Subject: strings.Join(benchmarks, ", "), Windows: []*Window{w}}, nil
 }
 
-func addRun(w *Window, run *evidence.Run) {
+func addRun(w *Window, run *evidence.Run, kept *stacks) (err error) {
 	extend := func(kind Kind, wall time.Duration) *Profile {
 		if w.Profiles[kind] == nil {
 			w.Profiles[kind] = &Profile{Weights: map[Stack]float64{}}
@@ -53,8 +55,8 @@ func addRun(w *Window, run *evidence.Run) {
 		return w.Profiles[kind]
 	}
 	add := func(p *Profile, id evidence.StackID, weight float64) {
-		if stack := NewStack(slices.Collect(run.Stack(id))); weight > 0 && !stack.observing() {
-			p.Weights[stack] += weight
+		if weight > 0 && err == nil {
+			err = kept.addFrames(p.Weights, slices.Collect(run.Stack(id)), weight)
 		}
 	}
 	if count, total := run.Profile.Sampled(); count > 0 || run.Profile.Wall > 0 {
@@ -77,4 +79,5 @@ func addRun(w *Window, run *evidence.Run) {
 			add(p, site.Stack, float64(site.Bytes))
 		}
 	}
+	return err
 }

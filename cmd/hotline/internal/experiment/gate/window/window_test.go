@@ -80,7 +80,7 @@ func recording(engine evidence.Engine, benchmark string) []byte {
 }
 
 func TestRecording(t *testing.T) {
-	side, err := read(bytes.NewReader(recording(evidence.EngineSample, "BenchmarkAdd")))
+	side, err := read(bytes.NewReader(recording(evidence.EngineSample, "BenchmarkAdd")), new(stacks))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -115,7 +115,7 @@ func encoded(s *Side) []byte {
 func TestFormat(t *testing.T) {
 	old := golden.File(t, "v1.windows", encoded(saved()))
 	for _, data := range [][]byte{old, encoded(saved())} {
-		if side, err := read(bytes.NewReader(data)); err != nil || !reflect.DeepEqual(side, saved()) {
+		if side, err := read(bytes.NewReader(data), new(stacks)); err != nil || !reflect.DeepEqual(side, saved()) {
 			t.Errorf("%v\n%s", err, cmp.Diff(saved(), side))
 		}
 	}
@@ -149,7 +149,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(recording(evidence.EngineSample, ""))
 	f.Add(pprofFile("cpu/nanoseconds", 0, "work=3", "main.f"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if side, err := read(bytes.NewReader(data)); err == nil {
+		if side, err := read(bytes.NewReader(data), new(stacks)); err == nil {
 			if err := side.validate(); err != nil {
 				t.Error(err)
 			}
