@@ -26,7 +26,8 @@ BinarySize, in the Simple Binary Message Protocol. Run it through go generate:
 
 It writes order_sbmp.go, the code, and order_sbmp.json, the layout of every
 version so far. Commit both. When the struct changes, raise -version: gen refuses
-to change a recorded version, and keeps the older ones decodable.
+to change a recorded version, and keeps the older ones decodable. Until gen has
+run again, a changed struct does not compile.
 
 Fields may be numbers, bools, strings, arrays, slices and structs. The tag
 sbmp:"-" skips a field, and sbmp:"Old" marks a field that was renamed from Old.`,

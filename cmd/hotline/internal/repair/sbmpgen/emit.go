@@ -4,6 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"go/format"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,12 +22,12 @@ var methods = []string{"BinarySize", "AppendBinary", "MarshalBinary", "Unmarshal
 
 // A codec is all that the generated file depends on.
 type codec struct {
-	pkg, typeName string
-	builds        string // the build constraint, if any
-	wire          string // the name to import package wire under
-	current       uint16
-	now           *layout
-	versions      []planned
+	pkg, path, typeName string
+	declared            map[string]bool // the package's own names
+	builds              string          // the build constraint, if any
+	current             uint16
+	now                 *layout
+	versions            []planned
 }
 
 type planned struct {
@@ -35,25 +40,56 @@ type planned struct {
 type emitter struct {
 	bytes.Buffer
 	codec
+	imports map[string]string // names, by path
+	taken   map[string]bool   // the names that the file declares or uses for variables
 }
 
-// line writes a line. In format, $ stands for package wire.
+// placeholder matches what line replaces.
+var placeholder = regexp.MustCompile(`\$[a-z0-9]*`)
+
+// line writes a line. In format, $ stands for package wire, and $len for the
+// predeclared len, whether or not the package has a len of its own.
 func (e *emitter) line(format string, args ...any) {
-	fmt.Fprintf(e, strings.ReplaceAll(format, "$", e.wire)+"\n", args...)
+	fmt.Fprintf(e, placeholder.ReplaceAllStringFunc(format, func(name string) string {
+		if name == "$" {
+			return e.wire()
+		}
+		return e.builtin(name[1:])
+	})+"\n", args...)
+}
+
+func (e *emitter) wire() string { return e.imported(wirePath, "wire") }
+
+func writeHead(w io.Writer, builds, pkg string) {
+	fmt.Fprintln(w, header)
+	if builds != "" {
+		fmt.Fprintf(w, "//go:build %s\n\n", builds) // formatting drops the needless brackets
+	}
+	fmt.Fprintf(w, "package %s\n\n", pkg)
+}
+
+// file returns what has been written, after its imports.
+func (e *emitter) file() ([]byte, error) {
+	var specs []string
+	for _, path := range slices.Sorted(maps.Keys(e.imports)) {
+		spec := strconv.Quote(path)
+		if !strings.HasSuffix("/"+path, "/"+e.imports[path]) {
+			spec = e.imports[path] + " " + spec
+		}
+		specs = append(specs, spec)
+	}
+	imports := strings.Join(specs, "\n")
+	if len(specs) > 1 {
+		imports = "(\n" + imports + "\n)"
+	}
+	var b bytes.Buffer
+	writeHead(&b, e.builds, e.pkg)
+	fmt.Fprintf(&b, "import %s\n\n%s", imports, e.Bytes())
+	return format.Source(b.Bytes())
 }
 
 func (c codec) source() ([]byte, error) {
-	e := &emitter{codec: c}
-	e.line("%s", header)
-	if c.builds != "" {
-		e.line("//go:build %s\n", c.builds) // formatting drops the needless brackets
-	}
-	e.line("package %s\n", c.pkg)
-	if c.wire == "wire" {
-		e.line("import %q\n", wirePath)
-	} else {
-		e.line("import $ %q\n", wirePath)
-	}
+	e := &emitter{codec: c, imports: map[string]string{}, taken: map[string]bool{"v": true}}
 	for _, v := range c.versions {
 		if v.number == c.current {
 			e.sizeMethod(v.steps)
@@ -65,7 +101,8 @@ func (c codec) source() ([]byte, error) {
 		e.checkMethod(v)
 		e.decodeMethod(v)
 	}
-	return format.Source(e.Bytes())
+	e.guardFunction()
+	return e.file()
 }
 
 func (e *emitter) unmarshalMethod() {
@@ -76,7 +113,7 @@ func (e *emitter) unmarshalMethod() {
 	list := strings.Join(known, ", ")
 	e.line("// UnmarshalBinary sets v from an SBMP message (versions: %s). It reuses v's", list)
 	e.line("// slices and keeps no reference to message. After an error, v is unchanged.")
-	e.line("func (v *%s) UnmarshalBinary(message []byte) error {", e.typeName)
+	e.line("func (v *%s) UnmarshalBinary(message []$byte) $error {", e.typeName)
 	e.line("switch $.Header(message) {")
 	for _, v := range e.versions {
 		e.line("case %d:\nreturn v.sbmpDecode%[1]d(message)", v.number)

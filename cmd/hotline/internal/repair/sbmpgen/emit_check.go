@@ -6,13 +6,13 @@ package sbmpgen
 func (e *emitter) checkMethod(v planned) {
 	e.line("// sbmpCheck%d validates what follows the header of a version %[1]d message, and", v.number)
 	e.line("// returns the total length of its strings.")
-	e.line("func (*%s) sbmpCheck%d(b []byte) (text int, err error) {", e.typeName, v.number)
+	e.line("func (*%s) sbmpCheck%d(b []$byte) (text $int, err $error) {", e.typeName, v.number)
 	if anyStep(v.steps, step.counted) {
-		e.line("var n uint32")
+		e.line("var n $uint32")
 	}
 	e.check(v.steps)
-	e.line("if len(b) > 0 {\nreturn 0, $.Trailing(%q, b)\n}", e.typeName)
-	e.line("return text, nil\n}\n")
+	e.line("if $len(b) > 0 {\nreturn 0, $.Trailing(%q, b)\n}", e.typeName)
+	e.line("return text, $nil\n}\n")
 }
 
 func (e *emitter) check(steps []step) {
@@ -43,17 +43,17 @@ func (e *emitter) check(steps []step) {
 
 func (e *emitter) checkRoom(size int64, path string) {
 	if size > 0 {
-		e.line("if len(b) < %d {\nreturn 0, $.Short(%q)\n}", size, path)
+		e.line("if $len(b) < %d {\nreturn 0, $.Short(%q)\n}", size, path)
 	}
 }
 
 func (e *emitter) checkCounted(s step) {
 	e.line("if !$.Holds(b, n, %d) {\nreturn 0, $.BadCount(%q, n, b)\n}", s.elemSize(), s.path)
 	if s.keepsString() {
-		e.line("text += int(n)")
+		e.line("text += $int(n)")
 	}
 	if fixed(s.body) && !anyStep(s.body, step.restricted) {
-		e.line("b = b[%s:]", times("int(n)", s.elemSize()))
+		e.line("b = b[%s:]", times(e.builtin("int")+"(n)", s.elemSize()))
 		return
 	}
 	e.line("for range n {")
@@ -71,7 +71,7 @@ func (e *emitter) checkValue(v placed) {
 		if scalars[v.to.Kind].class == signed {
 			word = "int"
 		}
-		e.line("if x := %s(%s); $.Narrow && %[1]s(%[3]s(x)) != x {\nreturn 0, $.BadInt(%q)\n}", v.to.Kind, e.get(v), word, v.path)
+		e.line("if x := %s(%s); $.Narrow && %[1]s(%[3]s(x)) != x {\nreturn 0, $.BadInt(%q)\n}", e.builtin(v.to.Kind), e.get(v), e.builtin(word), v.path)
 	}
 }
 

@@ -7,19 +7,19 @@ import (
 
 func (e *emitter) decodeMethod(v planned) {
 	e.line("// sbmpDecode%d sets v from a version %[1]d message.", v.number)
-	e.line("func (v *%s) sbmpDecode%d(message []byte) error {", e.typeName, v.number)
+	e.line("func (v *%s) sbmpDecode%d(message []$byte) $error {", e.typeName, v.number)
 	e.line("b := message[2:]")
 	if anyStep(v.steps, step.keepsString) {
-		e.line("total, err := v.sbmpCheck%d(b)\nif err != nil {\nreturn err\n}", v.number)
+		e.line("total, err := v.sbmpCheck%d(b)\nif err != $nil {\nreturn err\n}", v.number)
 		e.line("text := $.Text{Left: total}")
 	} else {
-		e.line("if _, err := v.sbmpCheck%d(b); err != nil {\nreturn err\n}", v.number)
+		e.line("if _, err := v.sbmpCheck%d(b); err != $nil {\nreturn err\n}", v.number)
 	}
 	if anyStep(v.steps, step.counted) {
-		e.line("var n int")
+		e.line("var n $int")
 	}
 	e.decode(v.steps)
-	e.line("return nil\n}\n")
+	e.line("return $nil\n}\n")
 }
 
 func (e *emitter) decode(steps []step) {
@@ -30,7 +30,7 @@ func (e *emitter) decode(steps []step) {
 		}
 		s := b.tail
 		if s != nil && s.counted() {
-			e.line("n = int($.Get32(%s))", b.countSpan())
+			e.line("n = $int($.Get32(%s))", b.countSpan())
 		}
 		e.advance(b.size)
 		switch {
@@ -103,18 +103,18 @@ func (e *emitter) get(v placed) string {
 		if size == 1 {
 			return fmt.Sprintf("b[%d]", offset)
 		}
-		return fmt.Sprintf("%s.Get%s%d(%s)", e.wire, what, 8*size, span(offset, size))
+		return fmt.Sprintf("%s.Get%s%d(%s)", e.wire(), what, 8*size, span(offset, size))
 	}
 	switch kind.class {
 	case boolean:
 		return read("", v.offset, 1) + " != 0"
 	case signed:
-		return v.from.Kind + "(" + read("", v.offset, kind.size) + ")"
+		return e.builtin(v.from.Kind) + "(" + read("", v.offset, kind.size) + ")"
 	case float:
 		return read("Float", v.offset, kind.size)
 	case complexNumber:
 		half := kind.size / 2
-		return "complex(" + read("Float", v.offset, half) + ", " + read("Float", v.offset+half, half) + ")"
+		return e.builtinOr("complex", fmt.Sprint("Pair", 8*half)) + "(" + read("Float", v.offset, half) + ", " + read("Float", v.offset+half, half) + ")"
 	default:
 		return read("", v.offset, kind.size)
 	}

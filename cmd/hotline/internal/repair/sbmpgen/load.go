@@ -7,8 +7,11 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/tools/go/packages"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/source"
 )
@@ -19,6 +22,22 @@ type Package struct {
 	files []string // those of this build, then the others
 	fset  *token.FileSet
 	types *types.Package
+
+	program   *source.Program
+	root      *packages.Package
+	embedders []*Package // others of its module, which may embed its types
+}
+
+func newPackage(program *source.Program, root *packages.Package) *Package {
+	return &Package{
+		dir: filepath.Dir(root.GoFiles[0]), files: slices.Concat(root.GoFiles, root.IgnoredFiles),
+		fset: program.Fset, types: program.Types(root), program: program, root: root,
+	}
+}
+
+// stem returns the name of a type's files, less their suffixes.
+func (p *Package) stem(typeName string) string {
+	return filepath.Join(p.dir, strings.ToLower(strings.TrimLeft(typeName, "_")))
 }
 
 // Load reads the one package that pattern matches. The package need not compile,
@@ -44,7 +63,8 @@ func Load(ctx context.Context, cfg source.Config, pattern string) (*Package, err
 			return nil, err
 		}
 	}
-	return &Package{filepath.Dir(root.GoFiles[0]), slices.Concat(root.GoFiles, root.IgnoredFiles), program.Fset, program.Types(root)}, nil
+	p := newPackage(program, root)
+	return p, p.loadEmbedders(ctx, cfg)
 }
 
 // TypeAfter returns the name of the first type declared after a line of the
@@ -74,22 +94,15 @@ func (p *Package) structNamed(name, codeFile string) (*types.TypeName, error) {
 	if !ok || object.IsAlias() {
 		return nil, fmt.Errorf("%s is an alias; name the struct type itself", name)
 	}
-	fields, ok := named.Underlying().(*types.Struct)
-	if !ok {
+	if _, ok := named.Underlying().(*types.Struct); !ok {
 		return nil, fmt.Errorf("%s is not a struct; put it in one", name)
 	}
 	if named.TypeParams().Len() > 0 {
 		return nil, fmt.Errorf("%s has type parameters; declare a type from an instance of it, and name that", name)
 	}
-	var members []types.Object
-	for f := range fields.Fields() {
-		members = append(members, f)
-	}
-	for m := range named.Methods() {
-		members = append(members, m)
-	}
-	for _, m := range members {
-		if at := p.fset.Position(m.Pos()); slices.Contains(methods, m.Name()) && at.Filename != codeFile {
+	for _, m := range members(named) {
+		reserved := slices.Contains(methods, m.Name()) || helperMethod.MatchString(m.Name())
+		if at := p.fset.Position(m.Pos()); reserved && at.Filename != codeFile {
 			return nil, fmt.Errorf("%s:%d: %s already has a %s, which the codec must define; rename or remove it",
 				shortName(at.Filename), at.Line, name, m.Name())
 		}
@@ -97,13 +110,21 @@ func (p *Package) structNamed(name, codeFile string) (*types.TypeName, error) {
 	return object, nil
 }
 
-// wireName returns a name for package wire that the package has not taken.
-func (p *Package) wireName() string {
-	name := "wire"
-	for p.types.Scope().Lookup(name) != nil {
-		name = "sbmp" + name
+var helperMethod = regexp.MustCompile(`^sbmp(Check|Decode)\d+$`)
+
+// members returns the fields and methods that a type declares itself.
+func members(t types.Type) (list []types.Object) {
+	if s, ok := t.Underlying().(*types.Struct); ok {
+		for f := range s.Fields() {
+			list = append(list, f)
+		}
 	}
-	return name
+	if named, ok := t.(*types.Named); ok {
+		for m := range named.Methods() {
+			list = append(list, m)
+		}
+	}
+	return list
 }
 
 // shortName returns a file's name from the working directory, if it is below it.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/bounded"
 )
 
 const (
@@ -33,7 +35,7 @@ func (v version) layout() *layout { return &layout{Kind: kindStruct, Fields: v.F
 func parseRecord(data []byte, typeName string) (*record, error) {
 	data = plainText(data)
 	var r record
-	if err := json.Unmarshal(data, &r); err != nil && r.Format <= recordFormat {
+	if err := bounded.Unmarshal(data, &r); err != nil && r.Format <= recordFormat {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 		}

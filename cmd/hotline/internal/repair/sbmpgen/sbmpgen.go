@@ -7,6 +7,7 @@ package sbmpgen
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ func (f File) Write() error { return atomicfile.WriteFile(f.Name, f.content) }
 // A Result is what must be done to bring codecs up to date.
 type Result struct {
 	Files []File   // those that are missing or stale, in the order to write them
-	Notes []string // consequences of a new version that its author should know
+	Notes []string // consequences that the author should know
 }
 
 // Generate returns the codecs of the named structs, whose layouts are the given
@@ -46,18 +47,31 @@ type Result struct {
 func (p *Package) Generate(typeNames []string, version uint16) (*Result, error) {
 	var all Result
 	var errs []error
-	owners := map[string]string{}
-	for _, name := range typeNames {
-		stem := filepath.Join(p.dir, strings.ToLower(strings.TrimLeft(name, "_")))
-		if owner, taken := owners[stem]; taken && owner != name {
-			return nil, fmt.Errorf("%s and %s would share the file %s; rename one", owner, name, shortName(stem+codeSuffix))
-		}
-		owners[stem] = name
-		if result, err := p.generate(name, stem, version); err != nil {
+	add := func(result *Result, err error) {
+		if err != nil {
 			errs = append(errs, err)
 		} else {
 			all.Files, all.Notes = append(all.Files, result.Files...), append(all.Notes, result.Notes...)
 		}
+	}
+	owners, declared := map[string]string{}, p.declarations()
+	for _, name := range typeNames {
+		stem := p.stem(name)
+		if owner, taken := owners[stem]; taken && owner != name {
+			return nil, fmt.Errorf("%s and %s would share the file %s; rename one", owner, name, shortName(stem+codeSuffix))
+		}
+		owners[stem] = name
+		add(p.generate(name, stem, version, declared))
+	}
+	for _, embedder := range append([]*Package{p}, p.embedders...) {
+		add(embedder.hideInherited(p, typeNames))
+	}
+	written := map[string][]byte{}
+	for _, f := range all.Files {
+		if other, ok := written[f.Name]; ok && !bytes.Equal(other, f.content) {
+			errs = append(errs, fmt.Errorf("two types would share the file %s; rename one", f.Name))
+		}
+		written[f.Name] = f.content
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
@@ -65,7 +79,7 @@ func (p *Package) Generate(typeNames []string, version uint16) (*Result, error) 
 	return &all, nil
 }
 
-func (p *Package) generate(typeName, stem string, number uint16) (*Result, error) {
+func (p *Package) generate(typeName, stem string, number uint16, declared map[string]bool) (*Result, error) {
 	object, err := p.structNamed(typeName, stem+codeSuffix)
 	if err != nil {
 		return nil, err
@@ -78,13 +92,18 @@ func (p *Package) generate(typeName, stem string, number uint16) (*Result, error
 	if err != nil {
 		return nil, err
 	}
+	if len(old.record.Versions) == 0 {
+		if err := p.refuseRenamed(typeName, declared); err != nil {
+			return nil, err
+		}
+	}
 	added, err := old.record.admit(number, now)
 	if err != nil {
 		return nil, err
 	}
 
 	var result Result
-	c := codec{pkg: p.types.Name(), typeName: typeName, builds: p.builds(typeName), wire: p.wireName(), current: number, now: now}
+	c := codec{pkg: p.types.Name(), path: p.types.Path(), declared: declared, typeName: typeName, builds: p.builds(typeName), current: number, now: now}
 	for i, v := range old.record.Versions {
 		steps, dropped, err := plan(typeName, v, now)
 		if err != nil {
@@ -112,6 +131,25 @@ func (p *Package) generate(typeName, stem string, number uint16) (*Result, error
 	return &result, nil
 }
 
+// refuseRenamed refuses to start a record beside that of a type that is gone. If
+// the type was renamed, a new version 1 would misread its old messages.
+func (p *Package) refuseRenamed(typeName string, declared map[string]bool) error {
+	entries, err := os.ReadDir(p.dir)
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), recordSuffix) {
+			continue
+		}
+		name := shortName(filepath.Join(p.dir, entry.Name()))
+		var r struct{ Type string }
+		if data, err := readFile(name); err == nil && json.Unmarshal(plainText(data), &r) == nil && r.Type != "" && !declared[r.Type] {
+			return fmt.Errorf(`%s is the record of %s, which is gone. If that is now %s, rename the file to %s and change its "type", `+
+				"so that old messages can still be read; otherwise delete it. Delete %s either way",
+				name, r.Type, typeName, filepath.Base(p.stem(typeName))+recordSuffix, strings.TrimSuffix(name, recordSuffix)+codeSuffix)
+		}
+	}
+	return err
+}
+
 func dropNotes(version uint16, paths []string) (notes []string) {
 	for _, path := range paths {
 		notes = append(notes, fmt.Sprintf("%s is skipped when version %d is decoded; if it was renamed, undo this run and tag the new field `sbmp:%q`",
@@ -133,7 +171,7 @@ func readExisting(stem, typeName string) (*existing, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	hasCode := err == nil
+	hasCode := err == nil && !bytes.Contains(code, []byte(hidingMark))
 	if e.code = plainText(code); len(code) > 0 && !bytes.Contains(e.code, []byte(header)) {
 		return nil, fmt.Errorf("%s was not written by hotline gen; rename it", e.codeName)
 	}

@@ -3,6 +3,7 @@ package sbmpgen
 import (
 	"bytes"
 	"fmt"
+	"go/types"
 	"os"
 	"path/filepath"
 	"strings"
@@ -257,7 +258,7 @@ func FuzzRecord(f *testing.F) {
 		if err != nil {
 			return
 		}
-		c := codec{pkg: "p", typeName: "T", wire: "wire", now: &layout{Kind: kindStruct}}
+		c := codec{pkg: "p", typeName: "T", now: &layout{Kind: kindStruct, goType: types.NewStruct(nil, nil)}}
 		for _, v := range r.Versions {
 			steps, _, err := plan("T", v, c.now)
 			if err != nil {
