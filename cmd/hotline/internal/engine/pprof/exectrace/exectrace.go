@@ -7,6 +7,7 @@ package exectrace
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +25,6 @@ import (
 const (
 	// oldestFormat is the first that can be streamed.
 	oldestFormat = 22
-	// maxGeneration bounds what the trace reader must hold at once.
-	maxGeneration = 512 << 20
 	// largeGeneration is the size from which it pays to free one at once.
 	largeGeneration = 8 << 20
 )
@@ -47,7 +46,7 @@ type Options struct {
 
 // Read sums up the trace in r as run.Trace. After an error, run is as it was.
 func Read(ctx context.Context, r io.Reader, run *evidence.Run, opts Options) error {
-	s, err := follow(ctx, r, opts)
+	s, err := follow(ctx, newMeter(r, maxMemory), opts)
 	if err == nil {
 		run.Trace = s.summary(&run.Symbols)
 	}
@@ -58,7 +57,7 @@ func Read(ctx context.Context, r io.Reader, run *evidence.Run, opts Options) err
 // before they ran, in the last round of the benchmark that was traced. It covers
 // those that were woken and those that were preempted.
 func SchedulingDelay(ctx context.Context, r io.Reader) (evidence.Latency, error) {
-	s, err := follow(ctx, r, Options{LastRound: true})
+	s, err := follow(ctx, newMeter(r, maxMemory), Options{LastRound: true})
 	if err != nil {
 		return evidence.Latency{}, err
 	}
@@ -67,8 +66,7 @@ func SchedulingDelay(ctx context.Context, r io.Reader) (evidence.Latency, error)
 }
 
 // follow returns the state at the end of the trace.
-func follow(ctx context.Context, r io.Reader, opts Options) (*state, error) {
-	source := &meter{r: r}
+func follow(ctx context.Context, source *meter, opts Options) (*state, error) {
 	in := bufio.NewReaderSize(source, 64<<10)
 	head, err := in.Peek(HeaderSize)
 	if source.err != nil {
@@ -108,8 +106,10 @@ func (s *state) consume(ctx context.Context, events *trace.Reader, source *meter
 		}
 	}()
 	for n := 0; ; n++ {
-		if n%4096 == 0 && ctx.Err() != nil {
-			return ctx.Err()
+		if n%4096 == 0 {
+			if err := cmp.Or(ctx.Err(), source.checkMemory()); err != nil {
+				return err
+			}
 		}
 		ev, err := events.ReadEvent()
 		switch {
@@ -137,23 +137,4 @@ func damaged(err error) error {
 		return errors.New("the execution trace is truncated: record it again, and let the program stop the trace before it exits")
 	}
 	return fmt.Errorf("the execution trace is truncated or damaged (%.120s): record it again, or copy it again as a binary file", why)
-}
-
-// A meter counts the bytes of a generation, and keeps a failure to read apart
-// from a fault in what was read.
-type meter struct {
-	r   io.Reader
-	n   int
-	err error
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.r.Read(p)
-	if m.n += n; m.n > maxGeneration {
-		err = fmt.Errorf("one second of the execution trace is above the limit of %d MB: trace at a lighter load", maxGeneration>>20)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		m.err = err
-	}
-	return n, err
 }

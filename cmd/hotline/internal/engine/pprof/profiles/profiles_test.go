@@ -6,12 +6,14 @@ import (
 	"io"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
@@ -197,4 +199,39 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestSmallFilesForMuchMemoryAreRefused(t *testing.T) {
+	message := func(field protowire.Number, content []byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, field, protowire.BytesType), content)
+	}
+	for name, data := range map[string][]byte{
+		"samples":          bytes.Repeat(message(2, nil), 4e6),
+		"after field zero": append([]byte{0, 0}, bytes.Repeat(message(2, nil), 4e6)...),
+		"labels":           message(2, bytes.Repeat(message(3, nil), 2e6)),
+		"lines":            message(4, bytes.Repeat(message(4, nil), 6e6)),
+		"comments":         message(13, make([]byte, 1e7)),
+	} {
+		if _, err := Decode(bytes.NewReader(data)); err == nil || !strings.Contains(err.Error(), "limit of 512 MiB of memory") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for want, shape := range map[string]struct{ name, depth, samples int }{
+		"frames in a stack":    {1, 5000, 1},
+		"function's name":      {5000, 1, 1},
+		"frames in its sample": {1, 4000, 17000},
+		"names in its samples": {4000, 4000, 200},
+	} {
+		f := &profile.Function{ID: 1, Name: strings.Repeat("f", shape.name)}
+		l := &profile.Location{ID: 1, Line: slices.Repeat([]profile.Line{{Function: f}}, shape.depth)}
+		p := &profile.Profile{
+			SampleType: []*profile.ValueType{{Type: "cpu"}}, Function: []*profile.Function{f}, Location: []*profile.Location{l},
+			Sample: slices.Repeat([]*profile.Sample{{Location: []*profile.Location{l}, Value: []int64{1}}}, shape.samples),
+		}
+		var b bytes.Buffer
+		_ = p.Write(&b)
+		if _, err := Decode(&b); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }

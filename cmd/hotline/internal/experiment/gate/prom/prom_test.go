@@ -205,6 +205,15 @@ func TestParseRefuses(t *testing.T) {
 			t.Errorf("got %v, want %q", err, why)
 		}
 	}
+	for why, text := range map[string]string{
+		"400000 lines":   strings.Repeat("a 1\n", maxLines+1),
+		"1500000 labels": strings.Repeat("a{"+strings.Repeat(`b="",`, maxLineLabels)+"} 1\n", maxLabels/maxLineLabels+1),
+		"100 labels":     "a{" + strings.Repeat(`b="\\",`, maxLineLabels+1) + "} 1",
+	} {
+		if _, err := Parse(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), why) {
+			t.Errorf("got %v, want %q", err, why)
+		}
+	}
 	for _, text := range []string{"", "rate(a[5m])", `a{b}`, `a{b="c" d="e"}`, `a{b=~"("}`, `{a="b"}`} {
 		if _, err := ParseSelector(text); err == nil {
 			t.Errorf("%q was taken for a selector", text)

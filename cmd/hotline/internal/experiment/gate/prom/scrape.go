@@ -70,7 +70,7 @@ func prepare(text []byte) ([]byte, error) {
 	kept := make([]byte, 0, len(text)+1)
 	var lines, labels int
 	for line := range bytes.Lines(text) {
-		n := (bytes.Count(line, []byte(`"`)) - bytes.Count(line, []byte(`\"`))) / 2
+		n := min(bytes.Count(line, []byte("=")), bytes.Count(line, []byte(`"`))/2) // either may be in a value too
 		if comment := bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")); comment && compoundType.Match(line) {
 			line = []byte("\n")
 		} else if comment {

@@ -156,3 +156,18 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestASidesStacksAreLimited(t *testing.T) {
+	cpu := pprofFile("cpu/nanoseconds", 0, "", strings.Repeat("main.f ", 100))
+	kept := &stacks{size: maxStackMemory - 3000}
+	for range 3 { // the same stack is kept once
+		if _, err := read(bytes.NewReader(cpu), kept); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, file := range [][]byte{cpu, encoded(saved()), recording(evidence.EngineSample, "")} {
+		if _, err := read(bytes.NewReader(file), &stacks{size: maxStackMemory}); err == nil || !strings.Contains(err.Error(), "limit of 512 MiB") {
+			t.Error(err)
+		}
+	}
+}
