@@ -211,3 +211,37 @@ func (v *Order) sbmpDecode1(message []byte) error {
 	b = b[wire.GetNumbers(v.Route, b):]
 	return nil
 }
+
+// If this does not compile, Order has changed and its codec would lose data.
+// Run go generate, with a higher -version if the layout has changed.
+func _(v *Order) { rerunGoGenerateForOrder(v) }
+
+func rerunGoGenerateForOrder[
+	T0 ~uint64,
+	T1 ~string,
+	T2 ~int64,
+	T3 ~bool,
+	T4 ~uint32,
+	T5 ~float64,
+	T6 ~struct {
+		SKU      T1
+		Quantity T4
+		Price    T5
+	},
+	T7 ~[]T6,
+	T8 ~[]T1,
+	T9 ~uint8,
+	T10 ~[]T9,
+	T11 ~[]T5,
+	T12 ~struct {
+		ID       T0
+		Customer T1
+		Placed   T2
+		Paid     T3
+		Items    T7
+		Tags     T8
+		Token    T10
+		Route    T11
+	},
+](*T12) {
+}

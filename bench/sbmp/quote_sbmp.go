@@ -93,3 +93,24 @@ func (v *Quote) sbmpDecode1(message []byte) error {
 	b = b[29:]
 	return nil
 }
+
+// If this does not compile, Quote has changed and its codec would lose data.
+// Run go generate, with a higher -version if the layout has changed.
+func _(v *Quote) { rerunGoGenerateForQuote(v) }
+
+func rerunGoGenerateForQuote[
+	T0 ~string,
+	T1 ~int64,
+	T2 ~float64,
+	T3 ~uint32,
+	T4 ~bool,
+	T5 ~struct {
+		Symbol T0
+		Time   T1
+		Bid    T2
+		Ask    T2
+		Size   T3
+		Firm   T4
+	},
+](*T5) {
+}

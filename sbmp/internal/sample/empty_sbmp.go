@@ -51,3 +51,12 @@ func (v *Empty) sbmpDecode1(message []byte) error {
 	}
 	return nil
 }
+
+// If this does not compile, Empty has changed and its codec would lose data.
+// Run go generate, with a higher -version if the layout has changed.
+func _(v *Empty) { rerunGoGenerateForEmpty(v) }
+
+func rerunGoGenerateForEmpty[
+	T0 ~struct{},
+](*T0) {
+}

@@ -556,3 +556,122 @@ func (v *Every) sbmpDecode1(message []byte) error {
 	b = b[3:]
 	return nil
 }
+
+// If this does not compile, Every has changed and its codec would lose data.
+// Run go generate, with a higher -version if the layout has changed.
+func _(v *Every) { rerunGoGenerateForEvery(&v.Numbers, v) }
+
+func rerunGoGenerateForEvery[
+	T0 ~bool,
+	T1 ~int8,
+	T2 ~int16,
+	T3 ~int32,
+	T4 ~int64,
+	T5 ~int,
+	T6 ~uint8,
+	T7 ~uint16,
+	T8 ~uint32,
+	T9 ~uint64,
+	T10 ~uint,
+	T11 ~float32,
+	T12 ~float64,
+	T13 ~complex64,
+	T14 ~complex128,
+	T15 ~struct {
+		Bool T0
+		I8   T1
+		I16  T2
+		I32  T3
+		I64  T4
+		Int  T5
+		U8   T6
+		U16  T7
+		U32  T8
+		U64  T9
+		Uint T10
+		F32  T11
+		F64  T12
+		C64  T13
+		C128 T14
+	},
+	T16 ~int64,
+	T17 ~int,
+	T18 ~bool,
+	T19 ~string,
+	T20 ~float32,
+	T21 ~complex64,
+	T22 ~uint8,
+	T23 ~[]T22,
+	T24 ~struct {
+		Wait   T16
+		Month  T17
+		Flag   T18
+		Name   T19
+		Ratio  T20
+		Signal T21
+		Levels T23
+	},
+	T25 ~string,
+	T26 ~uint8,
+	T27 ~[]T26,
+	T28 ~[4]T26,
+	T29 ~[]T11,
+	T30 ~[]T5,
+	T31 ~[]T0,
+	T32 ~[2]T25,
+	T33 ~[2]T2,
+	T34 ~[2]T33,
+	T35 ~[]T7,
+	T36 ~[]T35,
+	T37 ~[]T1,
+	T38 ~[]T37,
+	T39 ~[]T38,
+	T40 ~[]T39,
+	T41 ~struct {
+		Price T12
+		Fee   T7
+	},
+	T42 ~[2]T41,
+	T43 ~[]T41,
+	T44 ~struct {
+		ID       T9
+		Symbol   T25
+		Quantity T4
+		Urgent   T0
+		Fills    T43
+		Comment  T27 `sbmp:"Note"`
+	},
+	T45 ~[]T44,
+	T46 ~struct {
+		A T1
+		B T1
+	},
+	T47 ~[0]T25,
+	T48 ~struct{},
+	T49 ~[3]T48,
+	T50 interface{},
+	T51 interface{},
+	T52 ~struct {
+		Numbers
+		Named   T24
+		Text    T25
+		Bytes   T27
+		Digest  T28
+		Floats  T29
+		Ints    T30
+		Flags   T31
+		Words   T32
+		Grid    T34
+		Rows    T36
+		Deep    T40
+		Fills   T42
+		Orders  T45
+		Inline  T46
+		None    T47
+		Nothing T49
+		private T6
+		_       T50
+		Skipped T51 `sbmp:"-"`
+	},
+](*T15, *T52) {
+}

@@ -228,3 +228,32 @@ func (v *Order) sbmpDecode2(message []byte) error {
 	b = b[wire.GetNumbers(v.Comment, b):]
 	return nil
 }
+
+// If this does not compile, Order has changed and its codec would lose data.
+// Run go generate, with a higher -version if the layout has changed.
+func _(v *Order) { rerunGoGenerateForOrder(v) }
+
+func rerunGoGenerateForOrder[
+	T0 ~uint64,
+	T1 ~string,
+	T2 ~int64,
+	T3 ~bool,
+	T4 ~float64,
+	T5 ~uint16,
+	T6 ~struct {
+		Price T4
+		Fee   T5
+	},
+	T7 ~[]T6,
+	T8 ~uint8,
+	T9 ~[]T8,
+	T10 ~struct {
+		ID       T0
+		Symbol   T1
+		Quantity T2
+		Urgent   T3
+		Fills    T7
+		Comment  T9 `sbmp:"Note"`
+	},
+](*T10) {
+}

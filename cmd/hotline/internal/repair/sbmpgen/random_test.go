@@ -105,11 +105,16 @@ func TestRandomSchemas(t *testing.T) {
 		t.Fatalf("only %d of %d types were accepted", n, count)
 	}
 	write(t, dir, "main.go", "package main\nfunc main() {\n"+calls+"}")
-	cmd := exec.CommandContext(t.Context(), "go", "run", "-trimpath", "-gcflags=-N -l", ".")
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off", "GOARCH=", "GOOS=")
-	if out, err := cmd.CombinedOutput(); err != nil {
+	if out, err := goCommand(t, dir, "run", "-gcflags=-N -l", "."); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
+}
+
+func goCommand(t *testing.T, dir, verb string, args ...string) (string, error) {
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{verb, "-trimpath"}, args...)...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off", "GOARCH=", "GOOS=")
+	out, err := cmd.CombinedOutput()
+	return string(out), err
 }
 
 // generateIfBounded writes a codec, unless it is refused because a message could
