@@ -26,6 +26,14 @@
 // types that contain themselves, and other packages' structs with unexported
 // fields, such as time.Time.
 //
+// # Embedding
+//
+// A struct that embeds Order would inherit its methods, and encoding/gob would then
+// drop its other fields. So the generator gives each such struct in the module a
+// file that hides them, unless the struct has a codec of its own, or its other
+// fields are tagged sbmp:"-". It sees neither tests nor other modules. Generate
+// again after you embed a type; hotline gen -check fails until you have.
+//
 // # Layout
 //
 // A message is a uint16, the version of the struct's layout, and then the
@@ -50,10 +58,11 @@
 // zeroed, and one that the struct has lost is skipped. Any other version is a
 // [*VersionError], so upgrade readers before writers.
 //
-// Raise -version whenever the struct changes, or a struct inside it. Fields are
-// matched by name, so they may be reordered. A number may be widened without loss,
-// and a string may become a []byte or the reverse. For any other change of type,
-// give the field a new name.
+// After any change to the struct's fields or tags, or to a struct inside it, the
+// package does not compile until you generate again. Raise -version if the layout
+// has changed. Fields are matched by name, so they may be reordered. A number may
+// be widened without loss, and a string may become a []byte or the reverse. For
+// any other change of type, give the field a new name.
 //
 // To retire a version, delete its entry from the JSON file and generate again. To
 // rename the struct, rename that file, change its "type", and delete the old code.
