@@ -38,12 +38,7 @@ func wantError(t *testing.T, err error, text string) {
 
 // memoryNode returns a node with memory, or skips where the calls are denied.
 func memoryNode(t *testing.T) int {
-	if _, err := ThreadPolicy(); errors.Is(err, fs.ErrPermission) {
-		t.Skip(err)
-	}
-	if _, err := PageNodes(0, nil); errors.Is(err, fs.ErrPermission) {
-		t.Skip(err)
-	}
+	machinetest.NeedNUMACalls(t)
 	return must(topology.Discover()).Limits.Nodes.Min()
 }
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -86,9 +87,12 @@ func TestMachine(t *testing.T) {
 }
 
 func TestHost(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
 	host, err := Host()
-	if errors.Is(err, errors.ErrUnsupported) {
-		t.Skip(err)
+	if err != nil {
+		t.Fatal(err)
 	}
 	self, err := host.Process(os.Getpid())
 	if err != nil || len(self.Threads) < 2 || len(self.CPUs) == 0 {

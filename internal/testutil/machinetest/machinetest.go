@@ -73,9 +73,13 @@ func Put(fsys fstest.MapFS, files ...string) fstest.MapFS {
 func SnapshotFile(t testing.TB, name string) *os.File {
 	t.Helper()
 	_, source, _, _ := runtime.Caller(0)
-	f, err := os.Open(filepath.Join(filepath.Dir(source), "../../../../shared/topologies", name))
-	if err != nil {
+	dir := filepath.Join(filepath.Dir(source), "../../../../shared/topologies")
+	if _, err := os.Stat(dir); err != nil {
 		t.Skipf("no snapshots of real machines: %v", err)
+	}
+	f, err := os.Open(filepath.Join(dir, name))
+	if err != nil {
+		t.Fatal(err)
 	}
 	t.Cleanup(func() { f.Close() })
 	return f

@@ -1,5 +1,3 @@
-// Package cli is hotline's command line. Each command has one file, which
-// reads flags and calls the packages that do the work.
 package cli
 
 import (

@@ -1,5 +1,3 @@
-// Package target builds the programs that hotline measures, and finds out what
-// they contain.
 package target
 
 import (

@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/busy"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 func TestAttach(t *testing.T) {
@@ -36,6 +38,8 @@ func perfEvents(pid int) (n int) {
 // stopInBurst stops hotline at a moment when it holds a burst's events as well
 // as the timer's, and has had time to switch them on.
 func stopInBurst(t *testing.T, hotline *os.Process) {
+	machinetest.NeedWatchpoints(t)
+	watch := busy.Start()
 	steady, before := 0, -1
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); {
 		n := perfEvents(hotline.Pid)
@@ -53,7 +57,10 @@ func stopInBurst(t *testing.T, hotline *os.Process) {
 			steady = perfEvents(hotline.Pid)
 		}
 	}
-	t.Skip("no burst was caught: perf events or watchpoints are denied, or the machine is too busy")
+	if reason := watch.Reason(2); reason != "" {
+		t.Skip(reason)
+	}
+	t.Fatal("no burst was caught")
 }
 
 // A hit costs thousands of times the step that causes it. So if the kernel did not

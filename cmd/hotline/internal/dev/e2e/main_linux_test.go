@@ -12,8 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/busy"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 var hotline, contend string
@@ -64,7 +66,7 @@ func run(t *testing.T, args ...string) result {
 func (r result) report(t *testing.T) *diagnose.Report {
 	t.Helper()
 	if strings.Contains(r.stderr, "perf events are denied") || strings.Contains(r.stderr, "nothing could be sampled") {
-		t.Skip(r.stderr)
+		machinetest.NeedPerf(t)
 	}
 	report := new(diagnose.Report)
 	if err := json.Unmarshal([]byte(r.stdout), report); err != nil {
@@ -84,26 +86,60 @@ func inProgram(r *diagnose.Report) []diagnose.Finding {
 // of its subject.
 func expect(t *testing.T, want string, measure func() result) *diagnose.Report {
 	t.Helper()
+	return until(t, want, measure, func(r *diagnose.Report) bool {
+		found := inProgram(r)
+		if len(found) == 0 {
+			return false
+		}
+		if got := fmt.Sprint(found[0].Cause, " ", found[0].Kind, " ", found[0].Subject); !strings.HasPrefix(got, want) {
+			t.Fatalf("found %s, want %s", got, want)
+		}
+		return true
+	})
+}
+
+// expectNone measures until a run is conclusive, and fails on any finding about the program's data.
+func expectNone(t *testing.T, measure func() result) {
+	t.Helper()
+	until(t, "a conclusive run", measure, func(r *diagnose.Report) bool {
+		if found := inProgram(r); len(found) > 0 {
+			t.Fatalf("false alarm: %+v", found)
+		}
+		return r.Verdict != diagnose.Inconclusive
+	})
+}
+
+// until measures up to four times, and returns the first report that is good. If
+// none is, the test fails, unless the kernel says that other work took the CPUs in
+// at least three of the runs. Even that does not excuse four verdicts of healthy.
+func until(t *testing.T, want string, measure func() result, good func(*diagnose.Report) bool) *diagnose.Report {
+	t.Helper()
 	if runtime.NumCPU() < 2 {
 		t.Skip("needs two CPUs")
 	}
-	missed := 0
-	for range 4 {
-		r := measure().report(t)
-		if found := inProgram(r); len(found) > 0 {
-			if got := fmt.Sprint(found[0].Cause, " ", found[0].Kind, " ", found[0].Subject); !strings.HasPrefix(got, want) {
-				t.Fatalf("found %s, want %s", got, want)
-			}
+	const tries = 4
+	var excuses []string
+	var last result
+	healthy := 0
+	for range tries {
+		watch := busy.Start()
+		last = measure()
+		if reason := watch.Reason(2); reason != "" {
+			excuses = append(excuses, reason)
+		}
+		r := last.report(t)
+		if good(r) {
 			return r
 		}
 		if r.Verdict == diagnose.Healthy {
-			missed++
+			healthy++
 		}
 	}
-	if missed == 4 {
-		t.Fatalf("called healthy every time, want %s", want)
+	if len(excuses) < tries-1 || healthy == tries {
+		t.Fatalf("want %s; of %d runs, %d were called healthy, and other work disturbed %d. The last gave:\n%s%s",
+			want, tries, healthy, len(excuses), last.stdout, last.stderr)
 	}
-	t.Skip("the machine is too busy to run two goroutines at once")
+	t.Skip(excuses[0])
 	return nil
 }
 

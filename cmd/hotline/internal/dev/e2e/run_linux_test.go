@@ -38,9 +38,7 @@ func TestRunTellsTheCausesApart(t *testing.T) {
 		t.Run(name, func(t *testing.T) { expect(t, want, scenario(t, contend, name)) })
 	}
 	for _, name := range []string{"padded", "migration"} {
-		if found := inProgram(scenario(t, contend, name)().report(t)); len(found) > 0 {
-			t.Errorf("%s: false alarm: %+v", name, found)
-		}
+		t.Run(name, func(t *testing.T) { expectNone(t, scenario(t, contend, name)) })
 	}
 }
 
@@ -104,6 +102,9 @@ func TestTargetKeepsItsInputSignalsAndOutput(t *testing.T) {
 	echo := testprog.Build(t, "./testdata/echo")
 	for _, method := range []string{"perf", "ptrace"} {
 		t.Run(method, func(t *testing.T) {
+			if method == "perf" {
+				machinetest.NeedPerf(t)
+			}
 			cmd := exec.Command(hotline, "run", "-method", method, echo, "-json", "two words")
 			cmd.Stdin, cmd.SysProcAttr = strings.NewReader("input\n"), &syscall.SysProcAttr{Setsid: true}
 			pipe, err := cmd.StdoutPipe()
@@ -119,7 +120,7 @@ func TestTargetKeepsItsInputSignalsAndOutput(t *testing.T) {
 					_ = cmd.Process.Signal([]os.Signal{unix.SIGUSR1, unix.SIGINT}[i-1])
 				}
 				if !lines.Scan() && i == 0 && cmd.Wait() != nil {
-					t.Skipf("%s is denied here", method)
+					t.Fatalf("hotline ended early: %v", cmd.ProcessState)
 				}
 				if lines.Text() != want {
 					t.Errorf("line %d is %q, want %q", i, lines.Text(), want)

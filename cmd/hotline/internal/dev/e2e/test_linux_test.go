@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -71,11 +72,11 @@ func TestCrashIsReportedWithWhatWasSeen(t *testing.T) {
 }
 
 func TestBenchmarksThatNeedTwoCPUs(t *testing.T) {
-	r := run(t, "test", "-json", "-cpu", "2", "-benchtime", "10x", "-bench", "OnOneCPU", "./testdata/shop/crash")
-	runs := r.report(t).Runs
-	if runs[0].CPUs < 2 {
+	if runtime.NumCPU() < 2 {
 		t.Skip("needs two CPUs")
 	}
+	r := run(t, "test", "-json", "-cpu", "2", "-benchtime", "10x", "-bench", "OnOneCPU", "./testdata/shop/crash")
+	runs := r.report(t).Runs
 	if contains(t, "the blind spots", fmt.Sprint(runs[0].BlindSpots), "was not timed"); runs[0].Failure != "" {
 		t.Errorf("a skip is a failure: %s", runs[0].Failure)
 	}

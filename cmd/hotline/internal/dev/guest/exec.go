@@ -133,7 +133,7 @@ func (n *needs) parse(source string) error {
 // addPrograms builds init and the programs, and adds them to the image. They
 // are kept under the module's .cache, where go build finds them up to date.
 func addPrograms(ctx context.Context, image *image, arch string, programs []string) error {
-	root, err := goCommand(ctx, arch, "list", "-m", "-f", "{{.Dir}}").Output()
+	root, err := goCommand(ctx, arch, "list", "-m", "-f", "{{.Dir}}", "github.com/hotline-go/hotline").Output()
 	if err != nil {
 		return fmt.Errorf("finding the module: %w", err)
 	}

@@ -23,6 +23,7 @@ var (
 	archFlag    = flag.String("arch", "amd64,arm64", "the guests' `architectures`")
 	runFlag     = flag.String("run", "^TestGuest", "run the tests that match `regexp`")
 	verboseFlag = flag.Bool("v", false, "print every test's name and log")
+	jsonFlag    = flag.Bool("json", false, "print the results as 'go test -json' does")
 	timeoutFlag = flag.Duration("timeout", 10*time.Minute, "end a guest that has run for this long")
 	fetchFlag   = flag.Bool("fetch", false, "only fetch the kernels")
 	execFlag    = flag.Bool("exec", false, "run the test binary and arguments that follow, for 'go test -exec'")
@@ -47,7 +48,7 @@ func main() {
 // testPackages runs the guest tests of the packages on each architecture.
 func testPackages(ctx context.Context, patterns []string) (status int, err error) {
 	if len(patterns) == 0 {
-		patterns = []string{"./..."}
+		patterns = []string{"work"}
 	}
 	for arch := range strings.SplitSeq(*archFlag, ",") {
 		if _, err := findEmulator(arch); err != nil {
@@ -86,9 +87,13 @@ func testOn(ctx context.Context, arch string, patterns []string) (passed bool, e
 		return false, err
 	}
 	fmt.Printf("guest: linux/%s\n", arch)
+	verbosity := fmt.Sprint("-v=", *verboseFlag)
+	if *jsonFlag {
+		verbosity = "-json"
+	}
 	test := goCommand(ctx, arch, append([]string{"test", "-vet=off", "-count=1",
 		"-exec", fmt.Sprintf("'%s' -timeout %s -exec", self, *timeoutFlag),
-		"-run", *runFlag, fmt.Sprint("-v=", *verboseFlag)}, packages...)...)
+		"-run", *runFlag, verbosity}, packages...)...)
 	test.Stdout = os.Stdout
 	err = test.Run()
 	if errors.As(err, new(*exec.ExitError)) {

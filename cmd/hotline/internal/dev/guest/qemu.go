@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/busy"
 	"github.com/hotline-go/hotline/internal/testutil/guest/job"
 )
 
@@ -26,6 +27,9 @@ var emulators = map[string]emulator{
 	// Neoverse N1 has the LSE atomics, as servers do. Init starts the other CPUs.
 	"arm64": {"qemu-system-aarch64", "qemu-system-arm", "-M virt,gic-version=3 -cpu neoverse-n1 -accel tcg,thread=multi", "console=ttyAMA0 maxcpus=1"},
 }
+
+// mostCPUs is how many CPUs the largest guest has.
+const mostCPUs = 8
 
 const twoMemories = `-m 2G -object memory-backend-ram,id=m0,size=1G -object memory-backend-ram,id=m1,size=1G `
 
@@ -71,7 +75,13 @@ func boot(ctx context.Context, arch, kernel, initrd string, j job.Job) (status i
 	if err := qemu.Start(); err != nil {
 		return 0, err
 	}
-	status, err = relay(os.Stdout, console, j.Marker)
+	var output strings.Builder
+	host := busy.Start()
+	status, err = relay(io.MultiWriter(os.Stdout, &output), console, j.Marker)
+	// A test in the guest can only suspect that the host starved it. The host knows.
+	if err == nil && strings.Contains(output.String(), busy.Message) && host.Reason(mostCPUs) == "" {
+		err = errors.New("a test skipped because of other work, but the host had its CPUs free")
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

@@ -24,7 +24,7 @@ type Browser struct {
 }
 
 // Start starts a browser that lasts as long as the test. Without one it skips
-// the test, unless HOTLINE_NEED_BROWSER is set.
+// the test.
 func Start(t testing.TB) *Browser {
 	t.Helper()
 	opts := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(find(t)), chromedp.NoSandbox,
@@ -62,9 +62,6 @@ func find(t testing.TB) string {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
-	}
-	if os.Getenv("HOTLINE_NEED_BROWSER") != "" {
-		t.Fatal("Chromium is not installed")
 	}
 	t.Skip("Chromium is not installed")
 	return ""

@@ -1,8 +1,6 @@
 package observe
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -10,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 // Software events take the same path as hardware ones, and every machine has them.
@@ -20,11 +19,9 @@ var (
 )
 
 func observeSelf(t *testing.T, events [eventCount]event, work func()) *evidence.Run {
+	machinetest.NeedPerf(t)
 	o := &counters{events: events}
 	o.Start(os.Getpid())
-	if errors.Is(o.err, fs.ErrPermission) || errors.Is(o.err, errors.ErrUnsupported) {
-		t.Skip("perf events are unavailable:", o.err)
-	}
 	work()
 	run := new(evidence.Run)
 	o.Stop(run)

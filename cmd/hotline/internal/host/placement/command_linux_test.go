@@ -2,9 +2,7 @@ package placement_test
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -117,10 +115,7 @@ func start(t *testing.T, words string) (*exec.Cmd, *bufio.Scanner) {
 // aPlace returns a CPU and its node, or skips where programs cannot be placed.
 func aPlace(t *testing.T) (cpu, node int) {
 	machine := must(topology.Discover())
-	_, err := numa.PageNodes(0, nil)
-	if _, err2 := numa.ThreadPolicy(); errors.Is(errors.Join(err, err2), fs.ErrPermission) {
-		t.Skip("the NUMA system calls are denied here")
-	}
+	machinetest.NeedNUMACalls(t)
 	if _, err := os.Stat("/proc/self/numa_maps"); err != nil {
 		t.Skip("this kernel has no NUMA")
 	}

@@ -14,9 +14,12 @@ import (
 )
 
 func here(t *testing.T) *topology.Topology {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
 	machine, err := topology.Discover()
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	return machine
 }

@@ -12,8 +12,10 @@ import (
 // A decoder that loses step finds jumps into the middle of its instructions.
 func TestEveryJumpInARealProgramLandsOnAnInstruction(t *testing.T) {
 	path, err := os.Executable()
-	if err != nil || runtime.GOOS != "linux" {
-		t.Skip("needs this test's own ELF file")
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		t.Skip("needs this test's own ELF file, for amd64 or arm64")
+	} else if err != nil {
+		t.Fatal(err)
 	}
 	file, err := gobin.Open(path)
 	if err != nil {
@@ -22,7 +24,7 @@ func TestEveryJumpInARealProgramLandsOnAnInstruction(t *testing.T) {
 	defer file.Close()
 	p, err := New(file)
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	text, jumps := file.ELF.Section(".text"), 0
 	for pc := text.Addr; pc < text.Addr+text.Size; pc++ {

@@ -47,7 +47,7 @@ func TestGuestSamplesAtomicsOnARM64(t *testing.T) {
 				wantStatsLine(t, run, line, c.watched)
 			}
 			if len(run.Lines) == 0 && c.watched {
-				t.Skip("no two samples coincided: the host is too busy to run two guest CPUs at once")
+				t.Skip("the machine is too busy to run two guest CPUs at once: no two samples coincided")
 			}
 		})
 	}

@@ -101,7 +101,7 @@ func skipIfStarved(t *testing.T, run *evidence.Run, part float64) {
 		t.Fatal("no samples")
 	}
 	if count < minSamples || float64(sampled) < part*float64(run.Profile.CPU) {
-		t.Skipf("the host is too busy: %d samples cover %v of %v", count, sampled, run.Profile.CPU)
+		t.Skipf("the machine is too busy: %d samples cover %v of %v", count, sampled, run.Profile.CPU)
 	}
 }
 
@@ -174,7 +174,7 @@ func (r rack) wantRows(pid string, node int) {
 	report, run := r.attach(pid, "-duration", "5s") // The size of the rows takes many samples to show.
 	skipIfStarved(t, run, 0)
 	if blind := strings.Join(report.Runs[0].BlindSpots, "; "); strings.Contains(blind, "too few samples") {
-		t.Skip("the host is too busy: ", blind)
+		t.Skip("the machine is too busy: ", blind)
 	}
 	if run.Placement == nil || !slices.ContainsFunc(run.Placement.Data, func(d evidence.Data) bool {
 		return run.Name(d.Path) == rows && len(d.Routes) == 1 && d.Routes[0].From == 0 && d.Routes[0].To == node

@@ -14,6 +14,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/testutil/guest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/numa"
 	"github.com/hotline-go/hotline/topology"
 )
@@ -30,7 +31,7 @@ type stage struct {
 func hostStage(t *testing.T) stage {
 	machine, err := topology.Discover()
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	program := t.TempDir() + "/spin"
 	if out, err := exec.Command("go", "build", "-o", program, "./testdata/spin").CombinedOutput(); err != nil {
@@ -61,7 +62,8 @@ func (s stage) spin(cloneFlags uintptr) (pid int) {
 
 func (s stage) watch(o observe.Observer, pid int, meanwhile func()) *evidence.RunQueue {
 	if err := o.(*observer).traceErr; err != nil {
-		s.t.Skip(err)
+		machinetest.NeedBPF(s.t)
+		s.t.Fatal(err)
 	}
 	var run evidence.Run
 	o.Start(pid)

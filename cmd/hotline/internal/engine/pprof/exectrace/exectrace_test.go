@@ -25,7 +25,7 @@ func record(t testing.TB, f func()) []byte {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	var buf bytes.Buffer
 	if err := trace.Start(&buf); err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	f()
 	trace.Stop()

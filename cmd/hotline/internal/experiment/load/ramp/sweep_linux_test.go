@@ -16,6 +16,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load/server"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
 
 // A rig is a plan that starts the test server.
@@ -85,7 +86,8 @@ func TestServers(t *testing.T) {
 		}
 		d := report.Diagnosis
 		if d == nil && strings.Contains(fmt.Sprint(report.Notes), "not diagnosed") {
-			t.Skip(report.Notes)
+			machinetest.NeedPerf(t)
+			t.Fatal(report.Notes)
 		}
 		if d == nil || d.GOMAXPROCS != 3 || d.Runs[0].Program != filepath.Base(program) {
 			t.Fatalf("diagnosis: %+v", d)

@@ -7,9 +7,11 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/numa"
 	"github.com/hotline-go/hotline/topology"
-	"golang.org/x/sys/unix"
 )
 
 // BenchmarkSwitch times a wake-up and a context switch between two threads on
@@ -19,7 +21,8 @@ func BenchmarkSwitch(b *testing.B) {
 	b.Run("tracer=on", func(b *testing.B) {
 		tracer, err := Load()
 		if err != nil {
-			b.Skip(err)
+			machinetest.NeedBPF(b)
+			b.Fatal(err)
 		}
 		defer tracer.Close()
 		if err := tracer.Watch(os.Getpid()); err != nil {
