@@ -69,10 +69,14 @@ func (in *Info) Stripped() bool { return in.dwarf == nil }
 // Func describes a function. The result is empty if nothing is known.
 func (in *Info) Func(fn *gobin.Func) *Func {
 	if in.Stripped() {
-		return &Func{Receiver: in.descriptors.receiver(fn.Symbol)}
+		return &Func{Receiver: in.Receiver(fn.Symbol)}
 	}
 	return in.dwarf.function(fn.Entry)
 }
+
+// Receiver returns the type of the receiver of a stripped program's method, or nil.
+// The symbol may lack its type arguments.
+func (in *Info) Receiver(symbol string) *Type { return in.descriptors.receiver(symbol) }
 
 // Type returns the type with the given name, such as "runtime.g", or nil.
 func (in *Info) Type(name string) *Type {

@@ -28,13 +28,13 @@ func (d *descriptors) receiver(symbol string) *Type {
 }
 
 // instance returns what is true of every type of that name whose type arguments
-// may have the given shapes, or nil.
+// may have the given shapes, if any are given. It returns nil if there is none.
 func (d *descriptors) instance(base string, shapes []string) (t *Type) {
 	for _, addr := range d.declared[base] {
 		switch candidate := d.typeAt(addr); {
 		case len(shapes) > 0 && slices.Equal(typeArguments(candidate.Name), shapes):
 			return candidate
-		case !slices.EqualFunc(typeArguments(candidate.Name), shapes, d.mayHaveShape):
+		case len(shapes) > 0 && !slices.EqualFunc(typeArguments(candidate.Name), shapes, d.mayHaveShape):
 		case t == nil:
 			t = candidate
 		default:

@@ -47,19 +47,22 @@ func (f *flow) assert(s *state, in *isa.Inst) {
 	if subject == nil {
 		return
 	}
-	typed := *subject
-	typed.typ = t
+	typed := func(v *value) *value {
+		w := *v
+		w.typ, w.boxed = t, true
+		return &w
+	}
 	for r, v := range s.regs {
 		if sameWord(v, subject) {
-			s.regs[r] = &typed
+			s.regs[r] = typed(v)
 		}
 	}
 	for offset, v := range s.slots {
 		if sameWord(v, subject) {
-			s.slots[offset] = &typed
+			s.slots[offset] = typed(v)
 		}
 	}
-	s.slots[assertedSlot] = &typed
+	s.slots[assertedSlot] = typed(subject)
 }
 
 // sameWord reports whether v is subject, whatever type it was given before.
@@ -69,6 +72,9 @@ func sameWord(v, subject *value) bool {
 	}
 	w := *v
 	w.typ, w.boxed = subject.typ, subject.boxed
+	if subject.local == nil {
+		w.local = nil
+	}
 	return equal(&w, subject)
 }
 
@@ -89,7 +95,7 @@ func (n *Namer) assertedType(v *value) *debuginfo.Type {
 
 // secondWord returns an interface's pointer, if its first word has a known origin.
 func (n *Namer) secondWord(first *value) *value {
-	if !n.stripped() || !first.traceable() || first.typed() || first.offset != 0 {
+	if !first.traceable() || first.typed() || first.offset != 0 {
 		return nil
 	}
 	args := n.program.Arch.Args

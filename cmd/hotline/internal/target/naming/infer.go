@@ -117,6 +117,24 @@ func (n *Namer) argument(v *value) *value {
 	return v
 }
 
+// inFrame rewrites v, which hangs from a parameter that points to an object in the
+// caller's frame. Such an object often has no descriptor, but the caller knows the
+// words that it put there.
+func inFrame(v *value, word func(offset int64) *value) *value {
+	if v.holder == nil || v.typ != nil {
+		return v
+	}
+	if v.holder.param == isa.None {
+		w := *v
+		w.holder = inFrame(v.holder, word)
+		return &w
+	}
+	if held := word(v.holder.offset); held != nil && held.typ != nil && !v.holder.indexed {
+		return held.plus(v.offset, v.indexed)
+	}
+	return v
+}
+
 // outside returns what is true of v, a value in fn, in other functions.
 func (n *Namer) outside(fn *code.Func, v *value) *value {
 	if v = substitute(n.resolve(fn, v), new(registers), true); v == nil || v.typ == nil && !v.opaque {
@@ -142,6 +160,9 @@ func (n *Namer) captured(fn *code.Func, offset int64) *value {
 func (f *flow) closureWord(entry uint64, offset int64) *value {
 	var closure *value
 	for in, s := range f.states() {
+		if in.Op == isa.Call {
+			closure = nil // its slots may be used again
+		}
 		if in.Op != isa.Store {
 			continue
 		}
@@ -163,18 +184,20 @@ func (f *flow) closureWord(entry uint64, offset int64) *value {
 // type is that of what some function stores there, or else the largest whose
 // methods are called on it: the others are fields at its start.
 func (n *Namer) heldByGlobal(fn *code.Func, addr *value) *value {
-	if addr.indexed || !n.program.File.IsData(uint64(addr.offset)) {
+	if !n.program.File.IsData(uint64(addr.offset)) {
 		return nil
 	}
+	// Any element of an array will do.
+	same := func(v *value) bool { return v != nil && v.region == image && v.offset == addr.offset }
 	return n.answer(question{aboutGlobal, uint64(addr.offset), 0}, func() (best *value) {
 		for _, user := range n.program.Referrers(uint64(addr.offset), fn.Entry, maxReferrers) {
 			for in, s := range n.flow(user).states() {
 				switch first := s.regs[n.program.Arch.Args[0]]; {
-				case in.Op == isa.Store && equal(s.address(in.Mem), addr):
+				case in.Op == isa.Store && same(s.address(in.Mem)):
 					if v := n.outside(user, s.reg(in.Reg)); v != nil && v.offset == 0 && !v.indexed {
 						return &value{typ: v.typ, slice: v.slice, opaque: v.opaque, holder: addr, param: isa.None}
 					}
-				case in.Op == isa.Call && first != nil && first.offset == 0 && !first.indexed && equal(first.holder, addr):
+				case in.Op == isa.Call && first != nil && first.offset == 0 && !first.indexed && same(first.holder):
 					t := n.debugFunc(n.program.Func(in.Target)).Receiver
 					if t != nil && t.Kind == reflect.Pointer && (best == nil || t.Elem().Size > best.typ.Size) {
 						best = &value{typ: t.Elem(), holder: addr, param: isa.None}

@@ -110,6 +110,9 @@ func (n *Namer) climb(v *value, stack []uint64) *value {
 	direct = direct || n.stripped() && (param != n.program.Arch.Args[0] || !strings.Contains(callee.Name, ")."))
 	var args registers
 	args[param] = n.argument(n.climb(call.state.regs[param], stack[1:]))
+	if arg := args[param]; direct && n.stripped() && arg != nil && arg.region == frame && !arg.indexed {
+		v = inFrame(v, func(offset int64) *value { return n.climb(call.state.slots[arg.offset+offset], stack[1:]) })
+	}
 	// What is left may depend on a parameter of any caller, so none is kept.
 	return n.resolve(callee, substitute(substitute(v, &args, direct), new(registers), true))
 }
@@ -133,7 +136,7 @@ func (n *Namer) Access(stack []uint64, at int64) evidence.Path {
 	}
 	v := p.state.address(p.inst.Mem)
 	if p.inst.Access != evidence.NilCheck {
-		return n.path(n.climb(v, stack), &at)
+		return n.path(n.inReceiver(stack[0], n.climb(v, stack)), &at)
 	}
 	// A nil check concerns the object, not what happens to come first in it.
 	path := n.path(n.climb(v, stack[:1]), &at)
@@ -153,7 +156,7 @@ func (n *Namer) Operand(stack []uint64, argument int) evidence.Path {
 	case p.inst.Op == isa.Call:
 		return n.path(n.climb(p.state.regs[n.program.Arch.Args[argument]], stack), nil)
 	case p.inst.Access != "":
-		return n.path(n.climb(p.state.address(p.inst.Mem), stack), nil)
+		return n.path(n.inReceiver(stack[0], n.climb(p.state.address(p.inst.Mem), stack)), nil)
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (n *Namer) load(s *state, addr *value) *value {
 			return v
 		}
 		// An interface's first word leads to its second, when it is asserted.
-		if next := pointerIn(t, addr.slice, offset+wordSize); n.stripped() && next != nil && next.boxed {
+		if next := pointerIn(t, addr.slice, offset+wordSize); next != nil && next.boxed {
 			return &value{holder: addr.trimmed(maxHolders - 1), param: isa.None}
 		}
 	case n.stripped() && addr.traceable():
