@@ -14,6 +14,8 @@ import (
 const (
 	maxText   = 256 << 20
 	maxMemory = 512 << 20
+	// maxElements bounds one array or object, which is copied many times as it grows.
+	maxElements = 2_000_000
 )
 
 // ErrTooLarge matches the errors for input beyond a limit. They read on from a
@@ -38,8 +40,11 @@ func ReadJSON(r io.Reader, v any) error {
 
 // Unmarshal is [json.Unmarshal], unless v would take too much memory.
 func Unmarshal(data []byte, v any) error {
-	if memory(data, reflect.TypeOf(v), maxMemory) > maxMemory {
+	switch total, longest := memory(data, reflect.TypeOf(v)); {
+	case total > maxMemory:
 		return fmt.Errorf("%w (it would take more than the limit of %d MiB of memory)", ErrTooLarge, maxMemory>>20)
+	case longest > maxElements:
+		return fmt.Errorf("%w (a list in it has more than the limit of %d entries)", ErrTooLarge, maxElements)
 	}
 	return json.Unmarshal(data, v)
 }

@@ -36,6 +36,7 @@ func TestSmallTextForMuchMemoryIsRefused(t *testing.T) {
 		`{"Next":{"Next":{"values":` + many("{}") + `}}}`:          true,
 		`{"ByName":{` + strings.Repeat(`"a":{},`, 600) + `"":{}}}`: true,
 		`{"Numbers":` + many("1") + `,"values":[{}]}`:              false,
+		`{"Numbers":[` + strings.Repeat("1,", maxElements) + `1]}`: true,
 		`{"other":` + many("{}") + `}`:                             false,
 		`{"Name":"\",\"values\":` + many("{}") + `"}`:              false,
 	} {
@@ -64,7 +65,7 @@ func FuzzMemory(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		v, held := new(numbers), 0
-		estimate := memory([]byte(text), reflect.TypeOf(v), maxMemory)
+		estimate, _ := memory([]byte(text), reflect.TypeOf(v))
 		for _ = json.Unmarshal([]byte(text), v); v != nil; v = v.Next {
 			held += 16 * len(v.Numbers)
 		}

@@ -70,36 +70,39 @@ func (s *shape) field(key []byte) (field *shape, charge int) {
 	return cmp.Or(field, unknown), 16*perValue + len(key)
 }
 
-// memory estimates what decoding data into a t takes, and stops beyond limit.
-// It leaves errors of syntax to the decoder, which finds them before it allocates.
-func memory(data []byte, t reflect.Type, limit int) (total int) {
+// memory estimates what decoding data into a t takes, up to maxMemory, and finds
+// its longest list. It leaves errors of syntax to the decoder, which finds them
+// before it allocates.
+func memory(data []byte, t reflect.Type) (total, longest int) {
 	type level struct {
 		*shape
-		object bool
+		object   bool
+		elements int
 	}
 	var outer []level
 	in, next, wantKey := level{shape: unknown}, shapes{}.of(t), false
 	element := func() {
 		next, wantKey = cmp.Or(in.elem, unknown), in.object
-		total += max(in.each, perValue)
+		in.elements++
+		total, longest = total+max(in.each, perValue), max(longest, in.elements)
 	}
-	for i := 0; i < len(data) && total <= limit && len(outer) <= maxDepth; i++ {
+	for i := 0; i < len(data) && total <= maxMemory && len(outer) <= maxDepth; i++ {
 		switch c := data[i]; c {
 		case '{', '[':
-			outer, in = append(outer, in), level{next, c == '{'}
+			outer, in = append(outer, in), level{shape: next, object: c == '{'}
 			total += in.once
 			element()
 		case ',':
 			element()
 		case '}', ']':
 			if len(outer) == 0 {
-				return total
+				return total, longest
 			}
 			in, outer = outer[len(outer)-1], outer[:len(outer)-1]
 		case '"':
 			text := quoted(data[i:])
 			if text == nil {
-				return total
+				return total, longest
 			}
 			charge := len(text)
 			if wantKey && in.fields != nil {
@@ -108,7 +111,7 @@ func memory(data []byte, t reflect.Type, limit int) (total int) {
 			i, total, wantKey = i+len(text)-1, total+charge, false
 		}
 	}
-	return total
+	return total, longest
 }
 
 // quoted returns the string that data starts with, or nil if it has no end.

@@ -13,8 +13,12 @@ import (
 	"unicode/utf16"
 )
 
-// maxFileSize is some half a million results.
-const maxFileSize = 64 << 20
+// The most that a results file may hold.
+const (
+	maxFileSize = 64 << 20
+	maxLines    = 2_000_000
+	maxResults  = 200_000
+)
 
 // ReadText reads a results file, or stdin for "-", as plain UTF-8.
 func ReadText(name string, stdin io.Reader) ([]byte, error) {
@@ -39,7 +43,14 @@ func ReadText(name string, stdin io.Reader) ([]byte, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MB: keep only its results, with grep ns/op", name, maxFileSize>>20)
 	}
-	return decode(data), nil
+	text := Plain(data)
+	if strings.Count(text, "\n") > maxLines {
+		return nil, fmt.Errorf("%s has more than the limit of %d lines: keep only its results, with grep ns/op", name, maxLines)
+	}
+	if strings.Count(text, "ns/op")+strings.Count(text, "sec/op") > maxResults {
+		return nil, fmt.Errorf("%s has more than the limit of %d results: keep only the benchmarks that you need, with grep", name, maxResults)
+	}
+	return decode(text), nil
 }
 
 // tidy undoes what editors, mail and web pages do to text.
@@ -61,9 +72,9 @@ func Plain(data []byte) string {
 	return tidy.Replace(string(data))
 }
 
-func decode(data []byte) []byte {
+func decode(plain string) []byte {
 	var text []byte
-	for line := range strings.Lines(Plain(data)) {
+	for line := range strings.Lines(plain) {
 		var event struct{ Action, Output string } // from go test -json
 		if strings.HasPrefix(line, "{") && json.Unmarshal([]byte(line), &event) == nil && event.Action != "" {
 			line = event.Output

@@ -52,7 +52,7 @@ func (t *tracer) save(r io.Reader) error {
 	n, err := io.Copy(t.file, io.LimitReader(r, t.limit+1))
 	switch {
 	case n > t.limit:
-		return fmt.Errorf("it passed the limit of %d MB; give a shorter -debug-trace", t.limit>>20)
+		return fmt.Errorf("it passed the limit of %d MiB; give a shorter -debug-trace", t.limit>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the service ended or hung up first; give a shorter -debug-trace")
 	}

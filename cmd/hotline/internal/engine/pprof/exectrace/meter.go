@@ -10,7 +10,7 @@ import (
 
 // maxMemory bounds what reading a trace adds to the heap. What the trace reader
 // holds for each byte depends on the events, so the heap itself is watched.
-const maxMemory = 700 << 20
+const maxMemory = 640 << 20
 
 // A meter counts the bytes of a generation, watches the heap, and keeps a
 // failure to read apart from a fault in what was read.

@@ -86,7 +86,7 @@ func unpack(r io.Reader) (data []byte, zipped bool, err error) {
 	case err != nil:
 		return nil, zipped, damaged(err)
 	case len(data) > maxSize:
-		return nil, zipped, fmt.Errorf("it unpacks to more than the limit of %d MB for a profile: record for a shorter time", maxSize>>20)
+		return nil, zipped, fmt.Errorf("it unpacks to more than the limit of %d MiB for a profile: record for a shorter time", maxSize>>20)
 	}
 	return data, zipped, nil
 }

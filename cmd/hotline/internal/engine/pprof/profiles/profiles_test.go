@@ -175,7 +175,7 @@ func TestRefusals(t *testing.T) {
 		{`"goroutine/count" cannot be diagnosed`, dump(t, "goroutine", 0)},
 		{`energy/nanoseconds" cannot be diagnosed`, encode(future, true)},
 		{"no function names", encode(unnamed, true)},
-		{"limit of 128 MB", bytes.Repeat(zip(bytes.NewReader(make([]byte, 1<<20))), maxSize>>20+1)},
+		{"limit of 128 MiB", bytes.Repeat(zip(bytes.NewReader(make([]byte, 1<<20))), maxSize>>20+1)},
 	} {
 		if _, err := Parse(bytes.NewReader(c.data)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)

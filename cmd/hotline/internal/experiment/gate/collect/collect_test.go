@@ -170,7 +170,7 @@ func TestBadServices(t *testing.T) {
 		// Without metrics a window is still taken, and says why it has none.
 		{"/metrics", redirect, "redirects are not followed"},
 		{"/metrics", status(404), "address of its Prometheus metrics"},
-		{"/metrics", body(bytes.Repeat([]byte("# 45678\n"), 3<<20)), "limit of 16 MB"},
+		{"/metrics", body(bytes.Repeat([]byte("# 45678\n"), 3<<20)), "limit of 16 MiB"},
 	} {
 		url := start(t, &fake{override: map[string]http.HandlerFunc{tc.endpoint: tc.handler}})
 		p, _ := watch(t, strings.Replace(url, "//", "//user:secret@", 1), "")

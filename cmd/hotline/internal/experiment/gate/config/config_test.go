@@ -68,7 +68,7 @@ func TestMistakes(t *testing.T) {
 		"- a":                                   `line 1: want "key: value"`,
 		"windows: 3\n---\nwindows: 4":           `line 2: a second document`,
 		"windows: 3\n\twindow: 1s":              `line 2: `,
-		"#" + strings.Repeat("#", MaxSize):      `limit of 1 MB`,
+		"#" + strings.Repeat("#", MaxSize):      `limit of 1 MiB`,
 	} {
 		if _, err := parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q: got %v, want %s", text, err, want)

@@ -42,7 +42,7 @@ func Load(name string) (*Config, error) {
 
 func parse(text []byte) (*Config, error) {
 	if len(text) > MaxSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MB", MaxSize>>20)
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
 	}
 	c, read := Default(), false
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {

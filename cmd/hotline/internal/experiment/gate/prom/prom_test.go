@@ -200,7 +200,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestParseRefuses(t *testing.T) {
-	for why, r := range map[string]io.Reader{"limit of 16 MB": endless{}, "line 2 is not": strings.NewReader("a 1\n{secret}")} {
+	for why, r := range map[string]io.Reader{"limit of 16 MiB": endless{}, "line 2 is not": strings.NewReader("a 1\n{secret}")} {
 		if _, err := Parse(r); err == nil || !strings.Contains(err.Error(), why) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %q", err, why)
 		}

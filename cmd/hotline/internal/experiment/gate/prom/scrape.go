@@ -41,7 +41,7 @@ func Parse(r io.Reader) (*Scrape, error) {
 		return nil, err
 	}
 	if len(text) > maxSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MB for metrics", maxSize>>20)
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB for metrics", maxSize>>20)
 	}
 	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
 	if text, err = prepare(text); err != nil {

@@ -31,7 +31,7 @@ var healthRoute = regexp.MustCompile(`(?i)^/?grpc\.health\.v1\.Health|^((GET|HEA
 
 func isHealthCheck(labels model.Metric) bool {
 	for _, value := range labels {
-		if healthRoute.MatchString(string(value)) {
+		if v := string(value); strings.ContainsAny(v, "/.") && healthRoute.MatchString(v) {
 			return true
 		}
 	}

@@ -46,6 +46,9 @@ func decode(in *bufio.Reader, kept *stacks) (*Side, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the file is damaged (%w): copy it again as a binary file, or save it anew", err)
 	}
+	if len(s.Windows) > MaxWindows {
+		return nil, fmt.Errorf("it holds more than the limit of %d windows", MaxWindows)
+	}
 	for _, w := range s.Windows {
 		for _, p := range w.Profiles {
 			weights := p.Weights
