@@ -76,5 +76,5 @@ func damaged(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		err = errors.New("it is cut short")
 	}
-	return fmt.Errorf("the recording is damaged (%w): copy it again as a binary file, or record anew", err)
+	return fmt.Errorf("the recording is damaged (%w): copy it again as a binary file, or record it again", err)
 }

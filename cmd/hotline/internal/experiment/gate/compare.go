@@ -143,7 +143,7 @@ type measure struct {
 	lowerIsWorse bool
 }
 
-// burst is how far beyond the limit the mean of spiky values may be in a pass.
+// burst is how far beyond the limit the mean of spiky values may be if the check is to pass.
 const burst = 3
 
 // judge gives a check its figures and verdict.
@@ -183,11 +183,11 @@ func (c *comparison) judge(check *Check, m measure) {
 	}
 }
 
-// wantWindows makes a check inconclusive for want of data.
+// wantWindows makes a check inconclusive for lack of data.
 func (c *comparison) wantWindows(check *Check, what string, have, need int) {
 	check.WindowsNeeded = need
-	advice := fmt.Sprintf("about %d a side would be enough", need)
-	// Beyond this, less noise is a better cure than more of it.
+	advice := fmt.Sprintf("about %d per side would be enough", need)
+	// Beyond this, it is better to reduce the noise than to add windows.
 	const practical = 100
 	if most := min(max(practical, 3*have), window.MaxWindows-1); need > most {
 		check.WindowsNeeded, advice = 0, fmt.Sprintf("it would take over %d, so use longer ones or more load, or widen the limit for %s", most, check.Name)

@@ -161,7 +161,7 @@ func TestServices(t *testing.T) {
 		},
 			verdict: Fail, cause: "goroutine-growth", words: "in main.ask"},
 
-		{name: "no error rate", both: missing(window.Errors), verdict: Inconclusive, cause: "errors", words: "it is gone; to judge without, add -skip errors"},
+		{name: "no error rate", both: missing(window.Errors), verdict: Inconclusive, cause: "errors", words: "it is gone; to judge without it, add -skip errors"},
 		{name: "no latency", both: missing(window.LatencyMean), verdict: Inconclusive, cause: "latency-mean", words: "-skip latency"},
 		{name: "no GC pauses", both: missing(window.GCPauses), verdict: Pass, words: "all 12"},
 		{name: "GC pauses of one side", canary: missing(window.GCPauses), verdict: Inconclusive, cause: "gc-pauses", words: "on the canary: it is gone"},
@@ -206,7 +206,7 @@ func TestFiles(t *testing.T) {
 		{"same", all, 10, func(*build) {}, Pass, "", "all 3 checks"},
 		{"three files", cpu, 3, func(b *build) { b.cpu[inPrice] *= 6 }, Fail, "cpu", "main.price"},
 		{"one file", cpu, 1, func(*build) {}, Inconclusive, "cpu", "one window cannot tell a change from noise: about "},
-		{"one file, far worse", all, 1, func(b *build) { b.cpu[inPrice] *= 6 }, Inconclusive, "cpu", "about 5 a side would be enough"},
+		{"one file, far worse", all, 1, func(b *build) { b.cpu[inPrice] *= 6 }, Inconclusive, "cpu", "about 5 per side would be enough"},
 		{"a function", cpu, 10, func(b *build) { b.cpu[inPrice] += 200e-6 }, Fail, "cpu", "share of CPU time in main.price"},
 		{"a gain is no regression of the rest", cpu, 10, func(b *build) { b.cpu[inRender] /= 20; b.rate *= 1.3 }, Pass, "", ""},
 		{"everything slower alike", cpu, 10, func(b *build) {
@@ -297,7 +297,7 @@ func TestAllocationFallsBackOnTheCounter(t *testing.T) {
 		}
 		return b.service(seeded())
 	}
-	expect(t, mustCompare(t, lumpy(50*mb), lumpy(100*mb), config.Default()), Fail, "allocations", "34.1 KiB -> 68.3 KiB a request")
+	expect(t, mustCompare(t, lumpy(50*mb), lumpy(100*mb), config.Default()), Fail, "allocations", "34.1 KiB -> 68.3 KiB per request")
 }
 
 // Many functions that each vary from run to run must not add up to failures.
@@ -418,7 +418,7 @@ func TestAServiceNeedsMetricsAndLoadToPassAgainstFiles(t *testing.T) {
 		verdict      Verdict
 		cause, words string
 	}{
-		{window.CPU, missing(window.Errors), false, Inconclusive, "errors", "it is gone; to judge without, add -skip errors"},
+		{window.CPU, missing(window.Errors), false, Inconclusive, "errors", "it is gone; to judge without it, add -skip errors"},
 		{window.CPU, missing(window.Errors), true, Pass, "", ""},
 		{window.CPU, observed(0, 5, 0), false, Inconclusive, "errors", "only 50 requests"},
 		{window.CPU, observed(10, 35, 3), false, Inconclusive, "errors", "the gate's own requests"},

@@ -15,7 +15,7 @@ import (
 func (c *comparison) conclude() {
 	r := c.report
 	if ratio := c.loadRatio(); ratio > unevenLoad {
-		c.note("One side served %.1f times the other's requests. A busier service spends less on each, and waits more.", ratio)
+		c.note("One side served %.1f times the other's requests. A busier service uses less CPU time per request, and has higher latency.", ratio)
 	}
 	if failed := c.with(Fail); len(failed) > 0 {
 		first := slices.MinFunc(failed, func(a, b *Check) int { return cmp.Compare(c.depth(a), c.depth(b)) })
@@ -93,7 +93,7 @@ func (c *comparison) explainLatency() string {
 	var text string
 	if t := c.table(window.Goroutines); t != nil {
 		t = t.only(func(r *row) bool { return !r.owners[0].Standard() && r.stack.Calls("runtime.gopark") })
-		// Roots keep the queue behind one stall from outweighing the other windows.
+		// Square roots keep the queue behind one stall from outweighing the other windows.
 		for _, r := range t.rows {
 			for i := range r.weights {
 				r.weights[i].weight = math.Sqrt(r.weights[i].weight)
@@ -105,8 +105,9 @@ func (c *comparison) explainLatency() string {
 		}
 	}
 	if c.check(string(window.CPU)).Verdict == Pass && c.check(window.CPUWait).Verdict == Pass {
-		text += "; it uses no more CPU and is not short of one"
-		if !strings.Contains(text, "wait") && c.check(string(window.Locks)).Verdict == Pass {
+		placed := text != ""
+		text += "; it uses no more CPU time and does not wait for a CPU"
+		if !placed && c.check(string(window.Locks)).Verdict == Pass {
 			text += ", so look for a slow backend"
 		}
 	}

@@ -33,7 +33,7 @@ func (c *comparison) heapGrowth(check *Check, t *table) {
 }
 
 // minCollections is the fewest that show what the heap did during the windows.
-// Its profile moves only when one ends, and then gives the heap at the one before.
+// The heap profile changes only when a GC cycle ends, and then shows the cycle before.
 const minCollections = 2
 
 // unseenGrowth makes a check inconclusive if the canary's heap may have outgrown
@@ -49,7 +49,7 @@ func (c *comparison) unseenGrowth(check *Check, heap float64) {
 	}
 	if !counted(collections, 1) || !counted(allocated, 0) || !counted(allocated, 1) {
 		if !slices.ContainsFunc(c.sides[1].Profiles(window.Allocations), func(p *window.Profile) bool { return p.Total() > 0 }) {
-			check.set(Inconclusive, "%s cannot be seen: the canary's heap profile never moved, as when no garbage collection runs: %s", check.Name, cure)
+			check.set(Inconclusive, "%s cannot be seen: the canary's heap profile never moved, as when no GC cycle runs: %s", check.Name, cure)
 		}
 		return
 	}
@@ -59,7 +59,7 @@ func (c *comparison) unseenGrowth(check *Check, heap float64) {
 		expected = vec.Sum(allocated[0]) * canary / base
 	}
 	if excess := vec.Sum(allocated[1]) - expected; excess > c.cfg.Limits[check.Name].Allowed(heap) {
-		check.set(Inconclusive, "%s cannot be seen: the canary allocated %s more than the baseline would have, and it takes %d garbage collections to show what stays, but %.0f ran: %s",
+		check.set(Inconclusive, "%s cannot be seen: the canary allocated %s more than the baseline would have, and it takes %d GC cycles to show how much of that stays, but %.0f ran: %s",
 			check.Name, Bytes.Format(excess), minCollections, ran, cure)
 	}
 }
@@ -67,7 +67,7 @@ func (c *comparison) unseenGrowth(check *Check, heap float64) {
 func (c *comparison) goroutineGrowth(check *Check, t *table) {
 	check.Unit = Number
 	// The standard library's goroutines are mostly those of idle connections,
-	// whose number ratchets up with each burst of requests.
+	// whose number steps up with each burst of requests.
 	c.growth(check, t.only(func(r *row) bool { return !r.owners[0].Standard() }), "goroutines are leaking: their number", "in")
 }
 

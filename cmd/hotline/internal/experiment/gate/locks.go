@@ -56,13 +56,13 @@ func (check *Check) overLimit() bool {
 
 // idleLocks makes a check inconclusive if a side may have had nothing to wait for.
 // Empty pprof files look like a profile that was switched off. Between two
-// services, the other checks see to the load.
+// services, the other checks notice a lack of load.
 func (c *comparison) idleLocks(check *Check, totals series) {
 	for i, side := range c.sides {
 		switch {
 		case side.Service && !c.services && !c.loaded(i):
 			check.WindowsNeeded = 0
-			check.set(Inconclusive, "the %s shows no load, in its requests or its CPU profiles, so its locks were not tried: send it traffic", roles[i])
+			check.set(Inconclusive, "the %s shows no load, in its requests or its CPU profiles, so its locks were not tested: send it traffic", roles[i])
 		case !side.Service && !side.Recorded && slices.Max(totals[i]) == 0:
 			check.WindowsNeeded = 0
 			check.set(Inconclusive, "the %s's mutex profiles are empty: record them under load, with runtime.SetMutexProfileFraction(100); "+

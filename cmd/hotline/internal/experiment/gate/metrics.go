@@ -32,7 +32,7 @@ type metricCheck struct {
 var goldenMetrics = []metricCheck{
 	{name: window.CPUWait, title: "the wait for a CPU", unit: Seconds, spiky: true},
 	{name: window.Errors, title: "the error rate", unit: Share, required: true, ofRequests: true},
-	{name: window.Rejections, title: "the rate of 4xx answers", unit: Share, ofRequests: true},
+	{name: window.Rejections, title: "the rate of rejected requests", unit: Share, ofRequests: true},
 	{name: window.LatencyMean, title: "mean latency", unit: Seconds, spiky: true, required: true, ofRequests: true},
 	{name: window.LatencyP95, title: "P95 latency", unit: Seconds, spiky: true, ofRequests: true},
 	{name: window.LatencyP99, title: "P99 latency", unit: Seconds, spiky: true, ofRequests: true},
@@ -72,7 +72,7 @@ func (c *comparison) metric(check *Check, m metricCheck, settings config.Own) {
 		return
 	}
 	sources := c.sources(m.name)
-	if !c.complete(sources[0]) {
+	if len(sources) > 1 && !c.complete(sources[0]) {
 		check.set(Inconclusive, "%s comes from both %s and %s: name one of them in the configuration", m.title, sources[0].name, sources[1].name)
 		return
 	}
@@ -83,7 +83,7 @@ func (c *comparison) metric(check *Check, m metricCheck, settings config.Own) {
 
 	switch {
 	case check.Verdict == Fail && m.name == window.CPUWait:
-		check.Reason = "the canary is short of CPU, as under a quota or beside a busy neighbour: the wait for one rose " + check.Change(check.Base, check.Canary)
+		check.Reason = "the canary is short of CPU, perhaps because of a quota or a busy neighbour: its wait for a CPU rose " + check.Change(check.Base, check.Canary)
 	case check.Verdict == Fail && m.name == window.Errors:
 		check.Reason += c.commonest(failures, check.Source)
 	case check.Verdict == Fail && m.name == window.Rejections:
@@ -111,7 +111,7 @@ func (c *comparison) whole(check *Check, name string, have [2]int, required bool
 		case have == [2]int{} && !required:
 			check.set(Skipped, "%s", cmp.Or(why, "neither side has it"))
 		case have == [2]int{} && strings.HasSuffix(why, window.NoTraffic):
-			check.set(Inconclusive, "%s cannot be checked: %s", name, why) // waiving it would not help
+			check.set(Inconclusive, "%s cannot be checked: %s", name, why) // skipping it would not help
 		case have == [2]int{}:
 			check.set(Inconclusive, "%s cannot be checked: %s%s", name, cmp.Or(why, "neither side has it"), c.waiver(name))
 		default:
@@ -133,7 +133,7 @@ func (c *comparison) waiver(name string) string {
 			names += "," + m.skip
 		}
 	}
-	return "; to judge without, add -skip " + cmp.Or(names, ","+name)[1:]
+	return "; to judge without it, add -skip " + cmp.Or(names, ","+name)[1:]
 }
 
 // unmatchedErrors withholds a pass from a service whose baseline is files, unless
@@ -149,7 +149,7 @@ func (c *comparison) unmatchedErrors() {
 	case len(values[1]) < len(canary.Windows):
 		why := cmp.Or(canary.Missing(window.Errors), "it was not recorded")
 		if !strings.HasSuffix(why, window.NoTraffic) {
-			why += "; to judge without, add -skip errors"
+			why += "; to judge without it, add -skip errors"
 		}
 		check.set(Inconclusive, "errors cannot be checked on the canary: %s", why)
 	case rate > c.cfg.Limits[window.Errors].Slack:

@@ -16,7 +16,7 @@ const (
 	minSamples = 50
 	// idleCPU is the share of one CPU that a program can use with nothing to do.
 	idleCPU = 0.01
-	// unevenLoad is the ratio of request rates past which costs a request differ
+	// unevenLoad is the ratio of request rates past which costs per request differ
 	// by themselves: the runtime's share of each shrinks as the load grows.
 	unevenLoad = 2
 	// functionPart is the part of a check's tolerance that one function may use.
@@ -38,7 +38,7 @@ func (c *comparison) profileChecks() []plan {
 		{config.GoroutineGrowth, window.Goroutines, c.goroutineGrowth},
 	} {
 		have := [2]int{len(c.sides[0].Profiles(p.kind)), len(c.sides[1].Profiles(p.kind))}
-		// Files ask for a check by being there. A service must then answer it.
+		// A kind of profile is checked if the files have it. A service must then have it too.
 		asked := have[0] > 0 && (have[1] > 0 || c.sides[1].Service) || have[1] > 0 && c.sides[0].Service
 		if c.sides[0].Recorded && c.sides[1].Recorded && have[0] == 0 && have[1] > 0 && p.kind == window.Locks {
 			plans = append(plans, plan{p.name, tracedOnlyInCanary})
@@ -62,7 +62,7 @@ func (c *comparison) profileChecks() []plan {
 // mutex profile. Waiters that sleep use no CPU time, so that check is not enough.
 func tracedOnlyInCanary(check *Check) {
 	check.set(Inconclusive, "only the canary's recordings hold a mutex profile, which 'hotline test' takes when a benchmark does not scale: "+
-		"'hotline report FILE' says what holds it back")
+		"'hotline report FILE' says what limits it")
 }
 
 // cumulative makes a check inconclusive if a side's files are snapshots of one
@@ -231,7 +231,7 @@ func (c *comparison) byWork(check *Check, t *table, work series, m measure) {
 	case len(check.Functions) > 0:
 		check.Reason += ", in " + check.Functions[0].Name
 	case uneven && c.rate(1) < c.rate(0):
-		check.set(Inconclusive, "%s, but in no one function, and the canary had far fewer requests to spread its overheads over: give both sides similar loads", check.Reason)
+		check.set(Inconclusive, "%s, but in no single function, and fixed costs weigh more on the canary because it had far fewer requests: give both sides similar loads", check.Reason)
 	default:
 		if f := t.narrowest(work, least, check.Canary-check.Base); f != nil {
 			check.Functions = []*Function{f}

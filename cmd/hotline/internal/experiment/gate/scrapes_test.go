@@ -164,3 +164,18 @@ func TestRareStatusesRaiseFewDoubts(t *testing.T) {
 		t.Errorf("%d of %d equal pairs were doubted", doubts, trials)
 	}
 }
+
+// Windows that an earlier hotline saved have one source and no tallies.
+func TestASavedBaselineWithoutTallies(t *testing.T) {
+	const usual = `http_requests_total{code="200"} 900; http_requests_total{code="404"} 90; http_requests_total{code="500"} 10`
+	cfg := config.Default()
+	base := scraped(t, cfg, usual)
+	for _, w := range base.Windows {
+		w.Tallies = nil
+		for name, m := range w.Metrics {
+			w.Metrics[name] = window.Metric{Value: m.Value, Source: m.Source}
+		}
+	}
+	expect(t, mustCompare(t, base, scraped(t, cfg, usual), cfg), Pass, "", "")
+	expect(t, mustCompare(t, base, scraped(t, cfg, usual+`; http_requests_total{code="kaput"} 30`), cfg), Inconclusive, "errors", "kaput")
+}

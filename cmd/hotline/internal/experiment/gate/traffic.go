@@ -57,7 +57,7 @@ func (c *comparison) observerInLatency(check *Check, limit config.Limit) {
 
 func (check *Check) blameObserver(side int) {
 	check.WindowsNeeded = 0
-	check.set(Inconclusive, "%s cannot be checked: the %s's metrics seem to count the gate's own requests, which weigh too much beside its traffic: "+
+	check.set(Inconclusive, "%s cannot be checked: the %s's metrics seem to count the gate's own requests, which are too large a part of its traffic: "+
 		"serve /debug/pprof outside the code that counts, or label requests with their path", check.Name, roles[side])
 }
 

@@ -41,18 +41,15 @@ func (u Unit) Format(v float64) string {
 	return text.Number(v)
 }
 
-// Change writes two amounts of the check: "1 ms -> 1.2 ms a request".
+// Change writes two amounts of the check: "1 ms -> 1.2 ms per request".
 func (c *Check) Change(base, canary float64) string {
 	return c.Unit.Format(base) + " -> " + c.Unit.Format(canary) + c.Each()
 }
 
-// Each returns what the check's amounts are for, as in " a request", or "".
+// Each returns what the check's amounts are for, as in " per request", or "".
 func (c *Check) Each() string {
-	switch c.Per {
-	case "":
+	if c.Per == "" {
 		return ""
-	case perOperation:
-		return " an " + c.Per
 	}
-	return " a " + c.Per
+	return " per " + c.Per
 }

@@ -179,7 +179,7 @@ func readExisting(stem, typeName string) (*existing, error) {
 	data, err := readFile(e.recordName)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && hasCode:
-		return nil, fmt.Errorf("%s is missing, and with it the older layouts of %s; restore it, or delete %s to start afresh",
+		return nil, fmt.Errorf("%s is missing, and with it the older layouts of %s; restore it, or delete %s to start again",
 			e.recordName, typeName, e.codeName)
 	case errors.Is(err, fs.ErrNotExist):
 		e.record = &record{Type: typeName}

@@ -185,7 +185,7 @@ func TestBadServices(t *testing.T) {
 		handler        http.HandlerFunc
 	}{
 		{"mutex", "HTML page", answer(200, "<!DOCTYPE html><html>")},
-		{"mutex", "no Go mutex profile", answer(200, "ok")},
+		{"mutex", "not a Go mutex profile", answer(200, "ok")},
 		{"mutex", `import _ "net/http/pprof"`, answer(404, "")},
 		{"mutex", "USER:PASSWORD", answer(403, "")},
 		{"mutex", "redirects are not followed", answer(302, "")},

@@ -107,7 +107,7 @@ func (o *Observer) readMutexRate(r io.Reader) error {
 			return nil
 		}
 	}
-	return errors.New("it is no Go mutex profile; give the address that serves /debug/pprof/")
+	return errors.New("it is not a Go mutex profile; give the address that serves /debug/pprof/")
 }
 
 // checkIdentity refuses another program's profiles, where it can tell.

@@ -124,7 +124,7 @@ func (s *Service) watch(ctx context.Context, w *window.Window) error {
 
 // probe asks for the command line now and then for a window, and returns the
 // mean delay beyond the fastest answer. That handler takes no lock and calls
-// no backend, so only the want of a CPU delays it. The gaps are random, to keep
+// no backend, so only waiting for a CPU delays it. The gaps are random, to keep
 // out of step with a quota's period.
 func (s *Service) probe(ctx context.Context) (time.Duration, error) {
 	period, cancel := context.WithTimeout(ctx, s.cfg.Window)
@@ -245,7 +245,7 @@ func (s *Service) fill(w *window.Window, start, end *snapshot) error {
 		if earlier := start.profiles[kind]; earlier != nil && (kind == window.Locks || kind == window.Allocations) {
 			// Scaling a sampled profile rounds, so allow it a little.
 			if p.Total() < 0.99*earlier.Total() {
-				return fmt.Errorf("its profile of %s was reset: the service restarted, or another instance answered", kind)
+				return fmt.Errorf("its %s profile was reset: the service restarted, or another instance answered", kind)
 			}
 			p = p.Since(earlier)
 		}

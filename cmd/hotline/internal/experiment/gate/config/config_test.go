@@ -102,3 +102,15 @@ func TestWordsMayHaveCapitals(t *testing.T) {
 		t.Errorf("got %+v", c)
 	}
 }
+
+func TestInvisibleMistakesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\nwindows: 5\n```":      "``` lines",
+		"limits:\n\tcpu: 5%":            "not tabs",
+		"windows:\u00a05\nwindow: 5s\n": "no-break spaces",
+	} {
+		if _, err := parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -51,7 +51,7 @@ func parse(text []byte) (*Config, error) {
 		case errors.Is(err, io.EOF):
 			return c, nil
 		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: ") + syntaxHint(text))
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 			continue
 		case read:
@@ -62,6 +62,19 @@ func parse(text []byte) (*Config, error) {
 		}
 		read = true
 	}
+}
+
+// syntaxHint names what is hard to see in a file that is not valid YAML.
+func syntaxHint(text []byte) string {
+	switch {
+	case bytes.Contains(text, []byte("```")):
+		return "; remove the ``` lines around the settings"
+	case bytes.Contains(text, []byte("\n\t")):
+		return "; indent with spaces, not tabs"
+	case bytes.Contains(text, []byte("\u00a0")):
+		return "; replace the no-break spaces, which come from copying a web page, with plain ones"
+	}
+	return ""
 }
 
 func (c *Config) keys() keys {

@@ -47,7 +47,7 @@ func (in *interval) latency(given Selector, families []family) Selector {
 		switch name := latencyChecks[i]; {
 		case counts[busiest.name] <= 1:
 			in.w.Missing[name] = busiest.text + window.NoTraffic
-		case len(readings) == 0 || readings[0].Source != busiest.text:
+		case len(readings) == 0 || readings[0].Unsure || 2*readings[0].Requests < counts[busiest.name]-1:
 			in.w.Missing[name] = fmt.Sprintf("%s has no buckets, and no quantile %g", busiest, q)
 		default:
 			in.record(name, readings)

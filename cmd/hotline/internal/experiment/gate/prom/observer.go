@@ -10,7 +10,7 @@ import (
 )
 
 // observer returns what the metrics seem to have counted of the gate's own
-// requests. Where no label gives a path, only their traces can tell: enough
+// requests. Where no label gives a path, it looks for their pattern: enough
 // quick requests, and one as long as the CPU profile.
 func (in *interval) observer(sent window.Traffic, requests, latency Selector) window.Traffic {
 	unrouted := func(sel Selector) []*model.Sample { return slices.DeleteFunc(in.rises(sel), hasRoute) }

@@ -97,7 +97,7 @@ func TestGoldenMetrics(t *testing.T) {
 			untyped += line
 		}
 	}
-	for _, text := range []string{later, untyped, "\ufeff" + strings.ReplaceAll(strings.TrimSpace(later), "\n", "\r\n")} {
+	for _, text := range []string{later, untyped, strings.ReplaceAll(later, "\n", " \t\n"), "\ufeff" + strings.ReplaceAll(strings.TrimSpace(later), "\n", "\r\n")} {
 		w, err := fill(t, Queries{}, earlier, text)
 		if err != nil || w.Requests != 100 || w.Statuses["503"] != 6 {
 			t.Errorf("%v requests, statuses %v, error %v", w.Requests, w.Statuses, err)

@@ -25,7 +25,7 @@ const (
 
 // compoundType declares a histogram or a summary. The parser would make whole
 // numbers of their counts, NaN included, so it is not told of them.
-var compoundType = regexp.MustCompile(`(?im)^[ \t]*#[ \t]*TYPE[ \t].*[ \t](summary|histogram)[ \t]*$`)
+var compoundType = regexp.MustCompile(`(?i)^#\s*TYPE\s.*\s(summary|histogram)$`)
 
 // A Scrape holds an endpoint's series, with histograms and summaries taken
 // apart into theirs, so that it does not matter whether types were declared.
@@ -43,12 +43,11 @@ func Parse(r io.Reader) (*Scrape, error) {
 	if len(text) > maxSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB for metrics", maxSize>>20)
 	}
-	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	if text, err = prepare(text); err != nil {
+	if text, err = prepare(bytes.TrimPrefix(text, []byte("\ufeff"))); err != nil {
 		return nil, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(append(text, '\n')))
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
 	if parseErr, ok := errors.AsType[expfmt.ParseError](err); ok { // its message quotes the server
 		return nil, fmt.Errorf("line %d is not in Prometheus's text format", parseErr.Line)
 	} else if err != nil {
@@ -65,18 +64,19 @@ func Parse(r io.Reader) (*Scrape, error) {
 	return s, nil
 }
 
-// prepare checks the limits, and blanks the lines that match compoundType.
+// prepare checks the limits, trims each line, and blanks those that match compoundType.
 func prepare(text []byte) ([]byte, error) {
 	kept := make([]byte, 0, len(text)+1)
 	var lines, labels int
 	for line := range bytes.Lines(text) {
+		line = bytes.TrimSpace(line)
 		n := min(bytes.Count(line, []byte("=")), bytes.Count(line, []byte(`"`))/2) // either may be in a value too
-		if comment := bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")); comment && compoundType.Match(line) {
-			line = []byte("\n")
+		if comment := bytes.HasPrefix(line, []byte("#")); comment && compoundType.Match(line) {
+			line = nil
 		} else if comment {
 			n = 0
 		}
-		lines, labels, kept = lines+1, labels+n, append(kept, line...)
+		lines, labels, kept = lines+1, labels+n, append(append(kept, line...), '\n')
 		switch {
 		case n > maxLineLabels:
 			return nil, fmt.Errorf("line %d has more than the limit of %d labels", lines, maxLineLabels)

@@ -39,7 +39,7 @@ func (q *Queries) Fill(w *window.Window, before, after *Scrape, sent window.Traf
 	if before.has(started) && after.has(started) && math.Abs(sum(before.series[started])-sum(after.series[started])) > 1.5 {
 		return errors.New("it restarted, or another instance answered (" + started + " changed)")
 	}
-	in := &interval{before: before, after: after, w: w}
+	in := &interval{before: before, after: after, w: w, known: map[string][]*model.Sample{}}
 	latencies := after.families(q.Latency, latencyName, "_sum")
 	requests := in.requests(q, latencies)
 	latency := in.latency(q.Latency, latencies)
@@ -66,6 +66,7 @@ func (q *Queries) Fail(w *window.Window, why error) {
 type interval struct {
 	before, after *Scrape
 	w             *window.Window
+	known         map[string][]*model.Sample // what rises has returned
 	reset         error
 	unread        string // a metric that had a value such as NaN, since withdrawUnread
 }
@@ -73,6 +74,10 @@ type interval struct {
 // rises returns how much each series of a counter rose. A series that is new
 // started at zero.
 func (in *interval) rises(sel Selector) []*model.Sample {
+	key := fmt.Sprint(sel.name, sel.health, sel.text)
+	if known, ok := in.known[key]; ok {
+		return slices.Clone(known)
+	}
 	earlier := map[model.Fingerprint]model.SampleValue{}
 	for _, s := range in.before.pick(sel) {
 		earlier[s.Metric.Fingerprint()] = s.Value
@@ -87,6 +92,9 @@ func (in *interval) rises(sel Selector) []*model.Sample {
 			in.reset = fmt.Errorf("the counter %s was reset: the service restarted, or another instance answered", sel.name)
 		}
 		rises = append(rises, &model.Sample{Metric: s.Metric, Value: rise})
+	}
+	if in.unread == "" {
+		in.known[key] = slices.Clone(rises)
 	}
 	return rises
 }

@@ -44,7 +44,7 @@ func decode(in *bufio.Reader, kept *stacks) (*Side, error) {
 		err = s.validate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the file is damaged (%w): copy it again as a binary file, or save it anew", err)
+		return nil, fmt.Errorf("the file is damaged (%w): copy it again as a binary file, or save it again", err)
 	}
 	if len(s.Windows) > MaxWindows {
 		return nil, fmt.Errorf("it holds more than the limit of %d windows", MaxWindows)
