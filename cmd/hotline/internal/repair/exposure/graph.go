@@ -55,7 +55,7 @@ type Beyond struct {
 	Mention func(name string) string
 }
 
-// New builds the graph of packages.
+// New builds the graph of packages. The first is the one that would change.
 func New(fset *token.FileSet, packages []Package, beyond Beyond) *Graph {
 	g := &Graph{
 		fset: fset, packages: packages, beyond: beyond, read: map[string]*types.Package{}, nodes: map[any]*node{},

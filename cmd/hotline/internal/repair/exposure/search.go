@@ -39,7 +39,7 @@ func (g *Graph) Find(is func(types.Type) bool, unnamed bool) (found *Exposure, h
 			hidden = hidden || b.to.to.sink == nil
 		}
 		for _, a := range s.arrivals {
-			if a.to.sink.sees(s, a.value) {
+			if a.to.sink.sees(s, a.value) && !g.inContainer(a.at) {
 				return &Exposure{a.to.sink.what, a.at, a.box.to.at}, true
 			}
 		}
@@ -257,7 +257,7 @@ func isStruct(t types.Type) bool {
 	return ok
 }
 
-func (s *search) size(v value) bool { return !v.raw && s.inline(v.t) }
+func (s *search) size(v value) bool { return !v.raw && (v.vague || s.inline(v.t)) }
 
 func (s *search) pointee(v value) bool { return v.raw && s.inline(deref(v.t)) }
 

@@ -24,14 +24,25 @@ var (
 	printing = strings.Fields("fmt log")
 
 	// blindReflection is the part of package reflect that tells nothing of a struct's fields.
-	blindReflection = strings.Fields(`Addr Bool Bytes CanAddr CanInterface CanSet Cap Comparable DeepEqual Elem Equal Float
+	blindReflection = strings.Fields(`Addr ArrayOf Bool Bytes CanAddr CanInterface CanSet Cap Comparable DeepEqual Elem Equal Float
 		Implements In Index Indirect Int Interface IsNil IsValid IsZero Key Kind Len MapIndex MapKeys MapRange Name New Next
-		NumIn NumMethod NumOut Out PkgPath PointerTo PtrTo Swapper Type TypeFor TypeOf Uint Value ValueOf Zero`)
+		NumIn NumMethod NumOut Out PkgPath PointerTo PtrTo SliceOf Swapper Type TypeFor TypeOf Uint Value ValueOf Zero`)
 
 	standardRoots = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding
 		errors expvar flag fmt go hash html image index io iter log maps math mime net os path plugin reflect regexp runtime
 		slices sort strconv strings structs sync syscall testing text time unicode unique weak`)
 )
+
+// containers matches the packages of hotline's library that store values of any
+// type. They read its size, but only to place it, so they work with any layout.
+var containers = regexp.MustCompile(`^github\.com/hotline-go/hotline/(cacheline|percpu|pool|ring|shardmap|internal/.*)$`)
+
+// inContainer reports whether pos is in one of those packages, unless the change is to them.
+func (g *Graph) inContainer(pos token.Pos) bool {
+	return !containers.MatchString(g.packages[0].Pkg.Path()) && slices.ContainsFunc(g.packages, func(p Package) bool {
+		return containers.MatchString(p.Pkg.Path()) && slices.ContainsFunc(p.Files, func(f *ast.File) bool { return f.FileStart <= pos && pos < f.FileEnd })
+	})
+}
 
 // outside returns the slot of a variable of type t in a package that was not read.
 func (g *Graph) outside(pkg *types.Package, t types.Type, name string, at token.Pos) slot {
@@ -85,7 +96,7 @@ func (b *builder) outsideCall(fn *types.Func, receiver slot, sig *types.Signatur
 		}
 		return slots
 	}
-	through.reflect = true
+	through.reflect = !slices.Contains([]string{"Type", "TypeFor", "TypeOf", "ValueOf"}, fn.Name())
 	connect(receiver.n, through, at)
 	for n := range ast.Preorder(e) {
 		if id, ok := n.(*ast.Ident); ok && id.Name == "TypeFor" && fn.Name() == id.Name {
@@ -95,6 +106,8 @@ func (b *builder) outsideCall(fn *types.Func, receiver slot, sig *types.Signatur
 	switch name := fn.Name(); {
 	case name == "String":
 		connect(receiver.n, newSink(printedBy("%T"), "has its type printed by reflect"), at)
+	case name == "Size":
+		connect(receiver.n, newSink((*search).size, "has its size taken by reflect"), at)
 	case name != "Call" && !slices.Contains(blindReflection, name):
 		connect(receiver.n, newSink((*search).anyPart, "is inspected by %s", qualified(fn)), at)
 	}

@@ -57,8 +57,9 @@ func (b *builder) function(decl *ast.FuncDecl) {
 		b.walk(decl.Body, results)
 		return
 	}
-	for _, p := range params {
-		connect(p.n, newSink((*search).anyPart, "is passed to %s, which is written in assembly or linked by name", decl.Name.Name), decl.Pos())
+	unseen := newSink((*search).anyPart, "can be reached by %s, which is written in assembly or linked by name", decl.Name.Name)
+	for _, s := range append(params, results...) {
+		b.move(slot{anyType, unseen}, s, decl.Pos())
 	}
 }
 

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -21,7 +22,7 @@ func (c *Code) checkContracts(name string, is func(types.Type) bool, decl site) 
 		return fmt.Errorf("%s is declared in a generated file, %s: change its generator", name, c.where(decl.Node().Pos()))
 	}
 	k := contracts{c, is}
-	for s := range c.all((*ast.StructType)(nil), (*ast.CallExpr)(nil), (*ast.BinaryExpr)(nil), (*ast.FuncDecl)(nil), (*ast.TypeSpec)(nil)) {
+	for s := range c.all((*ast.StructType)(nil), (*ast.CallExpr)(nil), (*ast.BinaryExpr)(nil), (*ast.FuncDecl)(nil), (*ast.TypeSpec)(nil), (*ast.ValueSpec)(nil)) {
 		var reason string
 		switch n := s.Node().(type) {
 		case *ast.StructType:
@@ -38,6 +39,12 @@ func (c *Code) checkContracts(name string, is func(types.Type) bool, decl site) 
 			}) {
 				reason = "it is passed to " + n.Name.Name + ", which is written in assembly or linked by name"
 			}
+		case *ast.ValueSpec:
+			for _, id := range n.Names {
+				if v, ok := s.Info.Defs[id].(*types.Var); ok && v.Parent() == s.Pkg.Scope() && k.reaches(v.Type()) {
+					reason = cmp.Or(reason, c.usedByName(s.Unit, v))
+				}
+			}
 		case *ast.TypeSpec:
 			if len(s.Assembly) > 0 && k.holds(s.typeOf(n.Type)) {
 				if file := c.inAssembly(s.Unit, `\b`+n.Name.Name+`_\w`); file != "" {
@@ -50,6 +57,22 @@ func (c *Code) checkContracts(name string, is func(types.Type) bool, decl site) 
 		}
 	}
 	return nil
+}
+
+// usedByName says how the package-level variable v of u is used without its Go type, or returns "".
+func (c *Code) usedByName(u *Unit, v *types.Var) string {
+	if file := c.inAssembly(u, `·`+v.Name()+`\b`); file != "" {
+		return "the assembly in " + file + " uses " + v.Name()
+	}
+	linked := regexp.MustCompile(`^//go:linkname\s+(` + v.Name() + `|\S+\s+` + regexp.QuoteMeta(v.Pkg().Path()+"."+v.Name()) + `)(\s|$)`)
+	for s := range c.all((*ast.File)(nil)) {
+		for _, group := range s.Node().(*ast.File).Comments {
+			if slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return linked.MatchString(c.Text) }) {
+				return v.Name() + " is linked by name at " + c.where(group.Pos())
+			}
+		}
+	}
+	return ""
 }
 
 // inAssembly returns the name of an assembly file of u that matches pattern.

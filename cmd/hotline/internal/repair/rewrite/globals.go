@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -54,19 +53,11 @@ func (c *Code) checkVariable(v *types.Var, decl site) error {
 	if v.Pkg() == nil || v.Parent() != v.Pkg().Scope() {
 		return nil
 	}
-	if file := c.inAssembly(decl.Unit, `·`+v.Name()+`\b`); file != "" {
-		return fmt.Errorf("other code depends on the layout of %s: the assembly in %s uses it", v.Name(), file)
+	if use := c.usedByName(decl.Unit, v); use != "" {
+		return fmt.Errorf("other code depends on the layout of %s: %s", v.Name(), use)
 	}
 	if v.Type() == types.Typ[types.String] {
 		return fmt.Errorf("the type of %s cannot change: the linker's -X flag may set it (%s)", v.Name(), c.where(v.Pos()))
-	}
-	linked := regexp.MustCompile(`^//go:linkname\s+(` + v.Name() + `|\S+\s+` + regexp.QuoteMeta(v.Pkg().Path()+"."+v.Name()) + `)(\s|$)`)
-	for s := range c.all((*ast.File)(nil)) {
-		for _, group := range s.Node().(*ast.File).Comments {
-			if slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return linked.MatchString(c.Text) }) {
-				return fmt.Errorf("other code depends on the layout of %s: it is linked by name (%s)", v.Name(), c.where(group.Pos()))
-			}
-		}
 	}
 	return nil
 }

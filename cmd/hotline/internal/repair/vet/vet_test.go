@@ -118,12 +118,18 @@ func TestRepairSeesTheWholeModule(t *testing.T) {
 	const wire = "-- wire/wire.go --\npackage wire\nimport \"encoding/binary\"\nvar Queue = make(chan any)\nfunc Size() int { return binary.Size(<-Queue) }\n"
 	for name, c := range map[string]struct{ files, want string }{
 		"harmless importer": {wire + user + "func f(s p.Shard) { wire.Queue <- s.N }", ""},
+		"in hotline's containers": {
+			"-- go.mod --\nmodule p\ngo 1.24\nrequire github.com/hotline-go/hotline v0.0.0\nreplace github.com/hotline-go/hotline => ./lib\n" +
+				"-- lib/go.mod --\nmodule github.com/hotline-go/hotline\ngo 1.24\n" +
+				"-- lib/cacheline/new.go --\npackage cacheline\nimport \"unsafe\"\nfunc New[T any]() (v T) { _ = unsafe.Sizeof(v); return }\n" +
+				"-- q/q.go --\npackage q\nimport (\"p\"; \"github.com/hotline-go/hotline/cacheline\")\nvar _ = cacheline.New[p.Shard]()", "",
+		},
 		"stored by another": {wire + user + "func f(s p.Shard) { wire.Queue <- s }", "encoding/binary (wire.go:4, coming from q.go:3)"},
 		"in another build":  {"-- q/q_plan9.go --\npackage q\nimport (\"fmt\"; \"p\")\nvar _ = fmt.Sprint(p.Shard{})", "(q_plan9.go:3)"},
 		"in a nested module": {
 			"-- tool/go.mod --\nmodule tool\nrequire p v0.0.0\nreplace p => ../\n-- tool/cmd/main.go --\npackage main\nimport \"p\"\nfunc main() { panic(p.Shard{}) }", "(main.go:3)",
 		},
-		"size in a test":    {"-- q/q_test.go --\npackage q\nimport (\"p\"; \"unsafe\")\nvar _ [48]byte = [unsafe.Sizeof(p.Shard{})]byte{}", "would break other code"},
+		"size in a test": {"-- q/q_test.go --\npackage q\nimport (\"p\"; \"unsafe\")\nvar _ [48]byte = [unsafe.Sizeof(p.Shard{})]byte{}", "would break other code"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
