@@ -71,7 +71,7 @@ func reap(which, pid int) int {
 	for {
 		var status syscall.WaitStatus
 		switch ended, err := syscall.Wait4(which, &status, 0, nil); {
-		case err != nil && err != syscall.EINTR: //nolint:errorlint // a bare errno
+		case err != nil && err != syscall.EINTR:
 			return failed
 		case ended == pid && status.Signaled():
 			return 128 + int(status.Signal())
