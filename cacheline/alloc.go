@@ -9,10 +9,12 @@ import (
 )
 
 // Go promises nothing about addresses, so every allocation is checked. These
-// two facts about the allocator only decide what is tried first.
+// facts about the allocator only decide what is tried first.
 const (
 	// mallocHeader precedes mid-sized objects that hold pointers.
 	mallocHeader = 8
+	// An object of up to smallObject bytes has no header.
+	smallObject = 512
 	// An object larger than largeObject gets whole pages of its own.
 	largeObject = 32 << 10
 )
@@ -22,7 +24,47 @@ const (
 //
 // The T may lie inside a larger allocation: use [runtime.AddCleanup] on it, not
 // [runtime.SetFinalizer].
-func New[T any]() *T { return &MakeSlice[T](1)[0] }
+func New[T any]() *T {
+	if p := newSmall[T](); p != nil && aligned(unsafe.Pointer(p)) {
+		return p
+	}
+	return &MakeSlice[T](1)[0]
+}
+
+// newSmall pads a small T to within 15 bytes of whole lines, which the allocator
+// rounds up to. It needs no reflection, and the case is chosen at compile time.
+func newSmall[T any]() *T {
+	var p *T
+	if size := unsafe.Sizeof(*p); size == 0 || size > smallObject {
+		return nil
+	}
+	switch -unsafe.Sizeof(*p) % Size / 16 {
+	case 0:
+		return new(T)
+	case 1:
+		return newBefore[T, [16]byte]()
+	case 2:
+		return newBefore[T, [32]byte]()
+	case 3:
+		return newBefore[T, [48]byte]()
+	case 4:
+		return newBefore[T, [64]byte]()
+	case 5:
+		return newBefore[T, [80]byte]()
+	case 6:
+		return newBefore[T, [96]byte]()
+	case 7:
+		return newBefore[T, [112]byte]()
+	}
+	return nil
+}
+
+func newBefore[T, Tail any]() *T {
+	return &new(struct {
+		value T
+		_     Tail
+	}).value
+}
 
 // MakeSlice returns n zero elements that start at a multiple of [Size] and
 // share no line with another object. Its capacity is n. The elements are as
@@ -35,6 +77,11 @@ func MakeSlice[T any](n int) []T {
 	}
 	if n == 0 || elem == 0 {
 		return make([]T, n)
+	}
+	if n*elem <= smallObject && n*elem%Size == 0 {
+		if s := make([]T, n); aligned(unsafe.Pointer(&s[0])) {
+			return s
+		}
 	}
 	if n*elem <= largeObject {
 		if p := allocSmall(reflect.TypeFor[T](), n); p != nil {

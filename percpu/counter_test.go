@@ -64,6 +64,7 @@ func TestCounterLosesNothing(t *testing.T) {
 func TestCounterSurvivesMoreProcessors(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	var c Counter
+	c.cells.Grow(0)
 	c.Add(1)
 	runtime.GOMAXPROCS(8)
 	var adds atomic.Int64

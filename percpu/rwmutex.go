@@ -5,15 +5,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/inline"
 	"github.com/hotline-go/hotline/internal/procpin"
 	"github.com/hotline-go/hotline/internal/publish"
 )
 
-// An RWMutex is a reader/writer lock whose readers write only a cache line of
-// their own processor. A writer must visit all of those lines, so
-// [sync.RWMutex] is the better choice unless reads far outnumber writes.
+// An RWMutex is a reader/writer lock whose readers, once they contend, write
+// only a cache line of their own processor. A writer must then visit all of
+// those lines, so while writes are frequent the readers go back to sharing one
+// word, as those of a [sync.RWMutex] do. It takes 64 bytes until it is contended.
 //
 // Its rules and its place in the memory model are those of sync.RWMutex. A
 // waiting writer holds back new readers, so writers do not starve and a
@@ -22,105 +22,136 @@ import (
 //
 // The zero value is unlocked. It must not be copied after first use.
 type RWMutex struct {
-	_       cacheline.Pad
+	// A reader records itself and then looks at mode; a writer sets writing there
+	// and then looks at the records. One always sees the other.
+	mode    atomic.Uint32
+	heat    procpin.Heat
+	shared  crowd
 	readers procpin.Table[readers]
-	// writing turns readers away. A reader records itself and then looks here; a
-	// writer sets this and then looks at the records. One always sees the other.
-	writing atomic.Bool
 	// sleeper wakes the writer, while it sleeps until readers leave.
 	sleeper atomic.Pointer[chan struct{}]
 	// gate queues the writers, and the readers that were turned away.
-	// writing is true only while gate is write-locked.
-	gate sync.RWMutex
-	_    cacheline.Pad
+	// writing is set only while gate is write-locked.
+	gate   sync.RWMutex
+	credit atomic.Uint32 // reads to spare, after paying for the writes
+	billed atomic.Uint32 // the number of reads at the last write
 }
 
-// readers records the read locks that were taken on one processor.
-type readers struct {
-	// A processor seldom has two readers at once. The first owns seat, and so
-	// can leave without a locked instruction. The others are counted.
-	seat   atomic.Uint32
-	others atomic.Int32
-	_      [cacheline.Size - 8]byte
-}
+// The bits of RWMutex.mode. Only a writer that has seen every processor's
+// readers gone clears spread.
+const (
+	spread  = 1 << iota // readers record themselves by processor
+	writing             // readers are turned away
+)
 
-func (r *readers) enter() RToken {
-	if r.seat.CompareAndSwap(0, 1) {
-		return RToken{r, true}
-	}
-	r.others.Add(1)
-	return RToken{r, false}
-}
+const (
+	// spins is how often to look before sleeping: about as long as a wake-up takes.
+	spins = 2000
 
-func (r *readers) gone() bool { return r.seat.Load() == 0 && r.others.Load() == 0 }
-
-// spins is how often to look before sleeping: about as long as a wake-up takes.
-const spins = 2000
-
-// An RToken stands for one read lock. RUnlock needs it because a goroutine may
-// move to another processor while it holds the lock.
-type RToken struct {
-	readers *readers
-	seated  bool
-}
+	// Spreading pays if there are so many reads to each write for each processor.
+	readsPerVisit = 16
+	// The mode changes after a run of writes that are so many visits short or over.
+	maxCredit = 64 * readsPerVisit
+)
 
 // RLock locks m for reading, and returns the token to give to RUnlock.
 func (m *RWMutex) RLock() RToken {
 	return inline.Value(func() RToken {
-		id := procpin.Pin()
-		procpin.Unpin(id)
-		all := m.readers.Cells()
-		if uint(id) >= uint(len(all)) {
-			all = m.readers.Grow(id)
+		if m.mode.Load() == spread {
+			id := procpin.Pin()
+			procpin.Unpin(id)
+			if all := m.readers.Cells(); uint(id) < uint(len(all)) {
+				t := all[id].enter()
+				if m.mode.Load() == spread {
+					return t
+				}
+				m.RUnlock(t)
+			}
 		}
-		t := all[id].enter()
-		if m.writing.Load() {
-			return m.waitToEnter(t)
-		}
-		return t
+		return m.rlockSlowly()
 	})
 }
 
-// waitToEnter steps back for a writer, and returns with the read lock.
-func (m *RWMutex) waitToEnter(t RToken) RToken {
-	m.RUnlock(t)
-	for range spins {
-		if m.writing.Load() {
-			continue
-		}
-		if t, ok := m.tryEnter(t.readers); ok {
+func (m *RWMutex) rlockSlowly() RToken {
+	if t, ok := m.TryRLock(); ok {
+		return t
+	}
+	// Among frequent writers, a sleeper leaves the others a line to themselves.
+	for i := 0; i < spins && m.mode.Load()&spread != 0; i++ {
+		if t, ok := m.TryRLock(); ok {
 			return t
 		}
 	}
 	m.gate.RLock()
-	defer m.gate.RUnlock()
-	return t.readers.enter()
+	m.shared.enter()
+	m.gate.RUnlock()
+	return RToken{crowd: &m.shared}
 }
 
 // TryRLock locks m for reading unless a writer holds it or is next in line.
 // The token is valid only if it reports true.
 func (m *RWMutex) TryRLock() (RToken, bool) {
-	id := procpin.Pin()
-	procpin.Unpin(id)
-	return m.tryEnter(&m.readers.Grow(id)[id])
+	for {
+		switch m.mode.Load() {
+		case 0:
+			t, reads := RToken{crowd: &m.shared}, m.shared.enter()
+			if m.mode.Load()&writing != 0 {
+				m.RUnlock(t)
+				return RToken{}, false
+			}
+			if reads%procpin.HeatEvery == 0 {
+				m.considerSpreading(reads)
+			}
+			return t, true
+		case spread:
+			id := procpin.Pin()
+			procpin.Unpin(id)
+			t := m.readers.Grow(id)[id].enter()
+			if m.mode.Load() == spread {
+				return t, true
+			}
+			m.RUnlock(t)
+		default:
+			return RToken{}, false
+		}
+	}
 }
 
-func (m *RWMutex) tryEnter(r *readers) (RToken, bool) {
-	t := r.enter()
-	if m.writing.Load() {
-		m.RUnlock(t)
-		return RToken{}, false
+// considerSpreading is called now and then by a reader. Spreading starts with full
+// credit, so it does not matter that the next write bills by another count.
+func (m *RWMutex) considerSpreading(reads uint32) {
+	tried := m.readers.Cells() != nil
+	if !tried && m.heat.Contended() || tried && m.balance(reads) >= maxCredit*m.visits() {
+		m.readers.Grow(0)
+		m.credit.Store(uint32(maxCredit * m.visits()))
+		m.mode.CompareAndSwap(0, spread)
 	}
-	return t, true
+}
+
+func (m *RWMutex) visits() int32 { return int32(len(m.readers.Cells())) }
+
+// balance returns the credit, given a count of reads that may have wrapped.
+func (m *RWMutex) balance(reads uint32) int32 {
+	return int32(m.credit.Load()) + int32(min(reads-m.billed.Load(), 1<<30))
+}
+
+// bill charges a write against the reads since the last, and reports whether
+// any credit is left.
+func (m *RWMutex) bill(reads uint32) bool {
+	visits := m.visits()
+	credit := min(max(m.balance(reads)-readsPerVisit*visits, 0), maxCredit*visits)
+	publish.Uint32(&m.credit, uint32(credit))
+	publish.Uint32(&m.billed, reads)
+	return credit > 0
 }
 
 // RUnlock undoes the RLock that returned t. A token is good for one call.
 func (m *RWMutex) RUnlock(t RToken) {
 	inline.Do(func() {
-		if t.seated && t.readers.seat.Load() != 0 {
-			publish.Uint32(&t.readers.seat, 0)
+		if t.seat != nil && t.seat.turn.Load() == t.turn {
+			t.seat.leave(t.turn)
 		} else {
-			t.leaveOthers()
+			t.crowd.leave()
 		}
 		if m.sleeper.Load() != nil {
 			m.wakeWriter()
@@ -137,50 +168,11 @@ func (m *RWMutex) wakeWriter() {
 	}
 }
 
-func (t RToken) leaveOthers() {
-	if t.readers != nil && !t.seated {
-		if t.readers.others.Add(-1) >= 0 {
-			return
-		}
-		t.readers.others.Add(1)
-	}
-	panic("percpu: RUnlock without a read lock: pass each token from RLock exactly once")
-}
-
-// Lock locks m for writing, in time proportional to GOMAXPROCS.
+// Lock locks m for writing: while the readers are spread, in time proportional
+// to GOMAXPROCS.
 func (m *RWMutex) Lock() {
 	m.gate.Lock()
-	m.writing.Store(true)
-	// Once a processor's readers have been seen gone, later ones step back.
-	for r := range m.readers.All() {
-		if !r.goneSoon() {
-			m.sleepUntilGone(r)
-		}
-	}
-}
-
-func (r *readers) goneSoon() bool {
-	for range spins {
-		if r.gone() {
-			return true
-		}
-	}
-	return false
-}
-
-func (m *RWMutex) sleepUntilGone(r *readers) {
-	wake := make(chan struct{}, 1)
-	m.sleeper.Store(&wake)
-	defer m.sleeper.Store(nil)
-	// A reader may look for a sleeper before its leaving is visible. That lasts
-	// far less than goneSoon does, but nothing promises so: hence the timeout.
-	for timeout := time.Millisecond; !r.goneSoon(); {
-		select {
-		case <-wake:
-		case <-time.After(timeout):
-			timeout = min(2*timeout, time.Minute)
-		}
-	}
+	m.exclude(true)
 }
 
 // TryLock locks m for writing if nobody holds it, and reports whether it did.
@@ -188,11 +180,64 @@ func (m *RWMutex) TryLock() bool {
 	if !m.gate.TryLock() {
 		return false
 	}
-	m.writing.Store(true)
+	if !m.exclude(false) {
+		m.Unlock()
+		return false
+	}
+	return true
+}
+
+// exclude turns readers away, and reports whether those inside have left, which
+// it may wait for. Once a record has been seen empty, later readers step back.
+func (m *RWMutex) exclude(wait bool) bool {
+	mode := m.mode.Add(writing)
+	if !m.shared.gone() && !(wait && m.await(m.shared.gone)) {
+		return false
+	}
+	if mode&spread == 0 {
+		if m.readers.Cells() != nil {
+			m.bill(m.shared.reads())
+		}
+		return true
+	}
+	reads := uint32(0)
 	for r := range m.readers.All() {
-		if !r.gone() {
-			m.Unlock()
+		if !r.gone() && !(wait && m.await(r.gone)) {
 			return false
+		}
+		reads += r.reads()
+	}
+	if !m.bill(reads) {
+		m.billed.Store(m.shared.reads())
+		m.mode.Store(writing)
+	}
+	return true
+}
+
+func soon(gone func() bool) bool {
+	for range spins {
+		if gone() {
+			return true
+		}
+	}
+	return false
+}
+
+// await returns true once gone does.
+func (m *RWMutex) await(gone func() bool) bool {
+	if soon(gone) {
+		return true
+	}
+	wake := make(chan struct{}, 1)
+	m.sleeper.Store(&wake)
+	defer m.sleeper.Store(nil)
+	// A reader may look for a sleeper before its leaving is visible. That lasts
+	// far less than soon does, but nothing promises so: hence the timeout.
+	for timeout := time.Millisecond; !soon(gone); {
+		select {
+		case <-wake:
+		case <-time.After(timeout):
+			timeout = min(2*timeout, time.Minute)
 		}
 	}
 	return true
@@ -200,8 +245,10 @@ func (m *RWMutex) TryLock() bool {
 
 // Unlock unlocks m for writing. It panics if m is not write-locked.
 func (m *RWMutex) Unlock() {
-	if !m.writing.Swap(false) {
+	mode := m.mode.Load()
+	if mode&writing == 0 {
 		panic("percpu: Unlock of an RWMutex that is not write-locked")
 	}
+	publish.Uint32(&m.mode, mode&^writing) // nobody else changes it meanwhile
 	m.gate.Unlock()
 }

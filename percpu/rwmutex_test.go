@@ -64,6 +64,13 @@ func useLock(mu *RWMutex, rng *rand.Rand, record func(lockStep, func() bool) boo
 	}
 }
 
+// spreadNow acts as a reader does that finds the lock contended.
+func spreadNow(mu *RWMutex, credit int32) {
+	mu.readers.Grow(0)
+	mu.credit.Store(uint32(credit))
+	mu.mode.CompareAndSwap(0, spread)
+}
+
 func TestRWMutexIsLinearizable(t *testing.T) {
 	proctest.Vary(t)
 	for seed := range uint64(30) {
@@ -82,7 +89,10 @@ func TestRWMutexIsLinearizable(t *testing.T) {
 			}
 			wg.Go(func() {
 				rng := rand.New(rand.NewPCG(seed, uint64(w)))
-				for range 100 {
+				for i := range 100 {
+					if seed%3 != 0 && i%10 == 0 {
+						spreadNow(&mu, int32(i))
+					}
 					useLock(&mu, rng, record)
 				}
 			})
@@ -108,6 +118,9 @@ func TestRWMutexGuardsPlainData(t *testing.T) {
 	for range workers {
 		wg.Go(func() {
 			for i := range rounds {
+				if i%1000 == 1 {
+					spreadNow(&mu, maxCredit)
+				}
 				if i%period == 0 {
 					mu.Lock()
 					a++
@@ -139,7 +152,9 @@ func TestWaitingWriterGoesBeforeNewReaders(t *testing.T) {
 	var mu RWMutex
 	var order []string
 	var wg sync.WaitGroup
-	tokens := []RToken{mu.RLock(), mu.RLock(), mu.RLock()}
+	tokens := []RToken{mu.RLock()}
+	spreadNow(&mu, maxCredit)
+	tokens = append(tokens, mu.RLock(), mu.RLock())
 	wg.Go(func() { mu.Lock(); order = append(order, "writer"); mu.Unlock() })
 	waitUntil(func() bool { return mu.sleeper.Load() != nil })
 	if _, ok := mu.TryRLock(); ok || mu.TryLock() {
@@ -173,6 +188,9 @@ func TestLeavingReaderWakesTheWriter(t *testing.T) {
 func TestRWMutexMisuse(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	var mu RWMutex
+	shared := mu.RLock()
+	mu.RUnlock(shared)
+	spreadNow(&mu, maxCredit)
 	first, second := mu.RLock(), mu.RLock()
 	if mu.TryLock() {
 		t.Fatal("TryLock ignored the readers")
@@ -182,6 +200,7 @@ func TestRWMutexMisuse(t *testing.T) {
 	for name, misuse := range map[string]func(){
 		"first token twice":  func() { mu.RUnlock(first) },
 		"second token twice": func() { mu.RUnlock(second) },
+		"shared token twice": func() { mu.RUnlock(shared) },
 		"zero token":         func() { mu.RUnlock(RToken{}) },
 		"Unlock":             mu.Unlock,
 	} {
@@ -192,5 +211,26 @@ func TestRWMutexMisuse(t *testing.T) {
 			t.Fatalf("%s: the lock is left held", name)
 		}
 		mu.Unlock()
+	}
+}
+
+func TestModeFollowsTheShareOfWrites(t *testing.T) {
+	var mu RWMutex
+	spreadNow(&mu, 0)
+	visits := int(mu.visits())
+	for _, c := range []struct {
+		reads int
+		want  uint32
+	}{{4, 0}, {100, spread}, {4, 0}} {
+		for range 200 {
+			for range c.reads * visits {
+				mu.RUnlock(mu.RLock())
+			}
+			mu.Lock()
+			mu.Unlock() //nolint:staticcheck // only the locking counts
+		}
+		if got := mu.mode.Load(); got != c.want {
+			t.Errorf("with %d reads a write for each processor, the mode is %d, want %d", c.reads, got, c.want)
+		}
 	}
 }
