@@ -18,7 +18,8 @@ const (
 
 // Buffers holds idle byte slices in size classes: the powers of two from
 // [cacheline.Size] to 2^18 times that, which is 128 B to 32 MiB on amd64 and
-// arm64. The classes share one bound. Make one with [NewBuffers]. It is safe for
+// arm64. The classes share one bound: when it is reached, the class that holds
+// the most gives way to the others. Make one with [NewBuffers]. It is safe for
 // concurrent use.
 type Buffers struct {
 	hooks   hooks[[]byte]
@@ -42,6 +43,7 @@ func NewBuffers(options ...Option) *Buffers {
 			free = func(x unsafe.Pointer) { b.hooks.free(unsafe.Slice((*byte)(x), size)) }
 		}
 		b.classes[class].init(size, shared, c.debug, free)
+		b.classes[class].siblings = b.classes[:]
 	}
 	return b
 }

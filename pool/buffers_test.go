@@ -62,3 +62,25 @@ func TestBufferReuseHookSeesWholeCapacity(t *testing.T) {
 		t.Error("the reused buffer was not cleared")
 	}
 }
+
+func TestNoClassShutsTheOthersOut(t *testing.T) {
+	const bound = 1 << 20
+	for _, c := range []struct{ hog, other int }{{bound / 2, 1500}, {1500, bound / 4}} {
+		oneProc(t)
+		b := NewBuffers(MaxBytes(bound))
+		var all [][]byte
+		for range bound / c.hog {
+			all = append(all, b.Get(c.hog))
+		}
+		for _, buf := range all {
+			b.Put(buf)
+		}
+		before := b.Stats()
+		for range 1000 {
+			b.Put(b.Get(c.other))
+		}
+		if s := b.Stats(); s.Allocs-before.Allocs > 10 || s.IdleBytes > bound || int(s.Allocs-s.Frees) != s.Idle {
+			t.Errorf("after buffers of %d bytes, 1000 of %d took Stats from %+v to %+v", c.hog, c.other, before, s)
+		}
+	}
+}

@@ -7,11 +7,16 @@ import (
 	"github.com/hotline-go/hotline/internal/procpin"
 )
 
-// listSize is the most objects that one processor keeps.
-const listSize = 64
+const (
+	// listSize is the most objects that a processor keeps for having put them.
+	listSize = 64
 
-// lenBits is how many bits of list.state hold the length.
-const lenBits = 8
+	// deepSize is the most that it keeps if it has also been getting so many.
+	deepSize = 1024
+
+	// lenBits is how many bits of list.state hold the length.
+	lenBits = 11
+)
 
 // A list is one processor's stack of idle objects. Only a goroutine pinned to
 // that processor changes it, until it is retired.
@@ -19,8 +24,10 @@ type list struct {
 	// state is the length plus the number of pops shifted left by lenBits. The
 	// number of pushes follows from those, so a call updates this word alone.
 	state procpin.Tally
-	limit int // the length may rise to this: so many are charged to the budget
-	items [listSize]unsafe.Pointer
+	limit int              // the length may rise to this: so many are charged to the budget
+	items []unsafe.Pointer // at least limit long; at first, those of shallow
+
+	shallow [listSize + 1]unsafe.Pointer
 
 	allocs, refused procpin.Tally
 
@@ -29,11 +36,15 @@ type list struct {
 	lastUse  uint64 // calls counted at the last sweep
 }
 
-func (l *list) len() int { return int(uint8(l.state.Load())) }
+func (l *list) len() int { return int(l.state.Load() & (1<<lenBits - 1)) }
+
+func (l *list) at(i int) *unsafe.Pointer {
+	return (*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(l.items)), uintptr(i)*unsafe.Sizeof(l.items[0])))
+}
 
 // pop removes the newest of the n objects, of which there must be one.
 func (l *list) pop(n int) unsafe.Pointer {
-	item := &l.items[(n-1)&(listSize-1)]
+	item := l.at(n - 1)
 	x := *item
 	*item = nil
 	l.state.Add(1<<lenBits - 1)
@@ -42,7 +53,7 @@ func (l *list) pop(n int) unsafe.Pointer {
 
 // push adds x after the n objects, which must be fewer than the limit.
 func (l *list) push(n int, x unsafe.Pointer) {
-	l.items[n&(listSize-1)] = x
+	*l.at(n) = x
 	l.state.Add(1)
 }
 
@@ -60,7 +71,7 @@ func poolable(x unsafe.Pointer) bool { return x != nil && uintptr(x)%cacheline.S
 // stats returns the list's counts. The caller holds store.mu.
 func (l *list) stats() Stats {
 	state, refused := uint64(l.state.Load()), uint64(l.refused.Load())
-	pops, n := state>>lenBits, int(uint8(state))
+	pops, n := state>>lenBits, int(state&(1<<lenBits-1))
 	return Stats{
 		Reuses: pops, Allocs: uint64(l.allocs.Load()),
 		Puts: pops + uint64(int64(n)-l.refilled) + refused, Frees: refused,

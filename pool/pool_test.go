@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -93,6 +94,20 @@ func TestReusesThroughDepot(t *testing.T) {
 	cycle(p, 1000)
 	if s := p.Stats(); s.Reuses < 1000-2*listSize || s.Allocs+s.Reuses != 2000 {
 		t.Errorf("Stats = %+v, want about 1000 reuses in 2000 Gets", s)
+	}
+}
+
+func TestBurstsStayOnTheirProcessor(t *testing.T) {
+	oneProc(t)
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	p := New[object]()
+	for range 3 {
+		cycle(p, 1000)
+	}
+	p.store.mu.Lock()
+	defer p.store.mu.Unlock()
+	if n := len(p.store.depot); n > listSize {
+		t.Errorf("%d objects of a burst of 1000 went to the depot", n)
 	}
 }
 

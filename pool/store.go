@@ -23,15 +23,19 @@ const listBytes = 256 << 10
 type store struct {
 	lists    atomic.Pointer[[]atomic.Pointer[list]] // by processor; replaced under mu
 	size     int                                    // bytes charged for an object
-	maxLimit int                                    // of a list
+	maxLimit int                                    // to which Put raises a list's limit
+	maxDepth int                                    // to which Get does
+	siblings []store                                // all that share the budget, if others do
 	budget   *budget
 	free     func(unsafe.Pointer) // the OnFree hook, or nil
 	ledger   *ledger              // nil unless debugging
 
 	_           cacheline.Pad
-	stocked     atomic.Bool // whether the depot holds anything
+	charged     atomic.Int64 // objects charged to the budget
+	stocked     atomic.Bool  // whether the depot holds anything
 	mu          sync.Mutex
 	depot       []unsafe.Pointer // oldest first
+	spare       []unsafe.Pointer // maxDepth long, for the next list that grows deep
 	unneeded    int              // the depot's least length since the last sweep
 	retired     []retiree
 	retirements uint64 // lists ever retired
@@ -49,7 +53,8 @@ func (s *store) init(size int, b *budget, debug bool, free func(unsafe.Pointer))
 		return
 	}
 	// Leave half of a small budget to the depot, where any processor can use it.
-	s.maxLimit = min(listSize, max(listBytes/size, 1), b.capacity(size)/(2*runtime.GOMAXPROCS(0)))
+	s.maxDepth = min(deepSize, max(listBytes/size, 1), b.capacity(size)/(2*runtime.GOMAXPROCS(0)))
+	s.maxLimit = min(listSize, s.maxDepth)
 }
 
 // places returns where each processor's list is kept.
@@ -106,7 +111,9 @@ func (s *store) addList(id int) {
 		}
 		s.lists.Store(longer)
 	}
-	s.places()[id].Store(cacheline.New[list]())
+	l := cacheline.New[list]()
+	l.items = l.shallow[:]
+	s.places()[id].Store(l)
 	s.scheduleSweep()
 }
 
@@ -117,6 +124,9 @@ func (s *store) get() unsafe.Pointer {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.spare == nil && s.maxDepth > listSize && len(s.depot) > 0 {
+		s.spare = cacheline.MakeSlice[unsafe.Pointer](s.maxDepth) // so as not to allocate while pinned
+	}
 	id, l := s.pin()
 	if l.len() == 0 {
 		s.refill(l)
@@ -151,9 +161,14 @@ func (s *store) countLocally(count func(*list)) bool {
 func (s *store) batch() int { return s.maxLimit/2 + 1 }
 
 // refill moves the depot's newest objects, and their charges, to the empty list l.
+// That raises its limit, so a processor that gets and puts in bursts soon keeps a
+// whole burst to itself.
 func (s *store) refill(l *list) {
+	if s.spare != nil && len(l.items) < s.maxDepth && l.limit > listSize/2 {
+		l.items, s.spare = s.spare, nil
+	}
 	rest := max(len(s.depot)-s.batch(), 0)
-	n := copy(l.items[:], s.depot[rest:])
+	n := copy(l.items, s.depot[rest:])
 	prefetch(l.items[:n]) // they were put long ago, or by another core
 	l.moved(n)
 	s.setDepot(slices.Delete(s.depot, rest, len(s.depot)))
@@ -161,10 +176,15 @@ func (s *store) refill(l *list) {
 
 // shrink refunds what l is charged beyond the greatest limit.
 func (s *store) shrink(l *list) {
-	if excess := l.limit - s.maxLimit; excess > 0 {
-		l.limit = s.maxLimit
-		s.budget.refund(excess, s.size)
+	if excess := l.limit - min(s.maxDepth, len(l.items)); excess > 0 {
+		l.limit -= excess
+		s.refund(excess)
 	}
+}
+
+func (s *store) refund(n int) {
+	s.charged.Add(int64(-n))
+	s.budget.refund(n, s.size)
 }
 
 func (s *store) setDepot(depot []unsafe.Pointer) {
@@ -180,7 +200,7 @@ func (s *store) put(x unsafe.Pointer) {
 	if x == nil {
 		return
 	}
-	hopeless := s.budget != nil && s.ledger == nil && (!poolable(x) || s.budget.exhausted(s.size))
+	hopeless := s.budget != nil && (!poolable(x) || s.budget.exhausted(s.size) && !s.reclaim()) && s.ledger == nil
 	if hopeless && s.countLocally(refuse) || !s.keep(x) {
 		if s.free != nil {
 			s.free(x)
@@ -223,7 +243,9 @@ func (s *store) makeRoom(l *list) {
 	}
 	// At most doubling, so that a list is charged for little more than it needs.
 	more := max(min(l.limit+2, s.maxLimit-l.limit), 1)
-	l.limit += s.budget.charge(more, s.size)
+	more = s.budget.charge(more, s.size)
+	l.limit += more
+	s.charged.Add(int64(more))
 }
 
 // spill moves the n oldest objects of l, and their charges, to the depot.

@@ -108,7 +108,7 @@ func (s *store) takeRetired(quiet uint64) (objects []unsafe.Pointer) {
 		objects = append(objects, l.items[:counts.Idle]...)
 		counts.Idle = 0
 		s.settled.add(counts)
-		s.budget.refund(l.limit, s.size)
+		s.refund(l.limit)
 		return true
 	})
 	return objects
@@ -121,6 +121,6 @@ func (s *store) takeOldest(n int) []unsafe.Pointer {
 	}
 	oldest := s.depot[:n]
 	s.setDepot(append([]unsafe.Pointer(nil), s.depot[n:]...)) // to give back the array too
-	s.budget.refund(n, s.size)
+	s.refund(n)
 	return oldest
 }
