@@ -1,14 +1,18 @@
 package shardmap
 
 import (
+	"sync/atomic"
+
 	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/procpin"
 )
 
-// A count is the number of entries, kept per processor so that writers to
-// different groups share nothing.
+// A count is the number of entries. Once writers contend for it, it is kept per
+// processor, so that writers to different groups share nothing.
 type count struct {
-	cells procpin.Table[countCell]
+	shared atomic.Int64 // what was added before there were cells
+	meter  procpin.Meter
+	cells  procpin.Table[countCell]
 }
 
 type countCell struct {
@@ -17,12 +21,18 @@ type countCell struct {
 	_       [cacheline.Size - 16]byte
 }
 
-// add adds delta, and reports whether this processor's part has drifted far
-// enough to compare the total with a table of that many groups. Summing reads
-// every processor's line, so it must be rare.
-func (c *count) add(delta int64, groups uint64) (check bool) {
-	limit := int64(min(max(groups/16, 16), 256))
-	for cells := c.cells.Cells(); ; {
+// add adds delta, and reports whether to compare the total with the size of the
+// table l. Summing the cells reads every processor's line, so it must be rare.
+func (c *count) add(delta int64, l *layout) (check bool) {
+	cells := c.cells.Cells()
+	if cells == nil {
+		n := int(c.shared.Add(delta))
+		if c.meter.Use() {
+			c.cells.Grow(0)
+		}
+		return n > l.most || n < l.fewest && delta < 0
+	}
+	for limit := int64(min(max(l.groups/16, 16), 256)); ; {
 		id := procpin.Pin()
 		if uint(id) < uint(len(cells)) {
 			cell := &cells[id]
@@ -40,7 +50,7 @@ func (c *count) add(delta int64, groups uint64) (check bool) {
 }
 
 func (c *count) total() int {
-	var n int64
+	n := c.shared.Load()
 	for cell := range c.cells.All() {
 		n += cell.n.Load()
 	}

@@ -27,7 +27,7 @@ import (
 type group struct {
 	// tags has a byte for each slot: zero if it is free, and otherwise 0x80 and
 	// seven bits of the key's hash. The top byte is a filter, with a bit set
-	// for each key in the overflow list.
+	// for each key in the overflow list. See also movedTags.
 	tags    atomic.Uint64
 	version atomic.Uint32
 	state   atomic.Uint32 // the writers' lock
@@ -134,6 +134,16 @@ func (t tag) matches(tags uint64) slotSet {
 }
 
 func usedSlots(tags uint64) slotSet { return slotSet(tags & highBits) }
+
+// movedTags returns what replaces tags when a group moves to a newer table. No
+// tag matches it and every tag may overflow, so a lookup takes its slow path. The
+// slots stay as they are, and the low bit of each byte says which were in use.
+func movedTags(tags uint64) uint64 { return filterBits | tags&highBits>>7 | movedBit }
+
+const movedBit = 2
+
+func hasMoved(tags uint64) bool           { return tags&(0x80|movedBit) == movedBit }
+func slotsBeforeMove(tags uint64) slotSet { return slotSet(tags & lowBits << 7) }
 
 func (s slotSet) first() uint   { return uint(bits.TrailingZeros64(uint64(s))) / 8 }
 func (s slotSet) rest() slotSet { return s & (s - 1) }

@@ -12,6 +12,7 @@ import (
 // that neither an attacker nor another map's order can make keys collide.
 type hasher struct {
 	kind                       keyKind
+	words, strings             uint16 // of a mixedKey: its length, and a bit for each word that starts a string
 	seed0, seed1, seed2, seed3 uint64
 	seed                       maphash.Seed
 }
@@ -23,6 +24,7 @@ const (
 	wordKey          // plain, and one aligned word of 1, 2, 4 or 8 bytes
 	plainKey         // equal exactly when its bytes are, like [16]byte or struct{ x, y int }
 	stringKey
+	mixedKey // a few whole words of strings and plain fields, like struct{ host string; port int }
 )
 
 // Any odd constants with well-spread bits would do: these are the fractions of
@@ -41,8 +43,53 @@ func newHasher[K comparable]() hasher {
 		h.kind = wordKey
 	case isPlain(t):
 		h.kind = plainKey
+	case t.Size() <= 16*wordSize && h.markStrings(t, 0):
+		h.kind, h.words = mixedKey, uint16(t.Size()/wordSize)
 	}
 	return h
+}
+
+const wordSize = unsafe.Sizeof(uintptr(0))
+
+// markStrings notes the strings of a t at offset, and reports whether all of its
+// other bytes are plain.
+func (h *hasher) markStrings(t reflect.Type, offset uintptr) bool {
+	switch t.Kind() {
+	case reflect.String:
+		h.strings |= 1 << (offset / wordSize)
+		return true
+	case reflect.Struct:
+		padding := t.Size()
+		for i := range t.NumField() {
+			if field := t.Field(i); field.Name != "_" && h.markStrings(field.Type, offset+field.Offset) {
+				padding -= field.Type.Size()
+			}
+		}
+		return padding == 0
+	default:
+		return isPlain(t)
+	}
+}
+
+// mixed hashes the mixedKey at p.
+func (h *hasher) mixed(p unsafe.Pointer) (hash uint64) {
+	for i := uintptr(0); i < uintptr(h.words); i++ {
+		field := unsafe.Add(p, i*wordSize)
+		if hash = join(hash, 0) * spread0; h.strings>>(i&15)&1 == 0 {
+			hash += h.word(uint64(*(*uintptr)(field)))
+			continue
+		}
+		switch s := stringAt(field); {
+		case s.isMedium():
+			hash += s.finish(h.foldEven(s) ^ h.foldOdd(s))
+		case s.n < 8:
+			hash += s.finish(h.foldShort(s))
+		default:
+			hash += h.string(s)
+		}
+		i++
+	}
+	return hash
 }
 
 // isPlain reports whether values of type t are equal exactly when their bytes are.
@@ -75,6 +122,8 @@ func hashKey[K comparable](h *hasher, key K) uint64 {
 		return h.word(wordAt(unsafe.Pointer(&key), size))
 	case size == unsafe.Sizeof("") && h.kind == stringKey:
 		return h.string(stringAt(unsafe.Pointer(&key)))
+	case h.kind == mixedKey:
+		return h.mixed(unsafe.Pointer(&key))
 	case h.kind == plainKey:
 		raw := rawString{unsafe.Pointer(&key), int(size)}
 		if raw.isMedium() {

@@ -42,9 +42,15 @@ func TestPatternedKeysSpread(t *testing.T) {
 	for _, stride := range []int{1000, 6765, 46368, 1<<16 + 1} {
 		checkSpread(t, fmt.Sprint("stride ", stride), func(i int) int { return i * stride })
 	}
+	type route struct {
+		method, path string
+		port         int
+	}
+	checkSpread(t, "two strings", func(i int) route { return route{fmt.Sprint(i / 64), fmt.Sprint(i % 64), 80} })
+	checkSpread(t, "strings and a word", func(i int) route { return route{"GET", "/index.html", i} })
 	checkSpread(t, "grid", func(i int) [2]int { return [2]int{i / 64, i % 64} })
 	checkSpread(t, "one word of three", func(i int) [3]int { return [3]int{1: i} })
-	for _, pad := range []int{0, 3, 4, 10, 13, 28, 29, 50, 61} {
+	for _, pad := range []int{0, 3, 4, 10, 13, 28, 29, 50, 61, 100, 180, 300} {
 		x := strings.Repeat("x", pad)
 		checkSpread(t, fmt.Sprint("prefix ", pad), func(i int) string { return fmt.Sprint(x, i) })
 		checkSpread(t, fmt.Sprint("suffix ", pad), func(i int) string { return fmt.Sprintf("%04d%s", i, x) })
@@ -55,7 +61,7 @@ func TestPatternedKeysSpread(t *testing.T) {
 func TestEveryByteOfAStringCounts(t *testing.T) {
 	h := newHasher[string]()
 	seen := map[uint64]string{}
-	for n := range 80 {
+	for n := range 230 {
 		plain := strings.Repeat("a", n)
 		for i := -1; i < n; i++ {
 			s := plain
@@ -95,7 +101,11 @@ func TestOnlyPlainKeysAreHashedAsBytes(t *testing.T) {
 		{newHasher[float64]().kind, otherKey},
 		{newHasher[[2]padded]().kind, otherKey},
 		{newHasher[struct{ a, _ int }]().kind, otherKey},
-		{newHasher[struct{ s string }]().kind, otherKey},
+		{newHasher[struct{ s string }]().kind, mixedKey},
+		{newHasher[struct {
+			s string
+			f float64
+		}]().kind, otherKey},
 		{newHasher[any]().kind, otherKey},
 	} {
 		if c.got != c.want {

@@ -1,6 +1,11 @@
 package shardmap
 
-import "iter"
+import (
+	"iter"
+	"math/rand/v2"
+	"slices"
+	"unsafe"
+)
 
 // Range calls f for each entry, in no set order, until f returns false.
 //
@@ -12,21 +17,116 @@ func (m *Map[K, V]) Range(f func(key K, value V) bool) {
 	if t == nil {
 		return
 	}
+	// A key that is present throughout is in t, unless it was added to the table
+	// that was already replacing t.
+	var next *table[K, V]
+	if r := t.resize.Load(); r != nil {
+		next = r.to
+	}
+	// Each call starts somewhere else. Otherwise a cache that evicts what comes
+	// first would empty one end of the table, and crowd the other.
+	i := rand.Uint64N(t.groups)
+	var slots [flatSlots]entry[K, V]
 	var entries []entry[K, V]
-	for i := range t.groups {
-		entries = t.snapshot(i, entries)
-		for _, e := range entries {
-			// A replaced table still says which keys are left to visit, but its
-			// values grow stale. (A NaN key cannot be looked up, or changed.)
-			present := true
-			if key := e.key; m.table.Load() != t && key == e.key {
-				e.value, present = m.Load(key)
+	for range t.groups {
+		if i++; i == t.groups {
+			i = 0
+		}
+		if flat(unsafe.Sizeof(slots[0])) { // most groups can be copied whole
+			g := t.at(i)
+			version, tags := g.version.Load(), g.tags.Load()
+			slots = *(*[flatSlots]entry[K, V])(g.slot(0, unsafe.Sizeof(slots[0])))
+			if g.unchanged(version) && tags&filterBits == 0 {
+				for s := usedSlots(tags); s != 0; s = s.rest() {
+					if e := &slots[s.first()]; m.table.Load() == t {
+						if !f(e.key, e.value) {
+							return
+						}
+					} else if !m.visit(e, true, f) {
+						return
+					}
+				}
+				continue
 			}
-			if present && !f(e.key, e.value) {
+		}
+		var moved bool
+		if entries, moved = t.snapshot(i, entries[:0]); moved && next != nil {
+			entries = t.snapshotIn(next, i, entries[:0])
+		}
+		for j := range entries {
+			if !m.visit(&entries[j], moved || m.table.Load() != t, f) {
 				return
 			}
 		}
 	}
+	for n := t.lineage.unequal.Load(); n != nil; n = n.next {
+		if now := m.table.Load(); now == nil || now.lineage != t.lineage || !f(n.key, n.value) {
+			return
+		}
+	}
+}
+
+// visit calls f with e. What has been replaced still says which keys are left to
+// visit, but its values are stale.
+func (m *Map[K, V]) visit(e *entry[K, V], stale bool, f func(K, V) bool) bool {
+	if !stale {
+		return f(e.key, e.value)
+	}
+	value, present := m.Load(e.key)
+	return !present || f(e.key, value)
+}
+
+// snapshot appends the entries of one group to buf: those that it had when it
+// moved, if it has.
+func (t *table[K, V]) snapshot(index uint64, buf []entry[K, V]) (_ []entry[K, V], moved bool) {
+	g, start := t.at(index), len(buf)
+retry:
+	buf = buf[:start]
+	version := g.version.Load()
+	tags := g.tags.Load()
+	used := usedSlots(tags)
+	if moved = hasMoved(tags); moved {
+		used = slotsBeforeMove(tags)
+	}
+	for ; used != 0; used = used.rest() {
+		e := entryAt[K, V](g, used.first())
+		if e == nil {
+			goto retry
+		}
+		buf = append(buf, entry[K, V]{e.value, e.key})
+	}
+	var list *node[K, V]
+	if tags&filterBits != 0 {
+		list = t.list(index).Load()
+	}
+	if !g.unchanged(version) {
+		goto retry
+	}
+	for inSlots := buf[start:]; list != nil; list = list.next {
+		// A key on the move is in both places for a moment, and the slot counts.
+		if !holds(inSlots, list.key) {
+			buf = append(buf, list.entry)
+		}
+	}
+	return buf, moved
+}
+
+// snapshotIn returns the entries of next whose keys belong to one of t's groups.
+func (t *table[K, V]) snapshotIn(next *table[K, V], index uint64, buf []entry[K, V]) []entry[K, V] {
+	last := min(scale(index+1, next.groups, t.groups), next.groups-1)
+	for i := scale(index, next.groups, t.groups); i <= last; i++ {
+		buf, _ = next.snapshot(i, buf)
+	}
+	return slices.DeleteFunc(buf, func(e entry[K, V]) bool { return t.index(hashKey(&t.hasher, e.key)) != index })
+}
+
+func holds[K comparable, V any](entries []entry[K, V], key K) bool {
+	for i := range entries {
+		if entries[i].key == key {
+			return true
+		}
+	}
+	return false
 }
 
 // All returns an iterator over the entries, with the guarantees of Range.

@@ -49,6 +49,8 @@ func (t *table[K, V]) loadString(key K) (value V, ok bool) {
 	case want.isDouble():
 		front, back := want.halves()
 		hash = want.finish(join(t.foldEven(front)^t.foldOdd(front), t.foldEven(back)^t.foldOdd(back)))
+	case want.n > 64:
+		hash = t.long(want)
 	default:
 		hash = t.string(want)
 	}
@@ -92,7 +94,10 @@ retry:
 	if !tagOf(hash).mayOverflow(tags) {
 		return value, false
 	}
-	list := t.overflow[t.index(hash)].Load()
+	if hasMoved(tags) {
+		return t.resize.Load().to.load(key, hash)
+	}
+	list := t.list(t.index(hash)).Load()
 	if !g.unchanged(version) {
 		goto retry // the key may have moved between the list and a slot
 	}

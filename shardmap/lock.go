@@ -1,6 +1,7 @@
 package shardmap
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -16,17 +17,29 @@ const (
 	frozen    // moved to a newer table, and never written again
 )
 
-// spins is how often to look before sleeping: about as long as a wake-up takes.
-const spins = 1000
+// Between looks at a lock, a waiter pauses for so many cycles, doubling. While it
+// keeps away, the holder keeps the line. In all it is about as long as a wake-up.
+const (
+	firstPause = 128
+	lastPause  = 8192
+)
+
+//go:noinline
+func pause(cycles int) {
+	for range cycles {
+	}
+}
 
 // lock locks the group, or reports false if it is frozen.
 func (g *group) lock() bool {
 	return g.state.CompareAndSwap(unlocked, locked) || g.lockSlowly()
 }
 
+// lockSlowly lets a running goroutine overtake a sleeper, which is much faster
+// than waiting for it to wake, but only once: then the lock is handed over.
 func (g *group) lockSlowly() bool {
 	for want := locked; ; want = contended { // once woken, we answer for the other sleepers
-		for range spins {
+		for cycles := firstPause; cycles <= lastPause; cycles *= 2 {
 			switch g.state.Load() {
 			case frozen:
 				return false
@@ -35,14 +48,17 @@ func (g *group) lockSlowly() bool {
 					return true
 				}
 			}
+			pause(cycles)
 		}
-		g.sleep()
+		if g.sleep(want == contended) {
+			return true
+		}
 	}
 }
 
 func (g *group) unlock() {
-	if g.state.Swap(unlocked) == contended {
-		g.wake(false)
+	if !g.state.CompareAndSwap(locked, unlocked) {
+		g.unlockSlowly()
 	}
 }
 
@@ -51,8 +67,13 @@ func (g *group) unlock() {
 // passed the turn on, will now leave instead.
 func (g *group) freeze() {
 	g.state.Store(frozen)
-	if g.waitRoom().sleepers.Load() != 0 {
-		g.wake(true)
+	if room := g.waitRoom(); room.sleepers.Load() != 0 {
+		room.mu.Lock()
+		defer room.mu.Unlock()
+		for _, s := range room.queues[g] {
+			s.woken <- false
+		}
+		delete(room.queues, g)
 	}
 }
 
@@ -60,49 +81,59 @@ func (g *group) freeze() {
 type waitRoom struct {
 	sleepers cacheline.Int32
 	mu       sync.Mutex
-	queues   map[*group][]chan struct{}
+	queues   map[*group][]sleeper
 }
 
-var waitRooms [61]waitRoom
+type sleeper struct {
+	woken     chan bool // true if it now holds the lock
+	overtaken bool
+}
+
+var waitRooms [64]waitRoom
 
 func (g *group) waitRoom() *waitRoom {
-	return &waitRooms[uintptr(unsafe.Pointer(g))/8%uintptr(len(waitRooms))]
+	return &waitRooms[uint64(uintptr(unsafe.Pointer(g)))*spread0>>58]
 }
 
-// sleep returns when the lock may have been released.
-func (g *group) sleep() {
+// sleep returns true with the lock, or false when it may have been released.
+func (g *group) sleep(overtaken bool) bool {
 	room := g.waitRoom()
 	room.sleepers.Add(1)
 	defer room.sleepers.Add(-1)
 	room.mu.Lock()
 	if !g.state.CompareAndSwap(locked, contended) && g.state.Load() != contended {
 		room.mu.Unlock()
-		return
+		return false
 	}
 	if room.queues == nil {
-		room.queues = map[*group][]chan struct{}{}
+		room.queues = map[*group][]sleeper{}
 	}
-	woken := make(chan struct{})
-	room.queues[g] = append(room.queues[g], woken)
+	queue, me := room.queues[g], sleeper{make(chan bool, 1), overtaken}
+	place := len(queue)
+	if overtaken {
+		for place = 0; place < len(queue) && queue[place].overtaken; place++ {
+		}
+	}
+	room.queues[g] = slices.Insert(queue, place, me)
 	room.mu.Unlock()
-	<-woken
+	return <-me.woken
 }
 
-// wake wakes the longest sleeper, or all of them.
-func (g *group) wake(all bool) {
+// unlockSlowly wakes the longest sleeper.
+func (g *group) unlockSlowly() {
 	room := g.waitRoom()
 	room.mu.Lock()
 	defer room.mu.Unlock()
 	queue := room.queues[g]
-	for len(queue) > 0 {
-		close(queue[0])
-		if queue = queue[1:]; !all {
-			break
-		}
+	if len(queue) == 0 || !queue[0].overtaken {
+		g.state.Store(unlocked)
 	}
-	if len(queue) == 0 {
-		delete(room.queues, g)
+	if len(queue) > 0 {
+		queue[0].woken <- queue[0].overtaken
+	}
+	if len(queue) > 1 {
+		room.queues[g] = queue[1:]
 	} else {
-		room.queues[g] = queue
+		delete(room.queues, g)
 	}
 }

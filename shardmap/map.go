@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/hotline-go/hotline/cacheline"
 )
 
 // A Map is a hash map that is safe for concurrent use.
@@ -14,15 +12,16 @@ import (
 // one moment between its call and its return. As with [sync.Map], a write
 // synchronizes before any read that observes it. Reads take no lock, write no
 // shared memory and never wait. A write locks only the few entries near its
-// key, except that writers share the work when the table grows or shrinks.
-// A removed key or value is not kept alive.
+// key, and is overtaken at most once when it has had to sleep. A large table
+// grows and shrinks a little at a time, with the help of a goroutine that ends
+// when that is done. A removed key or value is not kept alive beyond that.
 //
 // The zero Map is empty and ready to use. It must not be copied after first use.
 type Map[K comparable, V any] struct {
-	_        cacheline.Pad // every call reads table, so keep the owner's other fields away
+	_        [56]byte // every call reads table, so keep the owner's other fields off its 64-byte line
 	table    atomic.Pointer[table[K, V]]
 	capacity int
-	_        [cacheline.Size - 16]byte
+	_        [56]byte
 }
 
 // An Option configures a new map.
@@ -51,7 +50,11 @@ func applyOptions(opts []Option) (o options) {
 
 // New returns an empty map.
 func New[K comparable, V any](opts ...Option) *Map[K, V] {
-	return &Map[K, V]{capacity: applyOptions(opts).capacity}
+	m := new(Map[K, V])
+	if len(opts) > 0 {
+		m.capacity = applyOptions(opts).capacity
+	}
+	return m
 }
 
 // Store sets the value for key.
@@ -136,16 +139,14 @@ func (m *Map[K, V]) ifEqual(key K, old, value V, op Op) (equal bool) {
 func (m *Map[K, V]) Clear() {
 	// Whoever is still using the old table began before now, so their calls
 	// count as having taken effect just before this one.
-	if m.table.Load() != nil {
-		m.table.Store(m.emptyTable())
-	}
+	m.table.Store(nil)
 }
 
 // Len returns the number of entries, in time proportional to GOMAXPROCS. Writes
 // that run beside it may or may not be counted.
 func (m *Map[K, V]) Len() int {
 	if t := m.table.Load(); t != nil {
-		return t.count.total()
+		return t.lineage.count.total()
 	}
 	return 0
 }

@@ -145,6 +145,12 @@ func TestOddTypes(t *testing.T) {
 	checkTwoKeys[*int, func()](t, nil, new(int))
 	checkTwoKeys[name, []int](t, "", "\x00")
 	checkTwoKeys[[13]byte, uint16](t, [13]byte{}, [13]byte{12: 1})
+	type mixed struct {
+		a, b int32
+		s    string
+	}
+	checkTwoKeys[mixed, int](t, mixed{1, 2, "ab"}, mixed{1, 2, strings.Clone("ab")})
+	checkTwoKeys[mixed, int](t, mixed{1, 2, "ab"}, mixed{1, 3, "ab"})
 	checkTwoKeys[any, [1000]int](t, 1, int64(1))
 }
 
@@ -225,16 +231,15 @@ func TestTableFollowsTheLength(t *testing.T) {
 		m.Store(i, i)
 		presized.Store(i, i)
 	}
-	want, least := groupsFor[int, int](n)
-	if groups := int(m.table.Load().groups); groups > want || groups < least*9/10 {
-		t.Errorf("%d entries take %d groups", n, groups)
+	if table := settled(m); int(table.groups) > groupsFor[int, int](n)*5/4 || table.most < n*9/10 {
+		t.Errorf("%d entries take %d groups", n, table.groups)
 	}
 	for i := range n {
 		m.Delete(i)
 		presized.Delete(i)
 	}
-	if groups := m.table.Load().groups; groups > 100 {
-		t.Errorf("an emptied map keeps %d groups", groups)
+	if bytes := settled(m).bytes(); bytes > keptBytes {
+		t.Errorf("an emptied map keeps %d bytes", bytes)
 	}
 	if presized.table.Load() != first {
 		t.Error("a map was resized within its capacity")

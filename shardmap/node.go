@@ -66,11 +66,11 @@ func renewNode(lastID int) int {
 const minPlaced = 64 << 10
 
 func (t *table[K, V]) memory() []byte {
-	return unsafe.Slice((*byte)(t.base), uintptr(t.groups)*t.stride)
+	return unsafe.Slice((*byte)(t.base), t.bytes())
 }
 
 // moveTo moves the table's pages to node. It sets no policy, which would
-// outlive the table. The caller must be the table's only writer.
+// outlive the table.
 func (t *table[K, V]) moveTo(node int) {
 	memory := t.memory()
 	if len(memory) < minPlaced {
@@ -78,7 +78,7 @@ func (t *table[K, V]) moveTo(node int) {
 	}
 	// A page that has never been written is nowhere yet, and cannot be moved.
 	for i := 0; i < len(memory); i += os.Getpagesize() / 2 {
-		t.at(uint64(i) * t.groups / uint64(len(memory))).invalidate()
+		t.at(uint64(i) * t.groups / uint64(len(memory))).state.Add(0)
 	}
 	// A page that stays behind, as on a node with no memory, is only slower.
 	_ = numa.MovePages(0, numa.Pages(memory), node)

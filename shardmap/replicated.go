@@ -94,6 +94,7 @@ func (r *Replicated[K, V]) begin(key K) *change[K] {
 	if len(r.replicas) == 1 {
 		return nil
 	}
+	r.primary.firstTable()
 	r.primary.Load(key) // an unhashable key must panic before readers compare with it
 	return r.announce(&change[K]{key: key})
 }
@@ -126,8 +127,9 @@ func (r *Replicated[K, V]) end(c *change[K]) {
 	}
 	for _, each := range r.replicas {
 		if t := each.table.Load(); t != each.placed {
-			t.moveTo(each.node)
-			each.placed = t
+			if each.placed = t; t != nil {
+				t.moveTo(each.node)
+			}
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"unsafe"
+
+	"github.com/hotline-go/hotline/internal/inline"
 )
 
 // A rawString is the bytes of a key: a string, taken apart, or a plain key.
@@ -66,12 +68,37 @@ func (h *hasher) string(s rawString) uint64 {
 	case s.isDouble():
 		front, back := s.halves()
 		folded = join(h.foldEven(front)^h.foldOdd(front), h.foldEven(back)^h.foldOdd(back))
-	case s.n > 64: // the runtime's AES hash is as fast
+	case s.n > 64:
+		return h.long(s)
+	default:
+		folded = h.foldShort(s)
+	}
+	return s.finish(folded)
+}
+
+// foldShort folds a string of fewer than 8 bytes.
+func (h *hasher) foldShort(s rawString) uint64 {
+	return inline.Value(func() uint64 {
+		if s.n >= 4 {
+			return fold(load32(s.p, 0)^h.seed0, load32(s.p, s.n-4)^h.seed1)
+		}
+		if s.n > 0 {
+			return fold((load8(s.p, 0)<<16|load8(s.p, s.n/2)<<8|load8(s.p, s.n-1))^h.seed0, h.seed1)
+		}
+		return 0
+	})
+}
+
+// long hashes a string of more than 64 bytes, 32 at a time.
+func (h *hasher) long(s rawString) uint64 {
+	if s.n > 192 { // the runtime's AES hash is faster
 		return maphash.Comparable(h.seed, s.String())
-	case s.n >= 4:
-		folded = fold(load32(s.p, 0)^h.seed0, load32(s.p, s.n-4)^h.seed1)
-	case s.n > 0:
-		folded = fold((load8(s.p, 0)<<16|load8(s.p, s.n/2)<<8|load8(s.p, s.n-1))^h.seed0, h.seed1)
+	}
+	last := rawString{unsafe.Add(s.p, s.n-32), 32}
+	folded := h.foldEven(last) ^ h.foldOdd(last)
+	for i := 0; i < s.n-32; i += 32 {
+		block := rawString{unsafe.Add(s.p, i), 32}
+		folded = join(folded*spread0, h.foldEven(block)^h.foldOdd(block))
 	}
 	return s.finish(folded)
 }

@@ -184,6 +184,30 @@ func crowded[V any]() *Map[string, V] {
 	return m
 }
 
+// halfMoved returns a map whose resize has stalled, with every other group moved.
+func halfMoved[V any]() *Map[int, V] {
+	m := New[int, V](WithCapacity(14))
+	t := m.firstTable()
+	t.resizing.Store(true)
+	m.startResize(t, 3)
+	r := t.resize.Load()
+	r.claimed.Store(t.groups)
+	for i := uint64(0); i < t.groups; i += 2 {
+		t.moveGroups(i, i+1, r.to)
+	}
+	return m
+}
+
+// settled returns m's table once no resize is under way.
+func settled[K comparable, V any](m *Map[K, V]) *table[K, V] {
+	for ; ; runtime.Gosched() {
+		t := m.table.Load()
+		if m.fit(t); !t.resizing.Load() {
+			return t
+		}
+	}
+}
+
 var collidingKeys = codec[string]{
 	func(n int) string { return fmt.Sprintf("%0*d", 24+n%2, n) },
 	texts.decode,
@@ -192,16 +216,18 @@ var collidingKeys = codec[string]{
 // eachSubject runs test on every kind of hash, slot and update.
 func eachSubject(t *testing.T, test func(t *testing.T, create func() subject)) {
 	for name, create := range map[string]func() subject{
-		"word values":         func() subject { return drive(new(Map[int, int]), ints, ints) },
-		"small words":         func() subject { return drive(New[int16, int](WithCapacity(3)), int16s, ints) },
-		"wide values":         func() subject { return drive(New[int, [3]int](), ints, triples) },
-		"strings":             func() subject { return drive(New[string, string](), texts, texts) },
-		"interfaces":          func() subject { return drive(New[any, any](), anys, anys) },
-		"boxed":               func() subject { return drive(New[[3]int, [9]int](), triples, blocks) },
-		"crowded word values": func() subject { return drive(crowded[int](), collidingKeys, ints) },
-		"crowded wide values": func() subject { return drive(crowded[string](), collidingKeys, texts) },
-		"replicated":          func() subject { return drive(newRoaming[int, string](), ints, texts) },
-		"replicated here":     func() subject { return drive(NewReplicated[string, int](), texts, ints) },
+		"word values":            func() subject { return drive(new(Map[int, int]), ints, ints) },
+		"small words":            func() subject { return drive(New[int16, int](WithCapacity(3)), int16s, ints) },
+		"wide values":            func() subject { return drive(New[int, [3]int](), ints, triples) },
+		"strings":                func() subject { return drive(New[string, string](), texts, texts) },
+		"interfaces":             func() subject { return drive(New[any, any](), anys, anys) },
+		"boxed":                  func() subject { return drive(New[[3]int, [9]int](), triples, blocks) },
+		"half moved":             func() subject { return drive(halfMoved[int](), ints, ints) },
+		"half moved wide values": func() subject { return drive(halfMoved[string](), ints, texts) },
+		"crowded word values":    func() subject { return drive(crowded[int](), collidingKeys, ints) },
+		"crowded wide values":    func() subject { return drive(crowded[string](), collidingKeys, texts) },
+		"replicated":             func() subject { return drive(newRoaming[int, string](), ints, texts) },
+		"replicated here":        func() subject { return drive(NewReplicated[string, int](), texts, ints) },
 	} {
 		t.Run(name, func(t *testing.T) { test(t, create) })
 	}

@@ -3,7 +3,6 @@ package shardmap
 import (
 	"math/bits"
 	"reflect"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -11,18 +10,28 @@ import (
 )
 
 // A table is a fixed number of groups. A map replaces its table to grow, to
-// shrink and to clear.
+// shrink and to clear. It takes two 64-byte lines, which the allocator aligns.
 type table[K comparable, V any] struct {
 	layout
 	hasher
-	wordValues bool // a V is written by a single store
 	// overflow holds each group's list. It is apart from the groups so that
 	// they fill whole lines, and hold no pointer unless the entries do.
-	overflow []atomic.Pointer[node[K, V]]
-	count    *count // handed on when the table is resized
+	overflow *atomic.Pointer[node[K, V]]
+	lineage  *lineage[K, V]
 
-	startResize sync.Once
-	resize      *resize[K, V]
+	wordValues bool        // a V is written by a single store
+	resizing   atomic.Bool // somebody is making resize, or has
+	resize     atomic.Pointer[resize[K, V]]
+}
+
+// A lineage is what a table hands on when it is resized, but not when it is
+// cleared. It fills 64 bytes, so that it has a line to itself.
+type lineage[K comparable, V any] struct {
+	count count
+	// unequal lists the keys that are not equal to themselves, such as NaN. They
+	// have no steady hash, and nothing can find, change or delete them.
+	unequal atomic.Pointer[node[K, V]]
+	_       [32]byte
 }
 
 // A layout locates the groups.
@@ -31,6 +40,8 @@ type layout struct {
 	groups   uint64
 	stride   uintptr
 	allSlots slotSet
+
+	fewest, most int // the lengths that it suits
 }
 
 // index selects a group by the hash's high bits. It works for any number of
@@ -48,18 +59,25 @@ func (l *layout) group(hash uint64, size uintptr) *group {
 
 func (l *layout) at(i uint64) *group { return (*group)(unsafe.Add(l.base, uintptr(i)*l.stride)) }
 
+func (l *layout) bytes() uintptr { return uintptr(l.groups) * l.stride }
+
 func (l *layout) freeSlots(tags uint64) slotSet { return l.allSlots &^ slotSet(tags) }
 
 // allocate returns the layout of n zero groups of type G.
 func allocate[G any](n, slots int) layout {
-	groups := cacheline.MakeSlice[G](n)
+	var groups []G
+	if n <= 2*smallTable { // where aligning would cost more than it saves
+		groups = make([]G, n)
+	} else {
+		groups = cacheline.MakeSlice[G](n)
+	}
 	l := layout{base: unsafe.Pointer(&groups[0]), groups: uint64(n), stride: unsafe.Sizeof(groups[0])}
 	l.allSlots = highBits >> (8 * (flatSlots - slots))
 	return l
 }
 
-func newTable[K comparable, V any](groups int, h hasher, c *count) *table[K, V] {
-	t := cacheline.New[table[K, V]]()
+func newTable[K comparable, V any](groups, capacity int, h hasher, l *lineage[K, V]) *table[K, V] {
+	t := new(table[K, V])
 	switch size := unsafe.Sizeof(entry[K, V]{}); {
 	case !flat(size):
 		t.layout = allocate[boxedGroup[K, V]](groups, boxedSlots)
@@ -70,9 +88,15 @@ func newTable[K comparable, V any](groups int, h hasher, c *count) *table[K, V] 
 	default:
 		t.layout = allocate[flatGroup[K, V]](groups, flatSlots)
 	}
-	t.hasher, t.count, t.wordValues = h, c, isWord(reflect.TypeFor[V]())
-	t.overflow = cacheline.MakeSlice[atomic.Pointer[node[K, V]]](groups)
+	t.setBounds(capacity)
+	t.hasher, t.lineage, t.wordValues = h, l, isWord(reflect.TypeFor[V]())
+	t.overflow = &make([]atomic.Pointer[node[K, V]], groups)[0]
 	return t
+}
+
+// list returns the head of a group's overflow list.
+func (t *table[K, V]) list(index uint64) *atomic.Pointer[node[K, V]] {
+	return (*atomic.Pointer[node[K, V]])(unsafe.Add(unsafe.Pointer(t.overflow), uintptr(index)*unsafe.Sizeof(*t.overflow)))
 }
 
 // isWord reports whether a 64-bit machine moves a value of type t in one piece.
@@ -119,40 +143,4 @@ func (n *node[K, V]) summary() (length int, filter uint64) {
 		filter |= n.tag.filterBit()
 	}
 	return length, filter
-}
-
-// snapshot returns the entries of one group, reusing buf.
-func (t *table[K, V]) snapshot(index uint64, buf []entry[K, V]) []entry[K, V] {
-	g := t.at(index)
-retry:
-	buf = buf[:0]
-	version := g.version.Load()
-	tags := g.tags.Load()
-	for s := usedSlots(tags); s != 0; s = s.rest() {
-		e := entryAt[K, V](g, s.first())
-		if e == nil {
-			goto retry
-		}
-		buf = append(buf, entry[K, V]{e.value, e.key})
-	}
-	list := t.overflow[index].Load()
-	if !g.unchanged(version) {
-		goto retry
-	}
-	for inSlots := buf; list != nil; list = list.next {
-		// A key on the move is in both places for a moment, and the slot counts.
-		if !holds(inSlots, list.key) {
-			buf = append(buf, list.entry)
-		}
-	}
-	return buf
-}
-
-func holds[K comparable, V any](entries []entry[K, V], key K) bool {
-	for i := range entries {
-		if entries[i].key == key {
-			return true
-		}
-	}
-	return false
 }

@@ -30,9 +30,8 @@ func (m *Map[K, V]) seek(c *cursor[K, V], key K) {
 func (m *Map[K, V]) seekIn(c *cursor[K, V], t *table[K, V], key K, hash uint64) {
 	g := t.group(hash, groupSize(unsafe.Sizeof(entry[K, V]{})))
 	for !g.lock() {
-		m.finishResize(t)
-		t = m.table.Load()
-		hash = hashKey(&t.hasher, key)
+		m.moveChunk(t)
+		t = t.resize.Load().to
 		g = t.at(t.index(hash))
 	}
 	tags, tag := g.tags.Load(), tagOf(hash)
@@ -49,7 +48,7 @@ func (m *Map[K, V]) seekIn(c *cursor[K, V], t *table[K, V], key K, hash uint64) 
 }
 
 func (c *cursor[K, V]) list() *atomic.Pointer[node[K, V]] {
-	return &c.t.overflow[c.index]
+	return c.t.list(c.index)
 }
 
 // value returns the key's value, if it is present.
@@ -64,9 +63,14 @@ func (c *cursor[K, V]) value() (value V, ok bool) {
 func (m *Map[K, V]) storeAndUnlock(c *cursor[K, V], key K, value V) {
 	switch {
 	case c.found == nil:
-		crowded := c.insert(key, value)
+		crowded := false
+		if same := key; c.t.kind == otherKey && key != same {
+			c.t.lineage.addUnequal(key, value)
+		} else {
+			crowded = c.insert(key, value)
+		}
 		c.g.unlock()
-		if c.t.count.add(1, c.t.groups) || crowded {
+		if c.t.lineage.count.add(1, &c.t.layout) || crowded {
 			m.fit(c.t)
 		}
 		return
@@ -77,6 +81,13 @@ func (m *Map[K, V]) storeAndUnlock(c *cursor[K, V], key K, value V) {
 		c.replace(key, value)
 	}
 	c.g.unlock()
+}
+
+func (l *lineage[K, V]) addUnequal(key K, value V) {
+	n := &node[K, V]{entry: entry[K, V]{value, key}}
+	for n.next = l.unequal.Load(); !l.unequal.CompareAndSwap(n.next, n); {
+		n.next = l.unequal.Load()
+	}
 }
 
 // deleteAndUnlock removes c's key, if it is present.
@@ -91,7 +102,7 @@ func (m *Map[K, V]) deleteAndUnlock(c *cursor[K, V]) {
 		c.vacate(0)
 	}
 	c.g.unlock()
-	if c.t.count.add(-1, c.t.groups) {
+	if c.t.lineage.count.add(-1, &c.t.layout) {
 		m.fit(c.t)
 	}
 }
