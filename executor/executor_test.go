@@ -363,3 +363,43 @@ func TestFinishedTasksAreNotKeptAlive(t *testing.T) {
 		runtime.KeepAlive(future)
 	})
 }
+
+func TestBlockedSubmittersGoInOrder(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *fake) {
+		e := m.start(t, WithWorkers(1), WithQueueSize(8))
+		release := occupy(t, e, 1)
+		var ran []int
+		for i := range 50 {
+			go func() { ok(t, e.Submit(func() { ran = append(ran, i); time.Sleep(time.Second) })) }()
+			time.Sleep(time.Second)
+		}
+		release()
+		time.Sleep(time.Hour)
+		if ok(t, e.Close()); len(ran) != 50 || !slices.IsSorted(ran) {
+			t.Errorf("the tasks ran in the order %v", ran)
+		}
+	})
+}
+
+func TestTasksThatResubmitLetOthersIn(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *fake) {
+		e, rounds, in := m.start(t, WithWorkers(1), WithQueueSize(4)), 0, false
+		var again func()
+		again = func() {
+			time.Sleep(time.Second)
+			if rounds++; !in && rounds < 1000 {
+				ok(t, e.Submit(again))
+			}
+		}
+		ok(t, e.Submit(func() {
+			for range 20 {
+				ok(t, e.Submit(again))
+			}
+		}))
+		synctest.Wait()
+		ok(t, e.Submit(func() { in = true }))
+		if ok(t, e.Close()); rounds > 100 {
+			t.Errorf("%d tasks ran before one from outside", rounds)
+		}
+	})
+}

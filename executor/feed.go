@@ -5,7 +5,8 @@ import "github.com/hotline-go/hotline/cacheline"
 const (
 	// A worker stays with one queue for so many tasks. Then it takes one from
 	// each of the others in turn, so that a queue whose own worker is blocked
-	// moves even if no worker ever runs dry.
+	// moves even if no worker ever runs dry. If that one is filling up and nobody
+	// tends it, it gets a whole stint.
 	stint = 32
 
 	// After finding a lane empty so many times running, a worker stops looking.
@@ -94,8 +95,15 @@ func (w *worker) steal(f *feed) func() {
 		if f.visit++; f.visit >= len(order) {
 			f.visit = 0
 		}
+		if !f.current.tended.Load() {
+			f.current.tended.Store(true)
+		}
 		f.current, f.left = f.queues[order[0]], stint
-		if task := f.queues[f.visit].pop().task; task != nil {
+		visited := f.queues[f.visit]
+		if task := visited.pop().task; task != nil {
+			if !visited.tended.Swap(false) && visited.len() > visited.ring.Cap()/2 {
+				f.current = visited
+			}
 			return task
 		}
 	}

@@ -22,12 +22,13 @@ type Future[T any] struct {
 type promise struct {
 	state   atomic.Int32
 	watched atomic.Bool // a task has called Done
+	closed  atomic.Bool // done has been
 	e       *Executor
 	lane    *lane
 	key     uint64
 
-	mu   sync.Mutex
-	done chan struct{} // made only if somebody has to wait
+	running sync.WaitGroup                // for a wait that cannot end
+	done    atomic.Pointer[chan struct{}] // made only for any other
 }
 
 // The states of a future.
@@ -44,6 +45,7 @@ const (
 // or the reason why it could not be submitted.
 func Go[T any](ctx context.Context, e *Executor, task func(context.Context) (T, error), hints ...Hint) *Future[T] {
 	f := &Future[T]{promise: promise{e: e}, ctx: ctx, task: task}
+	f.running.Add(1)
 	if err := f.submit(hints); err != nil {
 		f.err = err
 		f.finish()
@@ -88,12 +90,9 @@ func (f *Future[T]) run(outermost bool) {
 
 func (f *Future[T]) finish() {
 	f.ctx, f.task = nil, nil
-	f.mu.Lock()
 	f.state.Store(finished)
-	if f.done != nil {
-		close(f.done)
-	}
-	f.mu.Unlock()
+	f.running.Done()
+	f.closeDone()
 }
 
 // Done returns a channel that is closed once the result is there. A task that
@@ -108,20 +107,24 @@ func (f *Future[T]) Done() <-chan struct{} {
 }
 
 func (p *promise) whenDone() <-chan struct{} {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.done == nil {
-		if p.done = make(chan struct{}); p.state.Load() == finished {
-			close(p.done)
+	if p.done.Load() == nil {
+		if p.done.CompareAndSwap(nil, new(make(chan struct{}))); p.state.Load() == finished {
+			p.closeDone()
 		}
 	}
-	return p.done
+	return *p.done.Load()
+}
+
+func (p *promise) closeDone() {
+	if done := p.done.Load(); done != nil && !p.closed.Swap(true) {
+		close(*done)
+	}
 }
 
 // await waits for event, and reports false if the task or ctx ends first.
 func (p *promise) await(ctx context.Context, event <-chan struct{}) bool {
 	if event == nil && ctx.Done() == nil {
-		<-p.whenDone()
+		p.running.Wait()
 		return false
 	}
 	select {

@@ -30,10 +30,13 @@ type queue struct {
 	passedRoom atomic.Int64 // how many of them spilled does not count
 	passedOver int          // how many it does
 
-	mu      sync.Mutex
-	spill   [][]entry     // oldest first; no block is empty
-	emptied chan struct{} // closed when the spill empties; nil if nobody waits for that
-	_       cacheline.Pad
+	mu     sync.Mutex
+	spill  [][]entry     // oldest first; no block is empty
+	turned chan struct{} // closed when the spill has turned over; nil if nobody waits for that
+	ahead  int64         // how many more tasks must leave it for that
+
+	tended atomic.Bool // a worker has spent a stint here since another last looked
+	_      cacheline.Pad
 }
 
 // A job is a task in a queue.
@@ -60,16 +63,7 @@ func (q *queue) len() int { return int(q.spilled.Load()+q.passedRoom.Load()) + q
 func (q *queue) tryPush(j job) bool { return q.spilled.Load() == 0 && q.ring.TryPush(j) }
 
 // push waits for room in the ring.
-func (q *queue) push(ctx context.Context, j job, closing <-chan struct{}) error {
-	if emptied := q.spillEmptied(); emptied != nil {
-		select {
-		case <-emptied:
-		case <-closing:
-			return ErrClosed
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+func (q *queue) push(ctx context.Context, j job) error {
 	err := q.ring.Push(ctx, j)
 	if errors.Is(err, ring.ErrClosed) {
 		return ErrClosed
@@ -147,22 +141,23 @@ func (q *queue) takeFromSpill() (j job) {
 
 // countSpilled changes spilled. The caller holds q.mu.
 func (q *queue) countSpilled(change int64) {
-	if q.spilled.Add(change) == 0 && q.emptied != nil {
-		close(q.emptied)
-		q.emptied = nil
+	q.ahead += min(change, 0)
+	if left := q.spilled.Add(change); q.turned != nil && (left == 0 || q.ahead <= 0) {
+		close(q.turned)
+		q.turned = nil
 	}
 }
 
-// spillEmptied returns a channel that is closed once the spill has emptied, or
-// nil if it is empty now.
-func (q *queue) spillEmptied() <-chan struct{} {
+// spillTurned returns a channel that is closed once as many tasks have left the
+// spill as it holds, or nil if it is empty now.
+func (q *queue) spillTurned() <-chan struct{} {
 	if q.spilled.Load() == 0 {
 		return nil
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.spilled.Load() > 0 && q.emptied == nil {
-		q.emptied = make(chan struct{})
+	if q.spilled.Load() > 0 && q.turned == nil {
+		q.turned, q.ahead = make(chan struct{}), q.spilled.Load()
 	}
-	return q.emptied
+	return q.turned
 }

@@ -159,5 +159,29 @@ func (e *Executor) enqueueSlowly(ctx context.Context, l *lane, shard int, t entr
 	case !wait:
 		return ErrFull
 	}
-	return l.queues[shard].push(ctx, t.job, e.closing)
+	return e.awaitRoom(ctx, l.queues[shard], t)
+}
+
+// awaitRoom waits for q's spill to turn over, and then for room in its ring. Tasks
+// that keep submitting may never let the spill empty, and then t joins them there.
+func (e *Executor) awaitRoom(ctx context.Context, q *queue, t entry) error {
+	if turned := q.spillTurned(); turned != nil {
+		select {
+		case <-turned:
+		case <-e.closing:
+			return ErrClosed
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if q.spilled.Load() != 0 {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			if e.isClosing() {
+				return ErrClosed
+			}
+			q.addToSpill(t)
+			return nil
+		}
+	}
+	return q.push(ctx, t.job)
 }

@@ -31,7 +31,7 @@ type Barrier[T any] struct {
 	slots    []slot[T] // a power of two, at least window
 	window   uint64
 	closed   atomic.Bool
-	consumer waitList // its last field is a pad
+	consumer bed // its last field is a pad
 
 	early turnstile // producers beyond the window
 	_     cacheline.Pad
@@ -61,7 +61,7 @@ func NewBarrier[T any](capacity int) *Barrier[T] {
 		b.slots[i].stamp.Store(stampOf(uint64(i), awaited))
 	}
 	b.window = uint64(capacity)
-	b.consumer.init(func() bool { return b.nextIs(filled) || b.closed.Load() })
+	b.consumer.init(byClaim, func() bool { return !b.nextIs(awaited) || b.closed.Load() })
 	return b
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/inline"
+	"github.com/hotline-go/hotline/internal/procpin"
 	"github.com/hotline-go/hotline/internal/publish"
 )
 
@@ -15,10 +16,14 @@ import (
 // It follows Vyukov's bounded queue. A position holds a slot's index in its low
 // bits and the lap above them, so that any capacity works without a division.
 // A slot's stamp is the lap in which it may next be filled, plus one once it is.
+//
+// From taking a place to stamping it, a goroutine cannot be preempted: it would
+// hold up the other end until every other goroutine had had a turn.
 type MPMC[T any] struct {
 	slots []slot[T]
 	mask  uint64 // a position's index bits; never 0, to leave room for full
-	ends  ends   // its last field is a pad
+
+	consumers, producers line[T] // each ends with a pad
 
 	tail atomic.Uint64 // the next position to fill, and closedBit
 	_    cacheline.Pad
@@ -39,7 +44,11 @@ func NewMPMC[T any](capacity int) *MPMC[T] {
 	q := cacheline.New[MPMC[T]]()
 	q.slots = cacheline.MakeSlice[slot[T]](capacity)
 	q.mask = uint64(ceilPow2(capacity)-1) | 1
-	q.ends.init(q)
+	q.consumers.init(byClaim, capacity, q.hasItems, q.drained, func(v *T) (ok bool) {
+		*v, ok = q.TryPop()
+		return ok
+	})
+	q.producers.init(byClaim, capacity, q.hasRoom, q.isClosed, func(v *T) bool { return q.TryPush(*v) })
 	return q
 }
 
@@ -64,11 +73,16 @@ func (q *MPMC[T]) TryPush(v T) bool {
 			s, lap := &q.slots[pos&q.mask], pos&^q.mask
 			if stamp := s.stamp.Load(); stamp < lap { // also if closedBit is set
 				return false
-			} else if stamp == lap && q.tail.CompareAndSwap(pos, q.after(pos)) {
-				s.item = v
-				publish.Uint64(&s.stamp, lap+full)
-				q.ends.consumers.notify()
-				return true
+			} else if stamp == lap {
+				procpin.Hold()
+				if q.tail.CompareAndSwap(pos, q.after(pos)) {
+					s.item = v
+					publish.Uint64(&s.stamp, lap+full)
+					procpin.Release()
+					q.consumers.notify()
+					return true
+				}
+				procpin.Release()
 			}
 			b.wait()
 		}
@@ -86,12 +100,17 @@ func (q *MPMC[T]) TryPop() (T, bool) {
 			s, lap := &q.slots[pos&q.mask], pos&^q.mask
 			if stamp := s.stamp.Load(); stamp < lap+full {
 				return zero, false
-			} else if stamp == lap+full && q.head.CompareAndSwap(pos, q.after(pos)) {
-				v := s.item
-				s.item = zero
-				publish.Uint64(&s.stamp, q.nextLap(pos)+empty)
-				q.ends.producers.notify()
-				return v, true
+			} else if stamp == lap+full {
+				procpin.Hold()
+				if q.head.CompareAndSwap(pos, q.after(pos)) {
+					v := s.item
+					s.item = zero
+					publish.Uint64(&s.stamp, q.nextLap(pos)+empty)
+					procpin.Release()
+					q.producers.notify()
+					return v, true
+				}
+				procpin.Release()
 			}
 			b.wait()
 		}
@@ -100,7 +119,7 @@ func (q *MPMC[T]) TryPop() (T, bool) {
 
 // claim advances end, the head or the tail, over up to want slots that are in
 // the given state. It returns those before the ring wraps, those after, and the
-// lap of the former.
+// lap of the former. The caller must stamp them and call procpin.Release.
 func (q *MPMC[T]) claim(end *atomic.Uint64, state uint64, want int) (runs [2][]slot[T], lap uint64) {
 	var b backoff
 	for {
@@ -112,9 +131,11 @@ func (q *MPMC[T]) claim(end *atomic.Uint64, state uint64, want int) (runs [2][]s
 			after = stamped(q.slots[:index], q.nextLap(lap)+state, want-len(before))
 			next = q.nextLap(lap) + uint64(len(after))
 		}
+		procpin.Hold()
 		if next == first && end.Load() == first || next != first && end.CompareAndSwap(first, next) {
 			return [2][]slot[T]{before, after}, lap
 		}
+		procpin.Release()
 		b.wait()
 	}
 }
@@ -141,8 +162,8 @@ func (q *MPMC[T]) TryPushBatch(items []T) (n int) {
 		}
 		n, lap = n+len(run), q.nextLap(lap)
 	}
-	if n > 0 {
-		q.ends.consumers.notify()
+	if procpin.Release(); n > 0 {
+		q.consumers.notify()
 	}
 	return n
 }
@@ -160,8 +181,8 @@ func (q *MPMC[T]) TryPopBatch(buf []T) (n int) {
 		}
 		n += len(run)
 	}
-	if n > 0 {
-		q.ends.producers.notify()
+	if procpin.Release(); n > 0 {
+		q.producers.notify()
 	}
 	return n
 }
@@ -171,7 +192,12 @@ func (q *MPMC[T]) Push(ctx context.Context, v T) error {
 	if q.TryPush(v) {
 		return nil
 	}
-	return awaitPush(ctx, &q.ends.producers, q, v)
+	return q.awaitPush(ctx, v)
+}
+
+func (q *MPMC[T]) awaitPush(ctx context.Context, v T) error {
+	_, err := q.producers.await(ctx, &v, func() bool { return q.TryPush(v) })
+	return err
 }
 
 // Pop removes the oldest item, waiting for one. It fails with the context's
@@ -180,26 +206,46 @@ func (q *MPMC[T]) Pop(ctx context.Context) (T, error) {
 	if v, ok := q.TryPop(); ok {
 		return v, nil
 	}
-	return awaitPop(ctx, &q.ends.consumers, q)
+	return q.awaitPop(ctx)
+}
+
+func (q *MPMC[T]) awaitPop(ctx context.Context) (v T, err error) {
+	_, err = q.consumers.await(ctx, &v, func() (ok bool) {
+		v, ok = q.TryPop()
+		return ok
+	})
+	return v, err
 }
 
 // PushBatch adds all the items in order, waiting for room as often as it must.
 // It returns how many it added, and an error as Push does if that is not all.
 func (q *MPMC[T]) PushBatch(ctx context.Context, items []T) (int, error) {
-	return pushBatch(ctx, &q.ends.producers, q, items)
+	return q.producers.pushBatch(ctx, items, q.TryPushBatch)
 }
 
 // PopBatch waits for an item, then moves up to len(buf) items into buf and
 // returns how many. It fails as Pop does.
 func (q *MPMC[T]) PopBatch(ctx context.Context, buf []T) (int, error) {
-	return popBatch(ctx, &q.ends.consumers, q, buf)
+	n := q.TryPopBatch(buf)
+	if n > 0 || len(buf) == 0 {
+		return n, nil
+	}
+	moved, err := q.consumers.await(ctx, &buf[0], func() bool {
+		n = q.TryPopBatch(buf)
+		return n > 0
+	})
+	if moved {
+		return 1, nil
+	}
+	return n, err
 }
 
 // Close makes later pushes fail and wakes every waiter. Any goroutine may call
 // it, more than once. Every push that succeeds is popped before [ErrClosed].
 func (q *MPMC[T]) Close() {
 	q.tail.Or(closedBit)
-	q.ends.notifyBoth()
+	q.consumers.notify()
+	q.producers.notify()
 }
 
 // Len returns the number of items, approximately if the queue is in use.
@@ -214,6 +260,10 @@ func (q *MPMC[T]) count(pos uint64) uint64 {
 
 // Cap returns the number of items that the queue can hold.
 func (q *MPMC[T]) Cap() int { return len(q.slots) }
+
+// hasItems and hasRoom count the calls under way, and are true after Close.
+func (q *MPMC[T]) hasItems() bool { return q.tail.Load() != q.head.Load() }
+func (q *MPMC[T]) hasRoom() bool  { return q.tail.Load() != q.head.Load()+q.mask+1 }
 
 func (q *MPMC[T]) isClosed() bool { return q.tail.Load()&closedBit != 0 }
 func (q *MPMC[T]) drained() bool  { return q.tail.Load() == q.head.Load()|closedBit }

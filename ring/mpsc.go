@@ -7,6 +7,7 @@ import (
 
 	"github.com/hotline-go/hotline/cacheline"
 	"github.com/hotline-go/hotline/internal/inline"
+	"github.com/hotline-go/hotline/internal/procpin"
 	"github.com/hotline-go/hotline/internal/publish"
 )
 
@@ -15,12 +16,15 @@ import (
 //
 // A producer takes a position by advancing the tail, fills that slot, and stamps
 // it with the position plus one. Producers learn of room from the head, not from
-// the slots, so the consumer writes to a slot only to clear a pointer.
+// the slots, so the consumer writes to a slot only to clear a pointer. As in an
+// [MPMC], a producer cannot be preempted in mid-push.
 type MPSC[T any] struct {
 	slots    []slot[T] // a power of two, at least capacity
 	capacity uint64
 	pointers bool
-	ends     ends // its last field is a pad
+
+	consumers bed
+	producers line[T] // ends with a pad
 
 	tail  atomic.Uint64 // positions taken, and closedBit
 	limit atomic.Uint64 // capacity plus a past value of head
@@ -39,7 +43,9 @@ func NewMPSC[T any](capacity int) *MPSC[T] {
 	q.slots = cacheline.MakeSlice[slot[T]](ceilPow2(capacity))
 	q.capacity = uint64(capacity)
 	q.pointers = hasPointers(reflect.TypeFor[T]())
-	q.ends.init(q)
+	q.consumers.init(byClaim, func() bool { return q.tail.Load() != q.head.Load() })
+	q.producers.init(byStore, capacity, func() bool { return q.Len() < capacity || q.isClosed() }, q.isClosed,
+		func(v *T) bool { return q.TryPush(*v) })
 	return q
 }
 
@@ -49,7 +55,9 @@ func (q *MPSC[T]) slot(pos uint64) *slot[T] { return &q.slots[pos&uint64(len(q.s
 func (q *MPSC[T]) TryPush(v T) bool {
 	return inline.Value(func() bool {
 		pos := q.tail.Load()
+		procpin.Hold()
 		if pos >= q.limit.Load() || !q.tail.CompareAndSwap(pos, pos+1) {
+			procpin.Release()
 			var n int
 			if pos, n = q.claim(1, pos < q.limit.Load()); n == 0 {
 				return false
@@ -58,13 +66,15 @@ func (q *MPSC[T]) TryPush(v T) bool {
 		s := q.slot(pos)
 		s.item = v
 		publish.Uint64(&s.stamp, pos+1)
-		q.ends.consumers.notify()
+		procpin.Release()
+		q.consumers.notify()
 		return true
 	})
 }
 
 // claim takes up to want positions, and returns the first and their number.
-// lost says that the caller has just lost a race for the tail.
+// lost says that the caller has just lost a race for the tail. If it takes any,
+// the caller must stamp them and call procpin.Release.
 func (q *MPSC[T]) claim(want int, lost bool) (pos uint64, n int) {
 	var b backoff
 	for ; ; lost = true {
@@ -84,9 +94,11 @@ func (q *MPSC[T]) claim(want int, lost bool) (pos uint64, n int) {
 			publish.Uint64(&q.limit, limit)
 		}
 		n = int(min(uint64(want), limit-pos))
+		procpin.Hold()
 		if q.tail.CompareAndSwap(pos, pos+uint64(n)) {
 			return pos, n
 		}
+		procpin.Release()
 	}
 }
 
@@ -106,7 +118,7 @@ func (q *MPSC[T]) TryPop() (T, bool) {
 		}
 		q.next = pos + 1
 		publish.Uint64(&q.head, pos+1)
-		q.ends.producers.notify()
+		q.producers.notify()
 		return v, true
 	})
 }
@@ -128,7 +140,8 @@ func (q *MPSC[T]) TryPushBatch(items []T) int {
 		s.item = items[i]
 		publish.Uint64(&s.stamp, pos+uint64(i)+1)
 	}
-	q.ends.consumers.notify()
+	procpin.Release()
+	q.consumers.notify()
 	return n
 }
 
@@ -151,7 +164,7 @@ func (q *MPSC[T]) TryPopBatch(buf []T) int {
 	if n > 0 {
 		q.next = pos
 		publish.Uint64(&q.head, pos)
-		q.ends.producers.notify()
+		q.producers.notify()
 	}
 	return n
 }
@@ -161,7 +174,12 @@ func (q *MPSC[T]) Push(ctx context.Context, v T) error {
 	if q.TryPush(v) {
 		return nil
 	}
-	return awaitPush(ctx, &q.ends.producers, q, v)
+	return q.awaitPush(ctx, v)
+}
+
+func (q *MPSC[T]) awaitPush(ctx context.Context, v T) error {
+	_, err := q.producers.await(ctx, &v, func() bool { return q.TryPush(v) })
+	return err
 }
 
 // Pop removes the oldest item, waiting for one. It fails with the context's
@@ -170,26 +188,27 @@ func (q *MPSC[T]) Pop(ctx context.Context) (T, error) {
 	if v, ok := q.TryPop(); ok {
 		return v, nil
 	}
-	return awaitPop(ctx, &q.ends.consumers, q)
+	return awaitPop(ctx, &q.consumers, q)
 }
 
 // PushBatch adds all the items in order, waiting for room as often as it must.
 // It returns how many it added, and an error as Push does if that is not all.
 func (q *MPSC[T]) PushBatch(ctx context.Context, items []T) (int, error) {
-	return pushBatch(ctx, &q.ends.producers, q, items)
+	return q.producers.pushBatch(ctx, items, q.TryPushBatch)
 }
 
 // PopBatch waits for an item, then moves up to len(buf) items into buf and
 // returns how many. It fails as Pop does.
 func (q *MPSC[T]) PopBatch(ctx context.Context, buf []T) (int, error) {
-	return popBatch(ctx, &q.ends.consumers, q, buf)
+	return popBatch(ctx, &q.consumers, q, buf)
 }
 
 // Close makes later pushes fail and wakes every waiter. Any goroutine may call
 // it, more than once. Every push that succeeds is popped before [ErrClosed].
 func (q *MPSC[T]) Close() {
 	q.tail.Or(closedBit)
-	q.ends.notifyBoth()
+	q.consumers.notify()
+	q.producers.notify()
 }
 
 // Len returns the number of items, approximately if the queue is in use.

@@ -17,8 +17,10 @@ import (
 
 type queue[T any] interface {
 	source[T]
-	sink[T]
-	gauge
+	TryPush(T) bool
+	TryPushBatch([]T) int
+	Len() int
+	Cap() int
 	Push(context.Context, T) error
 	Pop(context.Context) (T, error)
 	PushBatch(context.Context, []T) (int, error)
@@ -194,10 +196,10 @@ func TestHasPointers(t *testing.T) {
 }
 
 func TestEndsAreApart(t *testing.T) {
-	allApart[waitList](t, "ready", "alert", "waiters")
-	allApart[SPSC[int]](t, "ends.producers.watch", "producer", "tail", "consumer", "head")
-	allApart[MPSC[int]](t, "ends.producers.watch", "tail", "next", "head")
-	allApart[MPMC[int]](t, "ends.producers.watch", "tail", "head")
+	allApart[alarm](t, "ring", "alert", "spins")
+	allApart[SPSC[int]](t, "producers.token", "producer", "tail", "consumer", "head")
+	allApart[MPSC[int]](t, "producers.spares", "tail", "next", "head")
+	allApart[MPMC[int]](t, "producers.spares", "tail", "head")
 }
 
 func allApart[T any](t *testing.T, fields ...string) {

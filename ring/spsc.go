@@ -20,7 +20,8 @@ type SPSC[T any] struct {
 	capacity uint64
 	pointers bool
 	seal     seal
-	ends     ends // its last field is a pad
+
+	consumers, producers bed // each ends with a pad
 
 	producer cursor
 	_        cacheline.Pad
@@ -59,7 +60,8 @@ func NewSPSC[T any](capacity int) *SPSC[T] {
 	q.capacity = uint64(capacity)
 	q.pointers = hasPointers(reflect.TypeFor[T]())
 	q.seal.init()
-	q.ends.init(q)
+	q.consumers.init(byStore, func() bool { return q.Len() > 0 || q.isClosed() })
+	q.producers.init(byStore, func() bool { return q.Len() < capacity || q.isClosed() })
 	return q
 }
 
@@ -77,7 +79,7 @@ func (q *SPSC[T]) TryPush(v T) bool {
 		if q.seal.state.Load() != streaming && !q.confirm(1) {
 			return false
 		}
-		q.ends.consumers.notify()
+		q.consumers.notify()
 		return true
 	})
 }
@@ -117,7 +119,7 @@ func (q *SPSC[T]) TryPop() (T, bool) {
 		}
 		c.count = count + 1
 		publish.Uint64(&q.head, count+1)
-		q.ends.producers.notify()
+		q.producers.notify()
 		return v, true
 	})
 }
@@ -138,7 +140,7 @@ func (q *SPSC[T]) TryPushBatch(items []T) int {
 		if q.seal.state.Load() != streaming && !q.confirm(n) {
 			return 0
 		}
-		q.ends.consumers.notify()
+		q.consumers.notify()
 	}
 	return n
 }
@@ -158,7 +160,7 @@ func (q *SPSC[T]) TryPopBatch(buf []T) int {
 	}
 	if n > 0 {
 		publish.Uint64(&q.head, c.count)
-		q.ends.producers.notify()
+		q.producers.notify()
 	}
 	return n
 }
@@ -168,7 +170,11 @@ func (q *SPSC[T]) Push(ctx context.Context, v T) error {
 	if q.TryPush(v) {
 		return nil
 	}
-	return awaitPush(ctx, &q.ends.producers, q, v)
+	return q.awaitPush(ctx, v)
+}
+
+func (q *SPSC[T]) awaitPush(ctx context.Context, v T) error {
+	return q.producers.await(ctx, func() bool { return q.TryPush(v) }, q.isClosed)
 }
 
 // Pop removes the oldest item, waiting for one. It fails with the context's
@@ -177,19 +183,29 @@ func (q *SPSC[T]) Pop(ctx context.Context) (T, error) {
 	if v, ok := q.TryPop(); ok {
 		return v, nil
 	}
-	return awaitPop(ctx, &q.ends.consumers, q)
+	return awaitPop(ctx, &q.consumers, q)
 }
 
 // PushBatch adds all the items in order, waiting for room as often as it must.
 // It returns how many it added, and an error as Push does if that is not all.
-func (q *SPSC[T]) PushBatch(ctx context.Context, items []T) (int, error) {
-	return pushBatch(ctx, &q.ends.producers, q, items)
+func (q *SPSC[T]) PushBatch(ctx context.Context, items []T) (n int, err error) {
+	try := func() bool {
+		pushed := q.TryPushBatch(items[n:])
+		n += pushed
+		return pushed > 0
+	}
+	for n < len(items) && err == nil {
+		if !try() {
+			err = q.producers.await(ctx, try, q.isClosed)
+		}
+	}
+	return n, err
 }
 
 // PopBatch waits for an item, then moves up to len(buf) items into buf and
 // returns how many. It fails as Pop does.
 func (q *SPSC[T]) PopBatch(ctx context.Context, buf []T) (int, error) {
-	return popBatch(ctx, &q.ends.consumers, q, buf)
+	return popBatch(ctx, &q.consumers, q, buf)
 }
 
 // Close makes later pushes fail and wakes both sides. Any goroutine may call it,
@@ -198,7 +214,8 @@ func (q *SPSC[T]) PopBatch(ctx context.Context, buf []T) (int, error) {
 // thousands of items.
 func (q *SPSC[T]) Close() {
 	q.seal.close(&q.tail)
-	q.ends.notifyBoth()
+	q.consumers.notify()
+	q.producers.notify()
 }
 
 // Len returns the number of items, approximately if the queue is in use.

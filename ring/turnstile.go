@@ -13,7 +13,7 @@ import (
 const everyone = math.MaxUint64
 
 // A turnstile is where goroutines sleep until a count reaches their turn. Unlike
-// a waitList it wakes only those whose turn has come. The zero value is ready.
+// a line it wakes only those whose turn has come. The zero value is ready.
 type turnstile struct {
 	first atomic.Uint64 // the earliest turn waited for; 0 if none
 

@@ -16,7 +16,12 @@ const (
 	// stopped paying, it is tried again only at every probeEvery-th wait.
 	maxSpins   = 32
 	spinPause  = 4
-	probeEvery = 256
+	probeEvery = 512
+
+	// After so many polls, about 300 µs, a waiter sleeps even though they pay. One
+	// that never slept would be preempted, and then wait behind every goroutine
+	// that can run. One that is woken goes before them.
+	maxAwake = 2048
 
 	// armedSpins is how often a waiter polls for a store that it may have missed.
 	armedSpins = 3
@@ -25,110 +30,135 @@ const (
 	recheckAfter = time.Millisecond
 )
 
-// Values of waitList.alert. Each notify counts one down to calm, and acts as a
-// fence in doing so.
+// Values of alarm.alert.
 const (
 	calm  = 0 // notify does nothing
 	armed = 8 // notify must wake a sleeper
 )
 
-// States of waitList.watch.
-const (
-	watchIdle    = iota
-	watchRunning // a recheck is due recheckAfter after the last arm, or later
-	watchStale   // a recheck is due, but too soon for the last arm
-)
-
-// A waitList is where the goroutines at one end of a queue sleep. Its alert is
-// written only around a sleep, so that the other end can check it at every call for free.
+// An alarm is how the goroutines at one end of a queue ask the other end for a
+// wake-up. Its alert is written only around a sleep, so that the other end can
+// check it at every call for free.
 //
-// One goroutine is woken at a time, and it wakes the next as it leaves. Whenever
-// a goroutine sleeps, the list is armed, or a woken one is about to arm it.
-type waitList struct {
-	parallel bool          // the other end can run during a spin
-	token    chan struct{} // holds at most one wake-up
-	ready    func() bool   // whether a waiter might succeed; any goroutine may call it
+// A waiter arms it and then looks at the queue once more. Where items are
+// published without a fence, the other end may just have seen calm while its item
+// is still in its store buffer, invisible to that last look. A few more polls
+// close the gap in practice, and so that nobody can sleep for ever, a timer looks
+// again once the buffer has drained. That is seldom needed:
+//
+//   - If the other end claims its place with a compare-and-swap, only when ready
+//     sees a claim.
+//   - Otherwise only when the alert was calm. Each notify counts it down by one,
+//     which is a fence, so in a queue that sleeps often it never is.
+type alarm struct {
+	parallel bool        // the other end can run during a spin
+	claims   bool        // ready sees every call that may have seen calm
+	ready    func() bool // whether a waiter might succeed; any goroutine may call it
+	ring     func()      // wakes a sleeper
 
 	_     cacheline.Pad
 	alert atomic.Int32 // read by every call at the other end
+	timer atomic.Pointer[time.Timer]
 	_     cacheline.Pad
 
-	waiters atomic.Int32 // goroutines past their first spin
-	spins   atomic.Int32 // polls before a sleep, or minus the waits since the last poll
-	watch   atomic.Int32 // state of the recheck timer
-	_       cacheline.Pad
+	// Waiters that race may lose each other's updates of these.
+	spins   atomic.Uint32 // polls before a sleep
+	skipped atomic.Uint32 // waits since the last poll
+	awake   atomic.Uint32 // polls since the last sleep
 }
 
-func (w *waitList) init(ready func() bool) {
-	w.spins.Store(maxSpins)
-	w.parallel = runtime.GOMAXPROCS(0) > 1
-	w.token = make(chan struct{}, 1)
-	w.ready = ready
+// How the other end of an alarm takes its place.
+const (
+	byClaim = true
+	byStore = false
+)
+
+func (a *alarm) init(claims bool, ready func() bool, ring func()) {
+	a.spins.Store(maxSpins)
+	a.parallel, a.claims, a.ready, a.ring = runtime.GOMAXPROCS(0) > 1, claims, ready, ring
 }
 
 // notify wakes a sleeper, if there is one. Call it after each change that could
 // let one proceed.
-func (w *waitList) notify() {
-	if w.alert.Load() != calm {
-		w.wake()
+func (a *alarm) notify() {
+	if a.alert.Load() != calm {
+		a.wake()
 	}
 }
 
 //go:noinline
-func (w *waitList) wake() {
-	alert := w.alert.Load()
-	for alert != calm && !w.alert.CompareAndSwap(alert, alert-1) {
-		alert = w.alert.Load()
+func (a *alarm) wake() {
+	if !a.disarm() {
+		return
 	}
-	if alert == armed {
-		select {
-		case w.token <- struct{}{}:
-		default:
+	// A timer that fired would take the woken goroutine's place at the front of
+	// the scheduler's queue.
+	if a.timer.Load() != nil {
+		a.setTimer(nil)
+	}
+	a.ring()
+}
+
+// disarm reports whether the alarm was armed.
+func (a *alarm) disarm() bool {
+	for {
+		alert, next := a.alert.Load(), int32(calm)
+		if !a.claims && !publish.Fenced {
+			next = alert - 1
+		}
+		if alert == calm || a.alert.CompareAndSwap(alert, next) {
+			return alert == armed
 		}
 	}
 }
 
-// until calls done until it returns true or ctx ends.
-func (w *waitList) until(ctx context.Context, done func() bool) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if w.parallel && w.spin(done) {
-		return nil
-	}
-	w.waiters.Add(1)
-	defer w.leave()
-	for {
-		unsure := w.arm()
-		if done() || unsure && w.parallel && poll(armedSpins, done) {
-			return nil
+func (a *alarm) arm() (wasCalm bool) { return a.alert.Swap(armed) == calm }
+
+// mayHaveMissed reports whether a look that failed after arm proves nothing.
+func (a *alarm) mayHaveMissed(wasCalm bool) bool {
+	return !publish.Fenced && (a.claims && a.ready() || !a.claims && wasCalm)
+}
+
+func (a *alarm) recheckLater() {
+	a.setTimer(time.AfterFunc(recheckAfter, func() {
+		if a.ready() && a.disarm() {
+			a.ring()
 		}
-		if err := sleep(ctx, w.token); err != nil {
-			return err
-		}
-		if done() {
-			return nil
-		}
+	}))
+}
+
+func (a *alarm) setTimer(t *time.Timer) {
+	if old := a.timer.Swap(t); old != nil {
+		old.Stop()
 	}
 }
 
 // spin polls done for a while: longer next time if that worked, shorter if not.
-func (w *waitList) spin(done func() bool) bool {
-	n := w.spins.Load()
-	if n <= 0 {
-		if w.spins.Add(-1) > -probeEvery {
+// If it reports false, the caller is taken to sleep.
+func (a *alarm) spin(done func() bool) bool {
+	spins, awake := a.spins.Load(), a.awake.Load()
+	n := spins
+	if n == 0 {
+		skipped := a.skipped.Load() + 1
+		if publish.Uint32(&a.skipped, skipped); skipped%probeEvery != 0 {
 			return false
 		}
 		n = maxSpins
 	}
-	if !poll(int(n), done) {
-		w.spins.Store(max(w.spins.Load()/2, 0))
+	if !a.parallel || awake >= maxAwake {
+		publish.Uint32(&a.awake, 0)
 		return false
 	}
-	if w.spins.Load() != maxSpins {
-		w.spins.Store(maxSpins)
+	for i := range n {
+		if pause(spinPause); done() {
+			publish.Uint32(&a.spins, maxSpins)
+			publish.Uint32(&a.awake, awake+i+1)
+			return true
+		}
 	}
-	return true
+	publish.Uint32(&a.spins, spins/2)
+	publish.Uint32(&a.awake, 0)
+	return false
 }
 
 func poll(times int, done func() bool) bool {
@@ -152,45 +182,5 @@ func sleep(ctx context.Context, wake <-chan struct{}) error {
 		return nil
 	case <-cancel:
 		return ctx.Err()
-	}
-}
-
-// leave passes the turn on, since one wake-up may stand for many items.
-func (w *waitList) leave() {
-	if w.waiters.Add(-1) > 0 {
-		w.arm()
-		if w.ready() {
-			w.wake()
-		}
-	}
-}
-
-// arm asks the other end for a wake-up. The caller must then look at the queue
-// once more.
-//
-// Where items are published without a fence, the other end may just have seen calm while its
-// item is still in its store buffer, invisible to that last look. Then arm
-// reports true, and a few more polls close the gap in practice. So that nobody
-// can sleep for ever, a timer also looks again once the buffer has drained.
-// A queue that sleeps often is never calm, and pays for neither.
-func (w *waitList) arm() (unsure bool) {
-	unsure = w.alert.Swap(armed) == calm && !publish.Fenced
-	if unsure && w.watch.Swap(watchStale) == watchIdle {
-		w.scheduleRecheck()
-	}
-	return unsure
-}
-
-func (w *waitList) scheduleRecheck() {
-	w.watch.Store(watchRunning)
-	time.AfterFunc(recheckAfter, w.recheck)
-}
-
-func (w *waitList) recheck() {
-	if w.ready() {
-		w.notify()
-	}
-	if !w.watch.CompareAndSwap(watchRunning, watchIdle) {
-		w.scheduleRecheck()
 	}
 }

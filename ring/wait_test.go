@@ -3,6 +3,7 @@ package ring
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -81,12 +82,12 @@ func TestRecheckFindsLateStoreThenStops(t *testing.T) {
 		t.Skip("stores are fenced in this build")
 	}
 	synctest.Test(t, func(t *testing.T) {
-		var w waitList
+		var w bed
 		var visible atomic.Bool
 		var looks atomic.Int32
-		w.init(func() bool { looks.Add(1); return visible.Load() })
+		w.init(byStore, func() bool { looks.Add(1); return visible.Load() })
 		time.AfterFunc(recheckAfter/2, func() { visible.Store(true) }) // and no notify
-		if err := w.until(t.Context(), visible.Load); err != nil {
+		if err := w.await(t.Context(), visible.Load, func() bool { return false }); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Hour)
@@ -94,4 +95,70 @@ func TestRecheckFindsLateStoreThenStops(t *testing.T) {
 			t.Errorf("the timer fired %d times, want once", looks.Load())
 		}
 	})
+}
+
+// A consumer that polling keeps fed must still sleep now and then.
+func TestPollingThatPaysStillEnds(t *testing.T) {
+	var a alarm
+	a.init(byClaim, nil, nil)
+	a.parallel = true
+	for waits := 0; a.spin(func() bool { return true }); waits++ {
+		if waits > maxAwake {
+			t.Fatal("the waiter never sleeps")
+		}
+	}
+}
+
+func TestPatientSleepersAreServedInOrder(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind[int]) {
+		if k.producers == 1 {
+			return
+		}
+		synctest.Test(t, func(t *testing.T) {
+			const capacity, sleepers = 8, 20
+			q := k.new(capacity)
+			for i := range capacity + sleepers {
+				go func() { _ = q.Push(t.Context(), i) }()
+				time.Sleep(patience)
+			}
+			for want := range capacity + sleepers {
+				if got, _ := q.TryPop(); got != want {
+					t.Fatalf("popped %d, want %d", got, want)
+				}
+				if want < sleepers && q.TryPush(-1) {
+					t.Fatalf("after %d pops, a push overtook the sleepers", want+1)
+				}
+			}
+		})
+	})
+}
+
+// Contexts end while items are being handed over.
+func TestCancelledCallsMoveNothing(t *testing.T) {
+	for _, capacity := range []int{1, roomy} {
+		q := NewMPMC[int](capacity)
+		var balance atomic.Int64
+		var wg sync.WaitGroup
+		for g := range 8 {
+			wg.Go(func() {
+				for i := range 500 {
+					ctx, cancel := context.WithCancel(t.Context())
+					go cancel()
+					if g%2 == 0 && q.Push(ctx, i) == nil {
+						balance.Add(int64(i))
+					} else if g%2 == 1 {
+						v, _ := q.Pop(ctx)
+						balance.Add(int64(-v))
+					}
+				}
+			})
+		}
+		wg.Wait()
+		for v, ok := q.TryPop(); ok; v, ok = q.TryPop() {
+			balance.Add(int64(-v))
+		}
+		if balance.Load() != 0 {
+			t.Errorf("capacity %d: pushes and pops differ by %d", capacity, balance.Load())
+		}
+	}
 }
