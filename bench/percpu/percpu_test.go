@@ -92,7 +92,7 @@ func BenchmarkRWMutex(b *testing.B) {
 	for _, c := range []struct {
 		writes string
 		period int
-	}{{"0%", 1<<31 - 1}, {"0.01%", 10000}, {"1%", 100}, {"10%", 10}} {
+	}{{"0%", 1<<31 - 1}, {"0.01%", 10000}, {"1%", 100}, {"12%", 8}} {
 		b.Run(fmt.Sprint("writes=", c.writes), func(b *testing.B) { compareLocks(b, c.period) })
 	}
 }

@@ -35,7 +35,7 @@ func BenchmarkMPSC(b *testing.B) {
 }
 
 func BenchmarkMPMC(b *testing.B) {
-	compare(b, []shape{{1, 1}, {2, 2}, {8, 8}}, channel, xsyncMPMC, mpmc, mpmcBlocking)
+	compare(b, []shape{{1, 1}, {2, 2}, {8, 8}, {256, 256}}, channel, xsyncMPMC, mpmc, mpmcBlocking)
 }
 
 // BenchmarkSpin retries at once instead of yielding, with a CPU for each end.
@@ -96,28 +96,6 @@ func BenchmarkPushPop(b *testing.B) {
 	}
 }
 
-// BenchmarkRoundTrip sends one item at a time to a goroutine that sends it back.
-func BenchmarkRoundTrip(b *testing.B) {
-	for _, c := range []contender{channel, spscBlocking} {
-		b.Run("impl="+c.name, func(b *testing.B) {
-			ask, hear := c.make()
-			answer, await := c.make()
-			var wg sync.WaitGroup
-			wg.Go(func() {
-				for range b.N {
-					hear(1)
-					answer(1)
-				}
-			})
-			for range b.N {
-				ask(1)
-				await(1)
-			}
-			wg.Wait()
-		})
-	}
-}
-
 type batcher interface {
 	PushBatch(context.Context, []int) (int, error)
 	PopBatch(context.Context, []int) (int, error)
@@ -126,9 +104,9 @@ type batcher interface {
 
 // BenchmarkBatch moves items 64 at a time. An operation is one item.
 func BenchmarkBatch(b *testing.B) {
-	run := func(name string, newQueue func() batcher) {
+	run := func(name string, create func() batcher) {
 		b.Run("impl="+name, func(b *testing.B) {
-			q := newQueue()
+			q := create()
 			go func() {
 				defer q.Close()
 				items := make([]int, 64)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hotline-go/hotline/bench/internal/measure"
 	"github.com/hotline-go/hotline/shardmap"
 	"github.com/puzpuzpuz/xsync/v4"
 )
@@ -42,17 +43,9 @@ func fill[K comparable](keys []K, newMap func() (store func(K, int))) func(*test
 			}
 		}
 		b.StopTimer()
-		withMap := liveHeap()
+		withMap := measure.LiveHeap()
 		runtime.KeepAlive(store)
-		b.ReportMetric((withMap-liveHeap())/float64(len(keys)), "B/entry")
+		b.ReportMetric((withMap-measure.LiveHeap())/float64(len(keys)), "B/entry")
 		b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(keys)), "ns/op")
 	}
-}
-
-func liveHeap() float64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // empties the sync.Pools
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
 }

@@ -167,6 +167,10 @@ func BenchmarkOtherKeys(b *testing.B) {
 	b.Run("key=struct", func(b *testing.B) {
 		compare(b, workload[point]{makeKeys(1000, func(i int) point { return point{i, -i} }), percent(99)})
 	})
+	b.Run("key=two-strings", func(b *testing.B) {
+		type route struct{ method, path string }
+		compare(b, workload[route]{makeKeys(1000, func(i int) route { return route{"GET", stringKey(i)} }), percent(99)})
+	})
 	b.Run("key=48-byte-string", func(b *testing.B) {
 		compare(b, workload[string]{makeKeys(1000, func(i int) string { return fmt.Sprintf("%048d", i) }), percent(99)})
 	})

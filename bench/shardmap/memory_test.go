@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/hotline-go/hotline/bench/internal/measure"
 	"github.com/hotline-go/hotline/shardmap"
 	"github.com/puzpuzpuz/xsync/v4"
 )
@@ -42,11 +43,11 @@ func heapAsItGrows[K comparable, V any](keys []K, newMap func() func(K, V)) []fl
 		}
 	}
 	sizes := make([]float64, 0, 100)
-	empty := liveHeap()
+	empty := measure.LiveHeap()
 	store, next := newMap(), 1000
 	for i, key := range keys {
 		if store(key, value); i+1 == next {
-			sizes = append(sizes, liveHeap()-empty)
+			sizes = append(sizes, measure.LiveHeap()-empty)
 			next += next / 16
 		}
 	}
