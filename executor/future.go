@@ -108,7 +108,8 @@ func (f *Future[T]) Done() <-chan struct{} {
 
 func (p *promise) whenDone() <-chan struct{} {
 	if p.done.Load() == nil {
-		if p.done.CompareAndSwap(nil, new(make(chan struct{}))); p.state.Load() == finished {
+		done := make(chan struct{})
+		if p.done.CompareAndSwap(nil, &done); p.state.Load() == finished {
 			p.closeDone()
 		}
 	}

@@ -57,7 +57,16 @@ const (
 // RLock locks m for reading, and returns the token to give to RUnlock.
 func (m *RWMutex) RLock() RToken {
 	return inline.Value(func() RToken {
-		if m.mode.Load() == spread {
+		switch m.mode.Load() {
+		case 0:
+			if reads := m.shared.enter(); m.mode.Load()&writing == 0 {
+				if reads%procpin.HeatEvery == 0 {
+					m.considerSpreading(reads)
+				}
+				return RToken{crowd: &m.shared}
+			}
+			m.stepBack(RToken{crowd: &m.shared})
+		case spread:
 			id := procpin.Pin()
 			procpin.Unpin(id)
 			if all := m.readers.Cells(); uint(id) < uint(len(all)) {
@@ -65,12 +74,15 @@ func (m *RWMutex) RLock() RToken {
 				if m.mode.Load() == spread {
 					return t
 				}
-				m.RUnlock(t)
+				m.stepBack(t)
 			}
 		}
 		return m.rlockSlowly()
 	})
 }
+
+//go:noinline
+func (m *RWMutex) stepBack(t RToken) { m.RUnlock(t) }
 
 func (m *RWMutex) rlockSlowly() RToken {
 	if t, ok := m.TryRLock(); ok {
@@ -91,27 +103,23 @@ func (m *RWMutex) rlockSlowly() RToken {
 // TryRLock locks m for reading unless a writer holds it or is next in line.
 // The token is valid only if it reports true.
 func (m *RWMutex) TryRLock() (RToken, bool) {
+	if m.mode.Load()&writing != 0 {
+		return RToken{}, false
+	}
 	for {
-		switch m.mode.Load() {
-		case 0:
-			t, reads := RToken{crowd: &m.shared}, m.shared.enter()
-			if m.mode.Load()&writing != 0 {
-				m.RUnlock(t)
-				return RToken{}, false
-			}
-			if reads%procpin.HeatEvery == 0 {
-				m.considerSpreading(reads)
-			}
-			return t, true
-		case spread:
+		t, mode := RToken{crowd: &m.shared}, m.mode.Load()&spread
+		if mode == spread {
 			id := procpin.Pin()
 			procpin.Unpin(id)
-			t := m.readers.Grow(id)[id].enter()
-			if m.mode.Load() == spread {
-				return t, true
-			}
-			m.RUnlock(t)
-		default:
+			t = m.readers.Grow(id)[id].enter()
+		} else if reads := m.shared.enter(); reads%procpin.HeatEvery == 0 {
+			m.considerSpreading(reads)
+		}
+		now := m.mode.Load()
+		if now == mode {
+			return t, true
+		}
+		if m.stepBack(t); now&writing != 0 {
 			return RToken{}, false
 		}
 	}
@@ -138,11 +146,13 @@ func (m *RWMutex) balance(reads uint32) int32 {
 // bill charges a write against the reads since the last, and reports whether
 // any credit is left.
 func (m *RWMutex) bill(reads uint32) bool {
-	visits := m.visits()
-	credit := min(max(m.balance(reads)-readsPerVisit*visits, 0), maxCredit*visits)
-	publish.Uint32(&m.credit, uint32(credit))
-	publish.Uint32(&m.billed, reads)
-	return credit > 0
+	return inline.Value(func() bool {
+		visits := m.visits()
+		credit := min(max(m.balance(reads)-readsPerVisit*visits, 0), maxCredit*visits)
+		publish.Uint32(&m.credit, uint32(credit))
+		publish.Uint32(&m.billed, reads)
+		return credit > 0
+	})
 }
 
 // RUnlock undoes the RLock that returned t. A token is good for one call.
@@ -195,9 +205,7 @@ func (m *RWMutex) exclude(wait bool) bool {
 		return false
 	}
 	if mode&spread == 0 {
-		if m.readers.Cells() != nil {
-			m.bill(m.shared.reads())
-		}
+		m.bill(m.shared.reads())
 		return true
 	}
 	reads := uint32(0)

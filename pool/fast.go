@@ -18,6 +18,11 @@ func (s *store) fastGet() unsafe.Pointer {
 		id := procpin.Pin()
 		if places != nil && uint(id) < uint(len(*places)) {
 			if l := (*places)[id].Load(); l != nil {
+				if l.hasTop() {
+					x := l.swapTop(nil)
+					procpin.Unpin(id)
+					return x
+				}
 				if n := l.len(); n != 0 {
 					x := l.pop(n)
 					procpin.Unpin(id)
@@ -36,8 +41,13 @@ func (s *store) fastPut(x unsafe.Pointer) {
 		places := s.lists.Load()
 		id := procpin.Pin()
 		if places != nil && uint(id) < uint(len(*places)) {
-			if l := (*places)[id].Load(); l != nil {
-				if n := l.len(); n < l.limit && poolable(x) {
+			if l := (*places)[id].Load(); l != nil && poolable(x) {
+				if l.wantsTop() {
+					l.swapTop(x)
+					procpin.Unpin(id)
+					return
+				}
+				if n := l.len(); n < l.limit {
 					l.push(n, x)
 					procpin.Unpin(id)
 					return

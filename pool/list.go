@@ -21,6 +21,12 @@ const (
 // A list is one processor's stack of idle objects. Only a goroutine pinned to
 // that processor changes it, until it is retired.
 type list struct {
+	// top is a place beside the stack that a Get and a Put try first. Its address
+	// depends on nothing that they store, so the processor can overlap them.
+	top     unsafe.Pointer
+	turns   procpin.Tally // how often top was filled or emptied: odd while it is full
+	topShut int64         // 1 until top is charged to the budget, and then 0
+
 	// state is the length plus the number of pops shifted left by lenBits. The
 	// number of pushes follows from those, so a call updates this word alone.
 	state procpin.Tally
@@ -37,6 +43,16 @@ type list struct {
 }
 
 func (l *list) len() int { return int(l.state.Load() & (1<<lenBits - 1)) }
+
+func (l *list) hasTop() bool   { return l.turns.Load()&1 != 0 }
+func (l *list) wantsTop() bool { return l.turns.Load()&1|l.topShut == 0 }
+
+// swapTop fills or empties top.
+func (l *list) swapTop(x unsafe.Pointer) (old unsafe.Pointer) {
+	old, l.top = l.top, x
+	l.turns.Add(1)
+	return old
+}
 
 func (l *list) at(i int) *unsafe.Pointer {
 	return (*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(l.items)), uintptr(i)*unsafe.Sizeof(l.items[0])))
@@ -72,9 +88,10 @@ func poolable(x unsafe.Pointer) bool { return x != nil && uintptr(x)%cacheline.S
 func (l *list) stats() Stats {
 	state, refused := uint64(l.state.Load()), uint64(l.refused.Load())
 	pops, n := state>>lenBits, int(state&(1<<lenBits-1))
+	turns := uint64(l.turns.Load())
 	return Stats{
-		Reuses: pops, Allocs: uint64(l.allocs.Load()),
-		Puts: pops + uint64(int64(n)-l.refilled) + refused, Frees: refused,
-		Idle: n,
+		Reuses: pops + turns/2, Allocs: uint64(l.allocs.Load()),
+		Puts: pops + uint64(int64(n)-l.refilled) + refused + (turns+1)/2, Frees: refused,
+		Idle: n + int(turns&1),
 	}
 }

@@ -25,7 +25,8 @@ type store struct {
 	size     int                                    // bytes charged for an object
 	maxLimit int                                    // to which Put raises a list's limit
 	maxDepth int                                    // to which Get does
-	siblings []store                                // all that share the budget, if others do
+	useTop   bool
+	siblings []store // all that share the budget, if others do
 	budget   *budget
 	free     func(unsafe.Pointer) // the OnFree hook, or nil
 	ledger   *ledger              // nil unless debugging
@@ -53,7 +54,8 @@ func (s *store) init(size int, b *budget, debug bool, free func(unsafe.Pointer))
 		return
 	}
 	// Leave half of a small budget to the depot, where any processor can use it.
-	s.maxDepth = min(deepSize, max(listBytes/size, 1), b.capacity(size)/(2*runtime.GOMAXPROCS(0)))
+	places := min(deepSize, max(listBytes/size, 1), b.capacity(size)/(2*runtime.GOMAXPROCS(0)))
+	s.useTop, s.maxDepth = places > 0, max(places-1, 0)
 	s.maxLimit = min(listSize, s.maxDepth)
 }
 
@@ -112,7 +114,7 @@ func (s *store) addList(id int) {
 		s.lists.Store(longer)
 	}
 	l := cacheline.New[list]()
-	l.items = l.shallow[:]
+	l.items, l.topShut = l.shallow[:], 1
 	s.places()[id].Store(l)
 	s.scheduleSweep()
 }
@@ -182,6 +184,12 @@ func (s *store) shrink(l *list) {
 	}
 }
 
+func (s *store) charge(n int) int {
+	n = s.budget.charge(n, s.size)
+	s.charged.Add(int64(n))
+	return n
+}
+
 func (s *store) refund(n int) {
 	s.charged.Add(int64(-n))
 	s.budget.refund(n, s.size)
@@ -221,6 +229,11 @@ func (s *store) keep(x unsafe.Pointer) bool {
 	s.depot = slices.Grow(s.depot, s.batch()) // so as not to allocate while pinned
 	id, l := s.pin()
 	defer procpin.Unpin(id)
+	if poolable(x) && l.topShut != 0 && s.useTop && s.charge(1) == 1 {
+		l.topShut = 0
+		l.swapTop(x)
+		return true
+	}
 	if poolable(x) && l.len() == l.limit {
 		s.makeRoom(l)
 	}
@@ -243,9 +256,7 @@ func (s *store) makeRoom(l *list) {
 	}
 	// At most doubling, so that a list is charged for little more than it needs.
 	more := max(min(l.limit+2, s.maxLimit-l.limit), 1)
-	more = s.budget.charge(more, s.size)
-	l.limit += more
-	s.charged.Add(int64(more))
+	l.limit += s.charge(more)
 }
 
 // spill moves the n oldest objects of l, and their charges, to the depot.

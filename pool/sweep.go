@@ -105,10 +105,12 @@ func (s *store) takeRetired(quiet uint64) (objects []unsafe.Pointer) {
 		procpin.AwaitUnpin(r.id)
 		l := r.list
 		counts := l.stats()
-		objects = append(objects, l.items[:counts.Idle]...)
+		if objects = append(objects, l.items[:l.len()]...); l.hasTop() {
+			objects = append(objects, l.top)
+		}
 		counts.Idle = 0
 		s.settled.add(counts)
-		s.refund(l.limit)
+		s.refund(l.limit + 1 - int(l.topShut))
 		return true
 	})
 	return objects

@@ -61,7 +61,7 @@ func NewBarrier[T any](capacity int) *Barrier[T] {
 		b.slots[i].stamp.Store(stampOf(uint64(i), awaited))
 	}
 	b.window = uint64(capacity)
-	b.consumer.init(byClaim, func() bool { return !b.nextIs(awaited) || b.closed.Load() })
+	b.consumer.init(byClaim, capacity, func() bool { return !b.nextIs(awaited) || b.closed.Load() })
 	return b
 }
 

@@ -13,10 +13,10 @@ type bed struct {
 	_     cacheline.Pad
 }
 
-func (b *bed) init(claims bool, ready func() bool) {
+func (b *bed) init(claims bool, capacity int, ready func() bool) {
 	token := make(chan struct{}, 1)
 	b.token = token
-	b.alarm.init(claims, ready, func() {
+	b.alarm.init(claims, capacity, ready, func() {
 		select {
 		case token <- struct{}{}:
 		default:
@@ -26,11 +26,9 @@ func (b *bed) init(claims bool, ready func() bool) {
 
 // await waits until try succeeds, over reports that it never will, or ctx ends.
 func (b *bed) await(ctx context.Context, try, over func() bool) error {
-	if over() {
-		return ErrClosed
-	}
-	if err := ctx.Err(); err != nil {
-		return err
+	cancel := ctx.Done()
+	if cancel != nil && ctx.Err() != nil && !over() {
+		return ctx.Err()
 	}
 	if b.spin(try) {
 		return nil
@@ -49,8 +47,13 @@ func (b *bed) await(ctx context.Context, try, over func() bool) error {
 			}
 			b.recheckLater()
 		}
-		if err := sleep(ctx, b.token); err != nil || try() {
+		if cancel == nil {
+			<-b.token // not in sleep, since each return after a wake-up is mispredicted
+		} else if err := sleep(ctx, b.token); err != nil {
 			return err
+		}
+		if try() {
+			return nil
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (l *line[T]) init(claims bool, capacity int, ready, over func() bool, move 
 	if capacity >= roomy {
 		l.patience = patience
 	}
-	l.alarm.init(claims, ready, func() {
+	l.alarm.init(claims, capacity, ready, func() {
 		if l.rung.Store(true); l.rung.Load() && l.mu.TryLock() { // the load keeps TryLock's after the store
 			l.leave()
 		}

@@ -43,7 +43,7 @@ func NewMPSC[T any](capacity int) *MPSC[T] {
 	q.slots = cacheline.MakeSlice[slot[T]](ceilPow2(capacity))
 	q.capacity = uint64(capacity)
 	q.pointers = hasPointers(reflect.TypeFor[T]())
-	q.consumers.init(byClaim, func() bool { return q.tail.Load() != q.head.Load() })
+	q.consumers.init(byClaim, capacity, func() bool { return q.tail.Load() != q.head.Load() })
 	q.producers.init(byStore, capacity, func() bool { return q.Len() < capacity || q.isClosed() }, q.isClosed,
 		func(v *T) bool { return q.TryPush(*v) })
 	return q

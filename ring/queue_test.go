@@ -196,7 +196,7 @@ func TestHasPointers(t *testing.T) {
 }
 
 func TestEndsAreApart(t *testing.T) {
-	allApart[alarm](t, "ring", "alert", "spins")
+	allApart[alarm](t, "looks", "alert", "spins")
 	allApart[SPSC[int]](t, "producers.token", "producer", "tail", "consumer", "head")
 	allApart[MPSC[int]](t, "producers.spares", "tail", "next", "head")
 	allApart[MPMC[int]](t, "producers.spares", "tail", "head")

@@ -60,8 +60,8 @@ func NewSPSC[T any](capacity int) *SPSC[T] {
 	q.capacity = uint64(capacity)
 	q.pointers = hasPointers(reflect.TypeFor[T]())
 	q.seal.init()
-	q.consumers.init(byStore, func() bool { return q.Len() > 0 || q.isClosed() })
-	q.producers.init(byStore, func() bool { return q.Len() < capacity || q.isClosed() })
+	q.consumers.init(byStore, capacity, func() bool { return q.Len() > 0 || q.isClosed() })
+	q.producers.init(byStore, capacity, func() bool { return q.Len() < capacity || q.isClosed() })
 	return q
 }
 

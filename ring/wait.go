@@ -18,10 +18,10 @@ const (
 	spinPause  = 4
 	probeEvery = 512
 
-	// After so many polls, about 300 µs, a waiter sleeps even though they pay. One
+	// After so many polls, about 80 µs, a waiter sleeps even though they pay. One
 	// that never slept would be preempted, and then wait behind every goroutine
 	// that can run. One that is woken goes before them.
-	maxAwake = 2048
+	maxAwake = 512
 
 	// armedSpins is how often a waiter polls for a store that it may have missed.
 	armedSpins = 3
@@ -55,6 +55,7 @@ type alarm struct {
 	claims   bool        // ready sees every call that may have seen calm
 	ready    func() bool // whether a waiter might succeed; any goroutine may call it
 	ring     func()      // wakes a sleeper
+	looks    uint32      // in each poll: a tiny queue has no lines to leave the other end
 
 	_     cacheline.Pad
 	alert atomic.Int32 // read by every call at the other end
@@ -73,8 +74,9 @@ const (
 	byStore = false
 )
 
-func (a *alarm) init(claims bool, ready func() bool, ring func()) {
+func (a *alarm) init(claims bool, capacity int, ready func() bool, ring func()) {
 	a.spins.Store(maxSpins)
+	a.looks = uint32(max(spinPause/capacity, 1))
 	a.parallel, a.claims, a.ready, a.ring = runtime.GOMAXPROCS(0) > 1, claims, ready, ring
 }
 
@@ -149,10 +151,11 @@ func (a *alarm) spin(done func() bool) bool {
 		publish.Uint32(&a.awake, 0)
 		return false
 	}
-	for i := range n {
-		if pause(spinPause); done() {
+	gap := int(spinPause / a.looks)
+	for i := range n * a.looks {
+		if pause(gap); done() {
 			publish.Uint32(&a.spins, maxSpins)
-			publish.Uint32(&a.awake, awake+i+1)
+			publish.Uint32(&a.awake, awake+i/a.looks+1)
 			return true
 		}
 	}

@@ -85,7 +85,7 @@ func TestRecheckFindsLateStoreThenStops(t *testing.T) {
 		var w bed
 		var visible atomic.Bool
 		var looks atomic.Int32
-		w.init(byStore, func() bool { looks.Add(1); return visible.Load() })
+		w.init(byStore, 1, func() bool { looks.Add(1); return visible.Load() })
 		time.AfterFunc(recheckAfter/2, func() { visible.Store(true) }) // and no notify
 		if err := w.await(t.Context(), visible.Load, func() bool { return false }); err != nil {
 			t.Fatal(err)
@@ -100,7 +100,7 @@ func TestRecheckFindsLateStoreThenStops(t *testing.T) {
 // A consumer that polling keeps fed must still sleep now and then.
 func TestPollingThatPaysStillEnds(t *testing.T) {
 	var a alarm
-	a.init(byClaim, nil, nil)
+	a.init(byClaim, 1, nil, nil)
 	a.parallel = true
 	for waits := 0; a.spin(func() bool { return true }); waits++ {
 		if waits > maxAwake {
