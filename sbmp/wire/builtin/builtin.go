@@ -26,7 +26,7 @@ type (
 )
 
 // Nil is the nil error.
-var Nil error //nolint:errname,staticcheck // it is named for what it replaces
+var Nil error
 
 // Len is len for a slice.
 func Len[S ~[]T, T any](s S) int { return len(s) }

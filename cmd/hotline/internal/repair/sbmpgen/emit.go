@@ -61,7 +61,7 @@ func (e *emitter) line(format string, args ...any) {
 func (e *emitter) wire() string { return e.imported(wirePath, "wire") }
 
 func writeHead(w io.Writer, builds, pkg string) {
-	fmt.Fprintln(w, header)
+	fmt.Fprint(w, header, "\n")
 	if builds != "" {
 		fmt.Fprintf(w, "//go:build %s\n\n", builds) // formatting drops the needless brackets
 	}

@@ -132,7 +132,7 @@ func TestTheGateCountsItsOwnRequests(t *testing.T) {
 func TestResetDropsTheWindows(t *testing.T) {
 	for want, counter := range map[string]func(*fake) *atomic.Int64{
 		"http_requests_total was reset": func(f *fake) *atomic.Int64 { return &f.scrapes },
-		"allocations profile was reset":         func(f *fake) *atomic.Int64 { return &f.allocs },
+		"allocations profile was reset": func(f *fake) *atomic.Int64 { return &f.allocs },
 	} {
 		f := new(fake)
 		p, _ := watch(t, start(t, f), "")
