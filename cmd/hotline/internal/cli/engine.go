@@ -22,7 +22,7 @@ type engineFlags struct {
 // The flags that mean something to one engine only.
 var (
 	modelOnly  = []string{"cores", "line", "nodes", "seed", "baseline", "write-baseline"}
-	sampleOnly = []string{"method", "watch", "debug-url", "debug-trace"}
+	sampleOnly = []string{"method", "watch", "debuginfo", "debug-url", "debug-trace"}
 )
 
 func (e *engineFlags) declare(fs *flag.FlagSet) {

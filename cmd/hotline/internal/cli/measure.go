@@ -21,6 +21,7 @@ type measureFlags struct {
 	method  evidence.Method
 	watch   bool
 
+	debugInfo  string
 	debugURL   string
 	debugTrace time.Duration
 }
@@ -42,8 +43,9 @@ func (m *measureFlags) declareModel(fs *flag.FlagSet) {
 	m.baseline.declare(fs)
 }
 
-// declareService adds the flags for a program that may serve net/http/pprof.
+// declareService adds the flags for a program that may be stripped, or serve net/http/pprof.
 func (m *measureFlags) declareService(fs *flag.FlagSet) {
+	fs.StringVar(&m.debugInfo, "debuginfo", "", "name a stripped program's variables from this `file`, an unstripped build of the same code")
 	fs.StringVar(&m.debugURL, "debug-url", "", "also read the program's net/http/pprof at `URL`")
 	fs.DurationVar(&m.debugTrace, "debug-trace", 0, "also take an execution trace of this `length` from -debug-url, at most "+debugurl.MaxTrace.String())
 }
@@ -51,7 +53,7 @@ func (m *measureFlags) declareService(fs *flag.FlagSet) {
 // options checks the flags and returns what they ask for.
 func (m *measureFlags) options(std stdio) (engine.Options, error) {
 	o := engine.Options{
-		Flags: m.goFlags, Sample: sample.Options{Method: m.method, NoBursts: !m.watch},
+		Flags: m.goFlags, Sample: sample.Options{Method: m.method, NoBursts: !m.watch}, DebugInfo: m.debugInfo,
 		Stdin: std.in, Stdout: m.targetOutput(std), Stderr: std.err, Progress: terminal.NewProgress(std.err),
 	}
 	switch {

@@ -23,6 +23,9 @@ func Attach(ctx context.Context, pid int, duration time.Duration, o Options) (*e
 		return nil, fmt.Errorf("process %d (%s): %w", pid, name, err)
 	}
 	defer program.Close()
+	if err := program.UseDebugInfo(o.DebugInfo); err != nil {
+		return nil, err
+	}
 
 	run := &evidence.Run{Mode: evidence.ModeAttach, Program: name}
 	observers := o.newObservers(run.Mode)

@@ -28,6 +28,8 @@ type Options struct {
 	Sample sample.Options
 	// Observers join those that every measurement has, under Run and Attach.
 	Observers []observe.Observer
+	// DebugInfo is a file with the debug information of a stripped program, under Run and Attach.
+	DebugInfo string
 	// SamplesOnly leaves out a benchmark's timing and the runs that explain it.
 	SamplesOnly bool
 

@@ -33,6 +33,9 @@ func Run(ctx context.Context, args []string, o Options) (*evidence.Recording, er
 		return nil, fmt.Errorf("%s: %w", run.Program, err)
 	}
 	defer program.Close()
+	if err := program.UseDebugInfo(o.DebugInfo); err != nil {
+		return nil, err
+	}
 	observers := o.newObservers(run.Mode)
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -53,9 +53,7 @@ func TestRealBinaries(t *testing.T) {
 		expect(t, "false-sharing fields main.tally.", scenario(t, testprog.Build(t, "./testdata/cgo", "-ldflags=-linkmode=external"), ""))
 	})
 	t.Run("stripped", func(t *testing.T) {
-		r := expect(t, "false-sharing  main.", scenario(t, testprog.Build(t, testprog.Package, "-ldflags=-s -w"), "fields"))
-		contains(t, "the blind spots", strings.Join(r.Runs[0].BlindSpots, " "), "no debug information", "without -s or -w")
-		contains(t, "the parties", fmt.Sprint(inProgram(r)[0].Parties), "offset 0 write main.", "offset 8 write main.", "contend/false.go:")
+		expect(t, "false-sharing fields main.Config.hits", scenario(t, testprog.Build(t, testprog.Package, strip), "reader"))
 	})
 }
 

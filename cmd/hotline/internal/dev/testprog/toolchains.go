@@ -1,6 +1,7 @@
 package testprog
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,14 +12,13 @@ import (
 // A Toolchain is a release of Go, and an architecture to build Linux programs for.
 type Toolchain struct{ Go, Arch string }
 
-// EachToolchain runs f for amd64 and arm64 with each release of Go that the
-// variable HOTLINE_TOOLCHAINS lists, or else with the one at hand.
+// Releases returns the releases of Go that the variable HOTLINE_TOOLCHAINS lists,
+// or else the one at hand.
+func Releases() []string { return strings.Fields(cmp.Or(os.Getenv("HOTLINE_TOOLCHAINS"), "local")) }
+
+// EachToolchain runs f for amd64 and arm64 with each of the [Releases].
 func EachToolchain(t *testing.T, f func(*testing.T, Toolchain)) {
-	releases := strings.Fields(os.Getenv("HOTLINE_TOOLCHAINS"))
-	if len(releases) == 0 {
-		releases = []string{"local"}
-	}
-	for _, release := range releases {
+	for _, release := range Releases() {
 		for _, arch := range []string{"amd64", "arm64"} {
 			t.Run(release+"-"+arch, func(t *testing.T) { f(t, Toolchain{release, arch}) })
 		}

@@ -5,7 +5,6 @@
 package sample
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -80,6 +79,19 @@ func Open(path string) (*Program, error) {
 	return p, nil
 }
 
+// UseDebugInfo takes the program's debug information from another file, unless
+// path is empty. It refuses a file that describes other code.
+func (p *Program) UseDebugInfo(path string) error {
+	if path == "" {
+		return nil
+	}
+	info, err := debuginfo.OpenTwin(p.code, path)
+	if err == nil {
+		p.info, p.unnamed = info, nil
+	}
+	return err
+}
+
 // Close releases the executable.
 func (p *Program) Close() error { return p.code.File.Close() }
 
@@ -97,10 +109,8 @@ func (p *Program) describe(run *evidence.Run) {
 		run.AddBlindSpot(warning)
 	}
 	if p.unnamed != nil {
-		cure := "rebuild it"
-		if errors.Is(p.unnamed, debuginfo.ErrStripped) {
-			cure = "build it with 'go build', without -s or -w in -ldflags, and do not strip it ('go run' and 'go test' do)"
-		}
-		run.AddBlindSpot(fmt.Sprintf("%v, so field names, the kind of false sharing and sleeping goroutines are missing: %s", p.unnamed, cure))
+		run.AddBlindSpot(fmt.Sprintf("%v, so field names, the kind of false sharing and sleeping goroutines are missing: rebuild it", p.unnamed))
+	} else if p.info.Stripped() {
+		run.AddBlindSpot("the program is stripped, so variables have no names, and nor have some fields: build it without -s and -w in -ldflags, or give such a build to -debuginfo")
 	}
 }

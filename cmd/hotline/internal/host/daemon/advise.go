@@ -82,7 +82,7 @@ func Advise(ctx context.Context, pid int, length time.Duration, useBPF bool, log
 
 // WriteText writes the advice for a person.
 func (a Advice) WriteText(w io.Writer) error {
-	procs, limits := "GOMAXPROCS unknown (stripped, or its memory may not be read)", fmt.Sprintf("%d CPUs", a.CPUs)
+	procs, limits := "GOMAXPROCS unknown (its memory may not be read)", fmt.Sprintf("%d CPUs", a.CPUs)
 	if a.Procs > 0 {
 		procs = fmt.Sprintf("GOMAXPROCS %d", a.Procs)
 	}

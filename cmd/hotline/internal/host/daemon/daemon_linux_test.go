@@ -338,8 +338,7 @@ func TestAdvise(t *testing.T) {
 	p := start(t, "idle", newSocket(t), "GOMAXPROCS=7")
 	p.log.await(t, "will change nothing")
 	a, err := Advise(t.Context(), p.Process.Pid, 3*control.Interval, false, quiet)
-	// "go test" may strip the binary, which hides the setting.
-	if err != nil || a.Limit != 2 || a.Advised < 1 || a.Advised > 2 || a.Procs != 0 && a.Procs != 7 || !strings.Contains(a.Measured, "using") {
+	if err != nil || a.Limit != 2 || a.Advised < 1 || a.Advised > 2 || a.Procs != 7 || !strings.Contains(a.Measured, "using") {
 		t.Errorf("advice %+v, %v", a, err)
 	}
 

@@ -15,13 +15,16 @@ import (
 // not found is left out.
 func (in *Info) addRuntimeVariables(program *code.Program) {
 	uses := usesOfData(program, "runtime.forEachG", "runtime.mcommoninit", "runtime.procresize",
-		"runtime.spanOf", "runtime.spanOfHeap", "runtime.waitReason.String", "runtime.goroutineheader")
+		"runtime.spanOf", "runtime.spanOfHeap", "runtime.waitReason.String", "runtime.goroutineheader",
+		"runtime.mProf_FlushLocked", "runtime.nextSample")
 	add := func(name string, addresses []uint64, t *Type) {
 		if len(addresses) > 0 {
 			in.globals = append(in.globals, Global{name, addresses[0], func() *Type { return t }})
 		}
 	}
 	pointer := &Type{Name: "unsafe.Pointer", Kind: reflect.UnsafePointer, Size: wordSize}
+	number := &Type{Name: "int", Kind: reflect.Int, Size: wordSize}
+	declare := func(t *Type) { in.named[t.Name] = func() *Type { return t } }
 
 	// It reads the slice's pointer and length, and nothing else.
 	add("runtime.allgs", slices.Sorted(slices.Values(uses["runtime.forEachG"].words)), &Type{Name: "[]*runtime.g", Kind: reflect.Slice, Size: 3 * wordSize})
@@ -31,6 +34,10 @@ func (in *Info) addRuntimeVariables(program *code.Program) {
 	// It starts by reading the old setting.
 	add("runtime.gomaxprocs", uses["runtime.procresize"].halfWords, &Type{Name: "int32", Kind: reflect.Int32, Size: 4})
 
+	// These start by reading the heap profile's list and its rate.
+	add("runtime.mbuckets", uses["runtime.mProf_FlushLocked"].words, pointer)
+	add("runtime.MemProfileRate", uses["runtime.nextSample"].words, number)
+
 	// Each pair is a function and a caller in which it is usually inlined.
 	for _, addr := range slices.Concat(uses["runtime.waitReason.String"].taken, uses["runtime.goroutineheader"].taken) {
 		if size := waitReasonsAt(program, addr); size > 0 {
@@ -39,7 +46,7 @@ func (in *Info) addRuntimeVariables(program *code.Program) {
 		}
 	}
 	// Nothing allocates the heap's own structs, so they have no descriptors. These
-	// stand in for them, with the one field of each that is needed.
+	// stand in for them, with the fields that are needed.
 	add("runtime.mheap_", slices.Concat(uses["runtime.spanOf"].words, uses["runtime.spanOfHeap"].words), standIn("runtime.mheap", Field{"arenas", 0, pointer}))
 	if span := in.Type("runtime.mspan"); span != nil {
 		const arenaSize, pageSize = 64 << 20, 8 << 10
@@ -49,13 +56,16 @@ func (in *Info) addRuntimeVariables(program *code.Program) {
 			// arena, and a bit for each word of those bits.
 			spans.Offset = arenaSize/64 + arenaSize/64/64
 		}
-		in.named["runtime.heapArena"] = func() *Type { return standIn("runtime.heapArena", spans) }
+		declare(standIn("runtime.heapArena", spans))
 	}
+	declare(standIn("runtime.bucket", Field{"allnext", wordSize, pointer}, Field{"size", 4 * wordSize, number}, Field{"nstk", 5 * wordSize, number}))
+	declare(standIn("runtime.memRecord", Field{"active", 0, standIn("runtime.memRecordCycle", Field{"allocs", 0, number}, Field{"frees", wordSize, number})}))
 	in.sortGlobals()
 }
 
-func standIn(name string, f Field) *Type {
-	return &Type{Name: name, Kind: reflect.Struct, Size: f.Offset + f.Type.Size, Fields: []Field{f}}
+func standIn(name string, fields ...Field) *Type {
+	last := fields[len(fields)-1]
+	return &Type{Name: name, Kind: reflect.Struct, Size: last.Offset + last.Type.Size, Fields: fields}
 }
 
 // waitReasonsAt returns the size of the table of wait reasons, if it is at addr.

@@ -1,7 +1,9 @@
 package naming
 
 import (
+	"cmp"
 	"fmt"
+	"go/version"
 	"os"
 	"regexp"
 	"slices"
@@ -22,11 +24,8 @@ type places struct {
 	funcs   map[string]*code.Func
 }
 
-func buildPlaces(t *testing.T, arch string, flags ...string) *places {
-	t.Setenv("GOOS", "linux")
-	t.Setenv("GOARCH", arch)
-	t.Setenv("CGO_ENABLED", "0")
-	file, err := gobin.Open(testprog.Build(t, "./testdata/places", flags...))
+func buildPlaces(t *testing.T, toolchain testprog.Toolchain, flags ...string) *places {
+	file, err := gobin.Open(toolchain.Build(t, "testdata/places", flags...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,15 +38,9 @@ func buildPlaces(t *testing.T, arch string, flags ...string) *places {
 	if err != nil {
 		t.Fatal(err)
 	}
-	symbols, err := file.ELF.Symbols()
-	if err != nil {
-		t.Fatal(err)
-	}
 	p := &places{Namer: New(program, info), symbols: evidence.Symbols{Packages: info.Packages}, funcs: map[string]*code.Func{}}
-	for _, s := range symbols {
-		if fn := program.Func(s.Value); fn != nil {
-			p.funcs[s.Name] = fn
-		}
+	for fn := range file.Funcs() {
+		p.funcs[fn.Symbol] = program.Func(fn.Entry)
 	}
 	return p
 }
@@ -60,7 +53,7 @@ func (p *places) writes(fn *code.Func, callers []uint64) (names []string) {
 			names = append(names, p.symbols.Name(p.Access(stack, 0)))
 		}
 		callee := p.program.Callee(&in)
-		if importPath, _ := evidence.SplitSymbol(callee); callee != "" && !evidence.IsRuntime(importPath) && len(callers) < 2 {
+		if importPath, _ := evidence.SplitSymbol(callee); callee != "" && !evidence.IsRuntime(importPath) && len(callers) < 3 {
 			names = append(names, p.writes(p.program.Func(in.Target), stack)...)
 		}
 	}
@@ -69,13 +62,13 @@ func (p *places) writes(fn *code.Func, callers []uint64) (names []string) {
 }
 
 // holds describes the locks held at a function's calls of opaque.
-func (p *places) holds(fn *code.Func) string {
+func (p *places) holds(fn *code.Func, callers []uint64) string {
 	var names []string
 	calls := 0
 	for _, in := range fn.Insts() {
 		if in.Op == isa.Call && p.program.Callee(&in) == "main.opaque" {
 			calls++
-			for _, held := range p.Held([]uint64{in.PC}) {
+			for _, held := range p.Held(append([]uint64{in.PC}, callers...)) {
 				names = append(names, p.symbols.Name(held.Path))
 			}
 		}
@@ -83,42 +76,60 @@ func (p *places) holds(fn *code.Func) string {
 	return fmt.Sprintf("%s for %d of %d calls", strings.Join(slices.Compact(slices.Clone(names)), ", "), len(names), calls)
 }
 
-var expectation = regexp.MustCompile(`(?m)^func (\w+)\(.*// (writes|holds) (.*?)\r?$`)
+// driver returns the call of fn in the method that gives a stripped program's types, if any.
+func (p *places) driver(fn *code.Func) []uint64 {
+	for _, in := range p.funcs["main.(*T).drive"].Insts() {
+		if in.Op == isa.Call && in.Target == fn.Entry && p.stripped() {
+			return []uint64{in.PC}
+		}
+	}
+	return nil
+}
+
+var expectation = regexp.MustCompile(`(?m)^func (\w+)\(.*// (writes|holds) (.*?)(?:; stripped, (.*?))?\r?$`)
 
 func TestNames(t *testing.T) {
-	source, err := os.ReadFile("testdata/places/main.go")
-	if err != nil {
-		t.Fatal(err)
+	var expectations [][]string
+	for _, name := range []string{"main.go", "stripped.go"} {
+		source, err := os.ReadFile("testdata/places/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectations = append(expectations, expectation.FindAllStringSubmatch(string(source), -1)...)
 	}
-	expectations := expectation.FindAllStringSubmatch(string(source), -1)
-	if len(expectations) < 30 {
+	if len(expectations) < 40 {
 		t.Fatalf("found only %d expectations", len(expectations))
 	}
-	for _, build := range [][]string{{"amd64"}, {"arm64"}} {
-		t.Run(strings.Join(build, " "), func(t *testing.T) {
-			p := buildPlaces(t, build[0], build[1:]...)
-			for _, e := range expectations {
-				name, verb, want := "main."+e[1], e[2], e[3]
-				fn := p.funcs[name]
-				if closure := p.funcs[name+".func1"]; closure != nil {
-					fn = closure
-				}
-				got := strings.Join(p.writes(fn, nil), ", ")
-				if verb == "holds" {
-					got = p.holds(fn)
-				} else if got == "" {
-					got = "nothing that has a name"
-				}
-				if got != want {
-					t.Errorf("%s %s %s, want %s", name, verb, got, want)
-				}
-			}
-		})
+	testprog.EachToolchain(t, func(t *testing.T, toolchain testprog.Toolchain) {
+		t.Run("whole", func(t *testing.T) { buildPlaces(t, toolchain).check(t, expectations) })
+		t.Run("stripped", func(t *testing.T) { buildPlaces(t, toolchain, "-ldflags=-s -w").check(t, expectations) })
+	})
+}
+
+func (p *places) check(t *testing.T, expectations [][]string) {
+	for _, e := range expectations {
+		name, verb, want := "main."+e[1], e[2], e[3]
+		fn := p.funcs[name]
+		closure := p.funcs[name+".func1"]
+		if closure != nil && verb == "writes" {
+			fn = closure
+		}
+		// DWARF describes captured variables from Go 1.23 on.
+		if p.stripped() || fn == closure && version.Compare(p.program.File.GoVersion, "go1.23") < 0 {
+			want = cmp.Or(e[4], want)
+		}
+		got := cmp.Or(strings.Join(p.writes(fn, p.driver(fn)), ", "), "nothing that has a name")
+		if verb == "holds" {
+			got = p.holds(fn, p.driver(fn))
+		}
+		if got != want {
+			t.Errorf("%s %s %s, want %s", name, verb, got, want)
+		}
 	}
 }
 
 func TestPathIsPlacedInTheLine(t *testing.T) {
-	p := buildPlaces(t, "amd64")
+	p := buildPlaces(t, testprog.Toolchain{Go: "local", Arch: "amd64"})
 	insts := p.funcs["main.ranged"].Insts()
 	i := slices.IndexFunc(insts, func(in isa.Inst) bool { return in.Access == evidence.Write && in.Mem.Base != p.program.Arch.SP })
 	var got []string

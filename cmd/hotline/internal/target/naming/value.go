@@ -103,8 +103,10 @@ func join(a, b *value) *value {
 		return nil
 	case b.region == null || equal(a, b):
 		return a
-	case a.region == null:
+	case a.region == null, a.follows(b):
 		return b
+	case b.follows(a):
+		return a
 	case a.region != b.region || a.typ != b.typ || a.slice != b.slice:
 		return nil
 	}
@@ -128,6 +130,13 @@ func join(a, b *value) *value {
 		v.result = result{}
 	}
 	return &v
+}
+
+// follows reports whether v has no type, and is a pointer loaded from first's object.
+// A variable that may be either walks a list, so first's origin gives its type.
+func (v *value) follows(first *value) bool {
+	return v.typ == nil && first.typ == nil && first.region == object && first.traceable() && v.offset == first.offset &&
+		v.holder != nil && equal(v.holder.plus(first.offset-v.holder.offset, false), first)
 }
 
 func (v *value) sameSpotInOtherElement(offset int64) bool {

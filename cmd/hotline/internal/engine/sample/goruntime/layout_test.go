@@ -12,7 +12,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/gobin"
 )
 
-func layoutOf(t *testing.T, path string) (*Layout, *gobin.File) {
+func layoutOf(t *testing.T, path string) (*Layout, *code.Program) {
 	t.Helper()
 	file, err := gobin.Open(path)
 	if err != nil {
@@ -31,12 +31,13 @@ func layoutOf(t *testing.T, path string) (*Layout, *gobin.File) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return layout, file
+	return layout, program
 }
 
 func TestLayout(t *testing.T) {
 	testprog.EachToolchain(t, func(t *testing.T, toolchain testprog.Toolchain) {
-		layout, file := layoutOf(t, toolchain.Build(t, "testdata/least"))
+		layout, program := layoutOf(t, toolchain.Build(t, "testdata/least"))
+		file := program.File
 		if !file.Supported() {
 			t.Error(file.VersionWarning())
 		}
@@ -50,6 +51,16 @@ func TestLayout(t *testing.T) {
 		}
 		if got := layout.Arena.Spans.Size / wordSize * pageSize; got != arenaSize {
 			t.Errorf("an arena has %d bytes, want %d", got, arenaSize)
+		}
+
+		stripped, err := NewLayout(debuginfo.OpenStripped(program), 0)
+		if err != nil {
+			t.Fatalf("without DWARF: %v", err)
+		}
+		// The end of this table is not marked.
+		stripped.WaitReasons.Size = min(stripped.WaitReasons.Size, layout.WaitReasons.Size)
+		if *stripped != *layout {
+			t.Errorf("without DWARF: %+v\nwith it: %+v", stripped, layout)
 		}
 	})
 }

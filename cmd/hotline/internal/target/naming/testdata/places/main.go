@@ -1,4 +1,5 @@
-// Each function with a "writes" or "holds" comment must do so, by that name.
+// Each function with a "writes" or "holds" comment must do so, by that name. Where
+// a stripped program gives another name, that follows.
 package main
 
 import (
@@ -6,7 +7,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	dep "github.com/hotline-go/hotline/cmd/hotline/internal/target/naming/testdata/places/dep.v2"
+	dep "example.com/places/dep.v2"
 )
 
 type shard struct {
@@ -112,16 +113,16 @@ func generic(b *Box[string]) { b.Get() } // writes main.Box.gets
 func genericPointer(b *Box[*T]) { b.Get() } // writes main.Box.gets
 
 //go:noinline
-func global() { total.Add(1) } // writes main.total
+func global() { total.Add(1) } // writes main.total; stripped, nothing that has a name
 
 //go:noinline
-func globalField() { config.limit++ } // writes main.config.limit
+func globalField() { config.limit++ } // writes main.config.limit; stripped, nothing that has a name
 
 //go:noinline
-func globalArray(i int) { table[i].b.Add(1) } // writes main.inner.b
+func globalArray(i int) { table[i].b.Add(1) } // writes main.inner.b; stripped, nothing that has a name
 
 //go:noinline
-func globalSlice(i int) { slots[i].Add(1) } // writes main.slots[i]
+func globalSlice(i int) { slots[i].Add(1) } // writes main.slots[i]; stripped, nothing that has a name
 
 //go:noinline
 func outerIsDead(t *T) { // writes main.T.hits
@@ -170,7 +171,7 @@ func switched(x any) { // writes main.T.raw, main.shard.count
 }
 
 //go:noinline
-func either(t *T, first bool) { // writes main.either.p
+func either(t *T, first bool) { // writes main.either.p; stripped, nothing that has a name
 	p := &t.hits
 	if first && opaque() > 0 {
 		p = &t.b
@@ -182,13 +183,13 @@ func either(t *T, first bool) { // writes main.either.p
 func untyped(p unsafe.Pointer) { *(*int)(unsafe.Add(p, 8)) = 1 } // writes nothing that has a name
 
 //go:noinline
-func captured(n int) func(int) { // writes main.captured.counts[i]
+func captured(n int) func(int) { // writes main.captured.counts[i]; stripped, nothing that has a name
 	counts := make([]int, n)
 	return func(i int) { counts[i]++ }
 }
 
 //go:noinline
-func escaped() func() { // writes main.escaped.n
+func escaped() func() { // writes main.escaped.n; stripped, nothing that has a name
 	var n atomic.Int64
 	return func() { n.Add(1) }
 }
@@ -232,4 +233,4 @@ var all = []any{
 	escaped, section, deferred, earlyExit,
 }
 
-func main() { println(len(all), all[opaque()]) }
+func main() { println(len(all), all[opaque()], more[opaque()]) }

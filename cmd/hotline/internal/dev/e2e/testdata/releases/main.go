@@ -1,0 +1,64 @@
+// Usage: releases lock|fields|global DURATION. Every supported Go can build it.
+package main
+
+import (
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+type Store struct {
+	mu     sync.Mutex
+	counts map[int]int
+}
+
+//go:noinline
+func (s *Store) Put(i int) {
+	s.mu.Lock()
+	for j := 0; j < 32; j++ {
+		s.counts[(i+j)&1023]++
+	}
+	s.mu.Unlock()
+}
+
+// An Exchange is large enough to get a header from the allocator, from Go 1.22 on.
+type Exchange struct {
+	name    *string
+	_       [96]int64
+	rate    int64
+	settled atomic.Int64
+}
+
+//go:noinline
+func (e *Exchange) Rate() int64 { return e.rate }
+
+//go:noinline
+func (e *Exchange) Settle() { e.settled.Add(1) }
+
+var requests atomic.Int64
+
+func repeat(goroutines int, step func(i int)) {
+	for g := 0; g < goroutines; g++ {
+		go func() {
+			for i := 0; ; i++ {
+				step(i)
+			}
+		}()
+	}
+}
+
+func main() {
+	switch os.Args[1] {
+	case "lock":
+		repeat(4, (&Store{counts: map[int]int{}}).Put)
+	case "fields":
+		e := new(Exchange)
+		repeat(1, func(int) { e.Settle() })
+		repeat(1, func(int) { e.Rate() })
+	case "global":
+		repeat(2, func(int) { requests.Add(1) })
+	}
+	duration, _ := time.ParseDuration(os.Args[2])
+	time.Sleep(duration)
+}
