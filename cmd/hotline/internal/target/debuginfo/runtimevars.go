@@ -16,7 +16,7 @@ import (
 func (in *Info) addRuntimeVariables(program *code.Program) {
 	uses := usesOfData(program, "runtime.forEachG", "runtime.mcommoninit", "runtime.procresize",
 		"runtime.spanOf", "runtime.spanOfHeap", "runtime.waitReason.String", "runtime.goroutineheader",
-		"runtime.mProf_FlushLocked", "runtime.nextSample")
+		"runtime.mProf_FlushLocked", "runtime.profilealloc")
 	add := func(name string, addresses []uint64, t *Type) {
 		if len(addresses) > 0 {
 			in.globals = append(in.globals, Global{name, addresses[0], func() *Type { return t }})
@@ -36,7 +36,7 @@ func (in *Info) addRuntimeVariables(program *code.Program) {
 
 	// These start by reading the heap profile's list and its rate.
 	add("runtime.mbuckets", uses["runtime.mProf_FlushLocked"].words, pointer)
-	add("runtime.MemProfileRate", uses["runtime.nextSample"].words, number)
+	add("runtime.MemProfileRate", uses["runtime.profilealloc"].words, number)
 
 	// Each pair is a function and a caller in which it is usually inlined.
 	for _, addr := range slices.Concat(uses["runtime.waitReason.String"].taken, uses["runtime.goroutineheader"].taken) {

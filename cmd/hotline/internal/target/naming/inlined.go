@@ -29,6 +29,7 @@ func (n *Namer) inReceiver(pc uint64, v *value) *value {
 	if receiver == nil || receiver.Kind != reflect.Pointer {
 		return v
 	}
+	// The compiler does not always record that the instruction is in a method of sync or sync/atomic.
 	suits := func(t *debuginfo.Type) bool {
 		return t.Size == int64(p.inst.Size) && reflect.Int <= t.Kind && t.Kind <= reflect.Uintptr
 	}
@@ -60,7 +61,7 @@ func firstPart(t *debuginfo.Type, suits func(*debuginfo.Type) bool) (start, size
 		if suits(f.Type) {
 			return f.Offset, f.Type.Size, true
 		}
-		if start, size, ok := firstPart(f.Type, suits); ok && !isPrimitive(f.Type) {
+		if start, size, ok := firstPart(f.Type, suits); ok {
 			return f.Offset + start, size, true
 		}
 	}

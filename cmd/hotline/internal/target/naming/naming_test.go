@@ -3,7 +3,6 @@ package naming
 import (
 	"cmp"
 	"fmt"
-	"go/version"
 	"os"
 	"regexp"
 	"slices"
@@ -110,12 +109,10 @@ func (p *places) check(t *testing.T, expectations [][]string) {
 	for _, e := range expectations {
 		name, verb, want := "main."+e[1], e[2], e[3]
 		fn := p.funcs[name]
-		closure := p.funcs[name+".func1"]
-		if closure != nil && verb == "writes" {
+		if closure := p.funcs[name+".func1"]; closure != nil && verb == "writes" {
 			fn = closure
 		}
-		// DWARF describes captured variables from Go 1.23 on.
-		if p.stripped() || fn == closure && version.Compare(p.program.File.GoVersion, "go1.23") < 0 {
+		if p.stripped() {
 			want = cmp.Or(e[4], want)
 		}
 		got := cmp.Or(strings.Join(p.writes(fn, p.driver(fn)), ", "), "nothing that has a name")
