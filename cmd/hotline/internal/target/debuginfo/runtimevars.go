@@ -34,9 +34,11 @@ func (in *Info) addRuntimeVariables(program *code.Program) {
 	// It starts by reading the old setting.
 	add("runtime.gomaxprocs", uses["runtime.procresize"].halfWords, &Type{Name: "int32", Kind: reflect.Int32, Size: 4})
 
-	// These start by reading the heap profile's list and its rate.
+	// It starts by reading the head of the heap profile.
 	add("runtime.mbuckets", uses["runtime.mProf_FlushLocked"].words, pointer)
-	add("runtime.MemProfileRate", uses["runtime.profilealloc"].words, number)
+	// Of what it reads, only the rate has this initial value.
+	const defaultRate = 512 << 10
+	add("runtime.MemProfileRate", slices.DeleteFunc(uses["runtime.profilealloc"].words, func(addr uint64) bool { return program.File.Word(addr) != defaultRate }), number)
 
 	// Each pair is a function and a caller in which it is usually inlined.
 	for _, addr := range slices.Concat(uses["runtime.waitReason.String"].taken, uses["runtime.goroutineheader"].taken) {
