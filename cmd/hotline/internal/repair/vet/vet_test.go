@@ -152,7 +152,9 @@ func TestRepairRunsTheTestsOfImporters(t *testing.T) {
 	b, tool := module(t, shard)
 	add(t, b, `-- q/q.go --
 package q
-import "p"
+import (
+	"p"
+)
 type Row [2]p.Shard
 -- r/r_test.go --
 package r_test

@@ -29,8 +29,9 @@ func listening(pid, port int) map[string]bool {
 	if err != nil {
 		return nil
 	}
-	v4, _ := network.NetTCP() // a kernel may lack either table
-	v6, _ := network.NetTCP6()
+	// A kernel may lack either table.
+	v4, _ := network.NetTCP()  //nolint:staticcheck // netlink, its replacement, sees only our own namespace
+	v6, _ := network.NetTCP6() //nolint:staticcheck // likewise
 	sockets := map[string]bool{}
 	for _, s := range append(v4, v6...) {
 		if s.St == listen && s.LocalPort == uint64(port) {
