@@ -25,6 +25,11 @@ func TestEachReleaseOfGo(t *testing.T) {
 	}
 }
 
+func TestTypeFromTheAllocatorsHeader(t *testing.T) {
+	program := testprog.Toolchain{Go: "local", Arch: runtime.GOARCH}.Build(t, releases, strip)
+	expect(t, "true-sharing  main.Exchange.settled", scenario(t, program, "untyped"))
+}
+
 func TestDebugInfoFromATwin(t *testing.T) {
 	toolchain := testprog.Toolchain{Go: "local", Arch: runtime.GOARCH}
 	stripped, twin := toolchain.Build(t, releases, strip), toolchain.Build(t, releases)

@@ -174,6 +174,20 @@ func (n *Namer) HeldBy(addr uint64, offset, at int64) evidence.Path {
 	return n.path(v.plus(offset, false), &at)
 }
 
+// Allocated returns the path to the byte at offset at in a cache line, given the
+// descriptor that the allocator recorded for its object, as linked.
+func (n *Namer) Allocated(descriptor uint64, o evidence.Object, at int64) evidence.Path {
+	if n.info == nil {
+		return nil
+	}
+	t := n.info.TypeAt(descriptor)
+	if t == nil || strings.HasPrefix(typeName(t), "map.") { // a map's insides go by its holder's name
+		return nil
+	}
+	// An array is recorded by the type of its elements.
+	return n.path(&value{typ: t, slice: o.Size >= 2*t.Size, offset: at - o.Start, param: isa.None}, &at)
+}
+
 // Beside returns the path to the byte at offset to in a cache line, if it lies
 // in the same object as a stack's access at offset at.
 func (n *Namer) Beside(stack []uint64, at, to int64) evidence.Path {

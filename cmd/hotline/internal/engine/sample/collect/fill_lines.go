@@ -144,12 +144,14 @@ func (f *filler) party(l *line, p *party, scale map[*stack]float64) evidence.Par
 	return out
 }
 
-// name returns the best path to a party's bytes. A global's address says it all.
-// For the heap the code is asked, and believed if that fits the allocation.
+// name returns the best path to a party's bytes. A variable's address says it all.
+// For other memory the code is asked, and believed if that fits the allocation.
 func (f *filler) name(l *line, p *party, stacks []*stack) evidence.Path {
 	at := int64(p.offset)
 	if p.object.Storage == evidence.Global && p.access.kind != evidence.NilCheck {
-		return f.namer.Global(l.addr+uint64(at)-f.Bias, at)
+		if path := f.namer.Global(l.addr+uint64(at)-f.Bias, at); path != nil {
+			return path
+		}
 	}
 	var best evidence.Path
 	consider := func(path evidence.Path) {
@@ -166,6 +168,9 @@ func (f *filler) name(l *line, p *party, stacks []*stack) evidence.Path {
 				consider(f.namer.HeldBy(word, at-p.object.Start, at))
 			}
 		}
+	}
+	if len(best.Tail()) == 0 && p.access.kind != evidence.NilCheck {
+		consider(f.namer.Allocated(p.descriptor, p.object, at))
 	}
 	return best
 }

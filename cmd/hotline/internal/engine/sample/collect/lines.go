@@ -59,6 +59,8 @@ type party struct {
 	offset int
 	access *access
 	entry  uint64 // see stack.entry
+	// descriptor is that of its object's type, as linked, if the allocator recorded one.
+	descriptor uint64
 
 	heat   float64
 	stacks map[*stack]*partyStack

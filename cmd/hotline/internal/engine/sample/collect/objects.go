@@ -34,6 +34,9 @@ func (c *Collector) resolve(l *line) {
 		} else if o, ok := c.runtime.ObjectAt(addr); o.Stack {
 			l.stack = true
 		} else if ok {
+			if o.Type != 0 {
+				p.descriptor = o.Type - c.Bias
+			}
 			p.object = evidence.Object{Storage: evidence.Heap, Start: int64(o.Start - l.addr), Size: int64(o.Size)}
 		}
 	}

@@ -1,4 +1,4 @@
-// Usage: releases lock|fields|global DURATION. Every supported Go can build it.
+// Usage: releases lock|fields|untyped|global DURATION. Every supported Go can build it.
 package main
 
 import (
@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 )
 
 type Store struct {
@@ -36,6 +37,14 @@ func (e *Exchange) Rate() int64 { return e.rate }
 //go:noinline
 func (e *Exchange) Settle() { e.settled.Add(1) }
 
+//go:noinline
+func bump(object unsafe.Pointer, offset uintptr) { (*atomic.Int64)(unsafe.Add(object, offset)).Add(1) }
+
+var hidden unsafe.Pointer
+
+//go:noinline
+func hide(p unsafe.Pointer) { hidden = p }
+
 var requests atomic.Int64
 
 func repeat(goroutines int, step func(i int)) {
@@ -56,6 +65,9 @@ func main() {
 		e := new(Exchange)
 		repeat(1, func(int) { e.Settle() })
 		repeat(1, func(int) { e.Rate() })
+	case "untyped": // only the allocator's header tells the type
+		hide(unsafe.Pointer(new(Exchange)))
+		repeat(2, func(int) { bump(hidden, unsafe.Offsetof(Exchange{}.settled)) })
 	case "global":
 		repeat(2, func(int) { requests.Add(1) })
 	}
