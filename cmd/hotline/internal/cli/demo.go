@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/cli/demo"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
@@ -74,7 +75,7 @@ func concludeDemo(w io.Writer, rec *evidence.Recording) {
 	if rec.Engine == evidence.EngineModel {
 		runs := diagnose.Diagnose(rec).Runs
 		fmt.Fprintf(w, "\nWith it, the model counts %s line transfers per operation instead of %s. Nothing was timed.\n",
-			diagnose.Count(runs[1].Model.TransfersPerOp), diagnose.Count(runs[0].Model.TransfersPerOp))
+			text.TwoDigits(runs[1].Model.TransfersPerOp), text.TwoDigits(runs[0].Model.TransfersPerOp))
 	}
 	before, after := rec.Runs[0].Scaling, rec.Runs[1].Scaling
 	if before != nil && after != nil && before.Spoiled == "" && after.Spoiled == "" {

@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/fix"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 func fixCommand() *command {
@@ -72,7 +72,7 @@ func (f *fixFlags) run(ctx context.Context, std stdio, packages []string) error 
 	if err != nil {
 		return err
 	}
-	r := diagnose.Diagnose(rec)
+	r := report.Of(rec)
 	if err := errors.Join(f.writeFiles(r), failure(r)); err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
 // finish diagnoses a new recording, writes the report, and returns the
 // command's outcome.
 func (o *outputFlags) finish(std stdio, rec *evidence.Recording) error {
-	r := diagnose.Diagnose(rec)
+	r := report.Of(rec)
 	if err := o.write(std, r); err != nil {
 		return err
 	}

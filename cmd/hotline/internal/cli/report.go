@@ -4,10 +4,10 @@ import (
 	"context"
 	"flag"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/excerpt"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 func reportCommand() *command {
@@ -36,7 +36,7 @@ also diagnoses the pprof profiles and execution trace of one run of a program.
 				if err != nil {
 					return err
 				}
-				r := diagnose.Diagnose(rec)
+				r := report.Of(rec)
 				if err := o.write(std, r); err != nil {
 					return err
 				}

@@ -2,8 +2,8 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -12,122 +12,64 @@ import (
 
 // An analysis is the diagnosis of one run, in progress.
 type analysis struct {
-	engine evidence.Engine
 	run    *evidence.Run
+	stacks []stack // by StackID
+	frames []frame // by index in run.Frames
+	ledger
 
-	samples int64
-	cpu     time.Duration // the whole of which a share is a part
-	busy    float64       // CPUs in use, on average
-	ideal   float64       // CPUs that the goroutines could have used
-	// shares and baseShares give each stack's share of CPU time, on all CPUs
-	// and on one. baseShares is nil if there was no run on one CPU.
-	shares, baseShares map[evidence.StackID]float64
+	samples, ownSamples int64   // all, and those that are not only the runtime's
+	busy                float64 // CPUs in use, on average
+	// speedup is the timed one, and zero if there is no sound timing and run on one CPU.
+	speedup float64
 
-	// crowded says how other work spoiled a test, if it did. It keeps goroutines
-	// from meeting, so finding nothing beside it proves nothing.
-	crowded string
+	locks   []lock // by index in run.Locks
+	lockAt  map[position]int
+	waits   []wait // by index in run.Census.Waits
+	moments []evidence.Moment
+	roles   map[string]*role
+	// ownCPUs is the CPUs in the program's goroutines, and peak the most of those
+	// that could run at once.
+	ownCPUs, peak float64
+	// circuits leads from a function to another that uses the same channel or Cond.
+	circuits map[string]string
+	// allocators and parkers are the sites that cause collections and switches.
+	allocators, parkers shares
 
-	// lockClaims holds the contended accesses to each lock and to what it
-	// guards, by index in run.Locks.
-	lockClaims map[int][]claim
+	// crowded is the part of the CPU time that other work took from a test, if that
+	// is enough to keep its goroutines from meeting.
+	crowded float64
+	unseen  []Cause // the accounts that the evidence could not have shown
+	gaps    []Gap
+	grew    []Growth
 
-	findings   []Finding
-	checked    []Cause
-	blindSpots []string
-	notes      []string
+	findings, opportunities []Finding
 }
 
-func newAnalysis(engine evidence.Engine, run *evidence.Run) *analysis {
-	a := &analysis{engine: engine, run: run, blindSpots: slices.Clone(run.BlindSpots)}
+func newAnalysis(run *evidence.Run) *analysis {
+	a := &analysis{run: run, ledger: ledger{byKey: map[siteKey]*site{}}, roles: map[string]*role{}}
 	a.samples, _ = run.Profile.Sampled()
-	a.shares, a.cpu = stackShares(&run.Profile)
-	if run.Baseline != nil {
-		a.baseShares, _ = stackShares(run.Baseline)
+	a.describeStacks()
+	for _, s := range run.Profile.Samples {
+		if a.stacks[s.Stack].site != nil {
+			a.ownSamples += s.Count
+		}
 	}
-	if s := run.Scaling; s != nil && s.Spoiled != "" {
-		a.crowded = "the timing cannot be trusted: " + s.Spoiled
-	}
-	a.busy = ratio(a.cpu, run.Profile.Wall)
-	a.ideal = float64(max(1, min(run.CPUs, run.Profile.Goroutines)))
+	a.indexLocks()
 	return a
 }
 
-func stackShares(p *evidence.Profile) (map[evidence.StackID]float64, time.Duration) {
-	_, sampled := p.Sampled()
-	total := max(sampled, p.CPU)
-	shares := map[evidence.StackID]float64{}
-	for _, s := range p.Samples {
-		shares[s.Stack] += ratio(s.Time, total)
+func (a *analysis) gap(g Gap, hides ...Cause) {
+	if !slices.Contains(a.gaps, g) {
+		a.gaps = append(a.gaps, g)
 	}
-	return shares, total
+	a.unseen = append(a.unseen, hides...)
 }
 
-// check notes that the evidence was good enough to look for these causes.
-func (a *analysis) check(causes ...Cause) {
-	for _, c := range causes {
-		if !slices.Contains(a.checked, c) {
-			a.checked = append(a.checked, c)
-		}
-	}
-}
+// perWall returns a sum of times as a number of CPUs or goroutines.
+func (a *analysis) perWall(d time.Duration) float64 { return ratio(d, a.run.Profile.Wall) }
 
-// add records a finding. The detector sets Stacks and Idle, and price derives
-// Share, Gain and Loss from them, unless the detector has set Share or Gain.
-func (a *analysis) add(f Finding) {
-	if f.Parties == nil {
-		f.Parties = []Party{}
-	}
-	a.findings = append(a.findings, f)
-}
-
-// claim returns the parts of the profile's stacks that samples make up.
-func (a *analysis) claim(samples ...[]evidence.Sample) map[evidence.StackID]float64 {
-	stacks := map[evidence.StackID]float64{}
-	for _, s := range slices.Concat(samples...) {
-		if share := a.shares[s.Stack]; share > 0 {
-			stacks[s.Stack] = min(1, stacks[s.Stack]+ratio(s.Time, a.cpu)/share)
-		}
-	}
-	return stacks
-}
-
-// unclaimed returns the part of a stack's time that no finding explains yet.
-func (a *analysis) unclaimed(stack evidence.StackID) float64 {
-	left := 1.0
-	for i := range a.findings {
-		left -= a.findings[i].Stacks[stack]
-	}
-	return max(0, left)
-}
-
-// idleLeft returns the idle CPUs that no finding explains yet.
-func (a *analysis) idleLeft() float64 {
-	left := a.attainable() - a.busy
-	for i := range a.findings {
-		left -= a.findings[i].Idle
-	}
-	return max(0, left)
-}
-
-// party describes the code at the top of a stack, in the user's terms.
-func (a *analysis) party(name, access string, stack evidence.StackID) Party {
-	site, _ := a.run.Site(stack)
-	p := Party{Name: name, Access: access, Function: a.run.ShortName(site.Function), Position: site.Position(), Stack: stack}
-	if own, ok := a.run.OwnSite(stack); ok && own != site {
-		p.Caller = &Site{a.run.ShortName(own.Function), own.Position()}
-	}
-	return p
-}
-
-// weigh returns the share of CPU time in the given parts of stacks. It adds in
-// a fixed order, so that the same recording gives the same digits.
-func weigh(shares, parts map[evidence.StackID]float64) float64 {
-	var total float64
-	for _, stack := range slices.Sorted(maps.Keys(parts)) {
-		total += shares[stack] * parts[stack]
-	}
-	return total
-}
+// ideal returns the CPUs that a run's busy goroutines could have used.
+func (a *analysis) ideal() float64 { return float64(max(1, min(a.run.CPUs, a.run.Profile.Goroutines))) }
 
 // ranked returns a map's keys, the greatest value first.
 func ranked[K, V cmp.Ordered](m map[K]V) []K {
@@ -136,8 +78,27 @@ func ranked[K, V cmp.Ordered](m map[K]V) []K {
 	})
 }
 
-func totalTime(samples []evidence.Sample) time.Duration {
-	var total time.Duration
+// sum adds a map's values in a fixed order, so that the same recording gives the same digits.
+func sum[K cmp.Ordered](m map[K]float64) (total float64) {
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		total += m[key]
+	}
+	return total
+}
+
+// largestParts returns the largest entries of a map as parts of their sum.
+func largestParts(m map[string]float64) (parts []Part) {
+	const most = 3
+	total := sum(m)
+	for _, name := range ranked(m)[:min(most, len(m))] {
+		if share := ratio(m[name], total); share >= largeSite {
+			parts = append(parts, Part{name, share})
+		}
+	}
+	return parts
+}
+
+func totalTime(samples []evidence.Sample) (total time.Duration) {
 	for _, s := range samples {
 		total += s.Time
 	}
@@ -152,4 +113,7 @@ func ratio[T ~int | ~int64 | ~float64](a, b T) float64 {
 	return float64(a) / float64(b)
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+func round(x float64, digits int) float64 {
+	scale := math.Pow10(digits)
+	return math.Round(x*scale) / scale
+}

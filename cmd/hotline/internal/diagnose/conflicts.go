@@ -6,17 +6,6 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-const (
-	// minWatched is the fewest conflicts in exact order that prove a line shared,
-	// and minPairs the fewest coinciding samples that do.
-	minWatched = 6
-	minPairs   = 3
-	// Bytes are truly shared if this part of their conflicts is over the bytes
-	// themselves. They are falsely shared if padding would spare minApart of them.
-	minSame  = 0.25
-	minApart = 0.6
-)
-
 // A claim says why one party to a line is slow.
 type claim struct {
 	line  *evidence.Line

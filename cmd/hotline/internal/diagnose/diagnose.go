@@ -1,9 +1,14 @@
-// Package diagnose turns evidence into findings. Its functions are pure: the
-// same recording always gives the same report.
+// Package diagnose turns evidence into a ledger, and the ledger into findings.
+// Its functions are pure: the same recording always gives the same report. It
+// yields data and no prose; package report adds the words.
 //
-// Each cause has a file and a detector. A detector says what it found and which
-// CPU time and idle time that explains; cost.go then prices the findings on one
-// scale, and verdict.go decides what the run as a whole has earned.
+// The ledger first accounts for every CPU-second that the program could have
+// used. Each step below books CPU time to a site, which is one place in the
+// program within one account, and none changes what another has booked. A finding
+// is then a large site of a large account. The numbers that decide what is large
+// are in policy.go.
+//
+// The package imports only evidence and base.
 package diagnose
 
 import (
@@ -13,38 +18,58 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// detectors run in this order, and each sees the findings of those before it.
-var detectors = []func(*analysis){
-	// CPUs that the machine withheld come first, so that nothing in the program is blamed for them.
-	detectThrottling,
-	detectCPUWait,
-
-	detectSharing,
-	detectLocks, // after sharing, which finds the locks' own lines
-	detectModelLocks,
-	detectRuntime, // after the locks, whose share of the idle Ps it adds to them
-	detectNUMA,
-	noteCounters,
-	noteModelLimits,
-}
-
 // Diagnose reports on a recording.
 func Diagnose(rec *evidence.Recording) *Report {
 	report := &Report{Schema: schema, Engine: rec.Engine, Findings: []Finding{}, Recording: rec}
 	for i, run := range rec.Runs {
-		a := newAnalysis(rec.Engine, run)
-		for _, detect := range detectors {
-			detect(a)
+		a := newAnalysis(run)
+		if run.Model != nil {
+			a.countModel()
+		} else {
+			a.keepLedger()
+			a.pickFindings()
 		}
-		a.price()
-		for _, f := range a.findings {
-			f.Run = i
-			report.Findings = append(report.Findings, f)
+		for j := range a.findings {
+			a.findings[j].Run = i
 		}
+		for j := range a.opportunities {
+			a.opportunities[j].Run = i
+		}
+		report.Findings = append(report.Findings, a.findings...)
+		report.Opportunities = append(report.Opportunities, a.opportunities...)
 		report.Predictions = append(report.Predictions, a.predict(i)...)
 		report.Runs = append(report.Runs, a.conclude())
 	}
-	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(b.cost, a.cost) })
-	report.Verdict, report.Reason = worst(report.Runs)
+	byRank := func(a, b Finding) int { return cmp.Compare(b.rank, a.rank) }
+	slices.SortStableFunc(report.Findings, byRank)
+	slices.SortStableFunc(report.Opportunities, byRank)
+	report.Verdict = worst(report.Runs)
 	return report
+}
+
+// keepLedger books all of the run's CPUs.
+func (a *analysis) keepLedger() {
+	a.weighStacks()
+	a.sortWaits()
+
+	// Busy CPUs. Each step takes what it can explain of each stack's time.
+	a.bookLocks()
+	a.bookSharing()
+	a.bookGC()
+	a.bookStackGrowth()
+	a.bookScheduler()
+	a.bookNUMA()
+
+	// The other CPUs. Those that the machine withheld come first, so that nothing
+	// in the program is blamed for them.
+	a.bookWithheld()
+	vacancy := a.explainVacancy()
+	a.bookIdle(vacancy)
+
+	// Busy CPUs again: what depends on the sites above, and then what is left.
+	a.bookOverhead(vacancy)
+	a.bookSlowdown()
+	a.bookKernel()
+	a.bookMemory()
+	a.bookWork()
 }

@@ -26,7 +26,7 @@ func kindOf(writer, victim *evidence.Party) (Kind, evidence.Path) {
 	if kind, path := divergence(writer, victim); kind != "" {
 		return kind, path
 	}
-	a, b := root(writer.Path), root(victim.Path)
+	a, b := writer.Path.Root(), victim.Path.Root()
 	switch {
 	case a.Type == "" || b.Type == "":
 		return "", writer.Path
@@ -38,16 +38,8 @@ func kindOf(writer, victim *evidence.Party) (Kind, evidence.Path) {
 	return Fields, writer.Path
 }
 
-// root returns the outermost step of a path that lies in the accessed object.
-func root(p evidence.Path) evidence.Step {
-	if len(p) == 0 {
-		return evidence.Step{}
-	}
-	return p[max(0, len(p)-len(p.Within())-1)]
-}
-
 func separateRoots(p, q *evidence.Party) bool {
-	a, b := root(p.Path), root(q.Path)
+	a, b := p.Path.Root(), q.Path.Root()
 	return a.Placed && b.Placed && a.Start != b.Start && !holds(b, p)
 }
 
@@ -65,7 +57,7 @@ func isElement(p *evidence.Party, array, element evidence.Step) bool {
 	case p.Object.Size != tinyBlock || len(p.Path) == 0:
 		return true
 	}
-	return root(p.Path).Type == element.Type ||
+	return p.Path.Root().Type == element.Type ||
 		slices.ContainsFunc(p.Path.Within(), func(s evidence.Step) bool { return s.Type == element.Type })
 }
 

@@ -1,11 +1,9 @@
 package diagnose
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
@@ -89,6 +87,22 @@ func significant(x float64) float64 {
 	return x
 }
 
+// countModel finds a modelled run's sharing and locks. The model has no time, so
+// it keeps no ledger.
+func (a *analysis) countModel() {
+	a.countSharingGroups()
+	a.countModelLocks()
+}
+
+func (a *analysis) countSharingGroups() {
+	for _, g := range a.sharingGroups() {
+		var f Finding
+		if a.describeSharing(&f, g); a.countSharing(&f, g.claims) {
+			a.findings = append(a.findings, f)
+		}
+	}
+}
+
 // count fills in a modelled finding's figures, and reports whether it is worth fixing.
 func (a *analysis) count(f *Finding, c modelCost) bool {
 	elapsed := float64(a.run.Model.Elapsed)
@@ -102,7 +116,7 @@ func (a *analysis) count(f *Finding, c modelCost) bool {
 
 	f.TransfersPerOp = a.perOp(c.Transfers)
 	// Traffic on one line holds cores up more than the same spread over many.
-	f.cost = a.perOp(c.Transfers+c.waitTicks/transferTicks) * math.Sqrt(c.hottest)
+	f.rank = a.perOp(c.Transfers+c.waitTicks/transferTicks) * math.Sqrt(c.hottest)
 	f.Model = &ModelCounts{
 		Transfers:     TrueFalse{a.perOp(c.Transfers - c.False), a.perOp(c.False)},
 		Invalidations: TrueFalse{a.perOp(c.Invalidations - c.FalseInvalidations), a.perOp(c.FalseInvalidations)},
@@ -116,7 +130,7 @@ func (a *analysis) count(f *Finding, c modelCost) bool {
 		f.Model.Nodes = &NodeSplit{a.perOp(c.Transfers - c.CrossNode), a.perOp(c.CrossNode)}
 	}
 	f.Parties = mainParties(f.Parties)
-	f.Details = describeCounts(f, c)
+	f.Seen.Spread = evidence.Spread{Instances: c.instances, Hottest: c.hottest, Cores: c.cores}
 	return true
 }
 
@@ -136,40 +150,6 @@ func mainParties(parties []Party) []Party {
 		}
 	}
 	return kept
-}
-
-func describeCounts(f *Finding, c modelCost) []string {
-	m := f.Model
-	where := fmt.Sprintf("%d cores", c.cores)
-	if c.instances > 1 {
-		what := "cache lines"
-		if f.Cause == Lock {
-			what = "locks"
-		}
-		where += fmt.Sprintf(" and %d such %s", c.instances, what)
-	}
-	var transitions []string
-	for _, name := range ranked(m.Transitions) {
-		if n := m.Transitions[name]; n >= f.TransfersPerOp/100 {
-			transitions = append(transitions, name+" "+Count(n))
-		}
-	}
-	details := []string{fmt.Sprintf("Modelled, an operation, over %s: transfers %s; invalidations %s; transitions %s.",
-		where, m.Transfers, m.Invalidations, strings.Join(transitions, ", "))}
-	if m.Nodes != nil {
-		details = append(details, fmt.Sprintf("Of the transfers, %s stay within a node and %s cross nodes.", Count(m.Nodes.Local), Count(m.Nodes.CrossNode)))
-	}
-	return details
-}
-
-func (n TrueFalse) String() string { return Count(n.True) + " true and " + Count(n.False) + " false" }
-
-// Count writes a modelled count with two digits and no exponent.
-func Count(n float64) string {
-	if n <= 0 {
-		return "0"
-	}
-	return strconv.FormatFloat(n, 'f', max(0, 1-int(math.Floor(math.Log10(n)))), 64)
 }
 
 // trafficOf returns the traffic that a claim's party paid for.
@@ -221,37 +201,17 @@ func (a *analysis) describeModel() *ModelRun {
 	}
 }
 
-// noteModelLimits says what no run of the model sees.
-func noteModelLimits(a *analysis) {
-	if a.run.Model != nil {
-		a.blindSpots = slices.Insert(a.blindSpots, 0, "the model gives counts, not times, and does not see the GC, the scheduler, "+
-			"assembly, C or the compiler's nil checks: for those, use -engine sample on Linux")
-	}
-}
-
-// unseenInModel says why a modelled run could not have shown contention, if it could not.
-func unseenInModel(run *evidence.Run) string {
+// doubtInModel says why a modelled run could not have shown contention, if it could not.
+func doubtInModel(run *evidence.Run) Doubt {
 	switch m := run.Model; {
 	case run.CPUs == 1:
-		return "the program set GOMAXPROCS to 1, so nothing ran in parallel"
+		return OneCPU
 	case m.Work < minWork:
-		return fmt.Sprintf("the run was too short to judge (%d memory accesses and calls, and %d are needed): do more work in it", m.Work, minWork)
+		return TooShort
 	case ratio(m.Work, m.Elapsed) < minModelBusy:
-		return "the program was nearly idle: model it under load"
+		return NearlyIdle
 	case ratio(m.Overlap, m.Work) < minParallel:
-		return "two goroutines hardly ever ran at once, so there was nothing to scale: run the work in parallel, as b.RunParallel does"
+		return NothingParallel
 	}
 	return ""
-}
-
-// modelFlags returns the flags that model the run's machine again.
-func (a *analysis) modelFlags() []string {
-	flags := []string{"-engine", string(a.engine)}
-	if m := a.run.Model; m != nil && m.Cores != evidence.ModelCores {
-		flags = append(flags, "-cores", strconv.Itoa(m.Cores))
-	}
-	if a.run.LineSize != evidence.ModelLineSize {
-		flags = append(flags, "-line", strconv.Itoa(a.run.LineSize))
-	}
-	return flags
 }

@@ -2,19 +2,14 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// detectModelLocks finds the locks that goroutines wait for in the model, or
+// countModelLocks finds the locks that goroutines wait for in the model, or
 // that cost them transfers. All locks of one name are one finding.
-func detectModelLocks(a *analysis) {
-	if a.run.Model == nil {
-		return
-	}
+func (a *analysis) countModelLocks() {
 	var names []string
 	byName := map[string][]*evidence.ModelLock{}
 	for i := range a.run.Model.Locks {
@@ -37,6 +32,7 @@ func (a *analysis) addModelLock(name string, locks []*evidence.ModelLock) {
 	var guarded int64
 	var hottest float64
 	lock := evidence.Lock{Path: locks[0].Path, Channel: locks[0].Channel}
+	held := map[evidence.StackID]float64{}
 	f := Finding{Cause: Lock, Subject: name, Path: lock.Path}
 	for _, l := range locks {
 		cost.Add(&l.Own)
@@ -47,7 +43,7 @@ func (a *analysis) addModelLock(name string, locks []*evidence.ModelLock) {
 		hottest = max(hottest, l.Spread.Hottest*float64(l.Own.Transfers+l.Guarded.Transfers))
 		f.Parties = a.addLockUses(f.Parties, name, l)
 		for _, use := range l.Held {
-			lock.Held = append(lock.Held, evidence.Sample{Stack: use.Stack, Time: time.Duration(use.Count)}) // only the proportions matter
+			held[use.Stack] += float64(use.Count)
 		}
 	}
 	cost.hottest = ratio(hottest, float64(cost.Transfers))
@@ -57,21 +53,21 @@ func (a *analysis) addModelLock(name string, locks []*evidence.ModelLock) {
 	site, _ := a.run.Site(f.Parties[0].Stack)
 	f.ImportPath = cmp.Or(lock.Path.ImportPath(), site.ImportPath())
 
-	if guarded*20 >= cost.Transfers {
-		f.Details = append(f.Details, fmt.Sprintf("The accesses made under it take %s of the transfers.", percent(ratio(guarded, cost.Transfers))))
+	f.Seen.Lock, f.Seen.Guarded, f.Seen.Waiters = &lock, ratio(guarded, cost.Transfers), ratio(cost.waitTicks, a.run.Model.Elapsed)
+	switch waits := f.Seen.Waiters >= minStall*float64(cost.cores); {
+	case lock.Channel:
+		f.Cure = channelLockCure(f.Parties)
+	case !waits && hasAccess(f.Parties, evidence.VerbReadLock):
+		f.Cure = ReadWithout
+	case a.shareWith(held, evidence.UsesMap) >= largeSite:
+		f.Cure = ShardMap
 	}
-	waiting := ratio(cost.waitTicks, a.run.Model.Elapsed)
-	if cost.waits > 0 {
-		f.Details = append(f.Details, fmt.Sprintf("An operation finds it taken %s times, and on average %s goroutines are waiting for it.",
-			Count(f.Model.Waits), Count(waiting)))
-	}
-	a.adviseLock(&f, &lock, waiting >= minStall*float64(cost.cores))
-	a.add(f)
+	a.findings = append(a.findings, f)
 }
 
 func (a *analysis) addLockUses(parties []Party, name string, lock *evidence.ModelLock) []Party {
 	for _, use := range lock.Uses {
-		p := a.party(name, a.lockVerb(use.Stack), use.Stack)
+		p := a.party(name, a.verbOf(use.Stack), use.Stack)
 		at := slices.IndexFunc(parties, func(q Party) bool { return q.Access == p.Access && q.Position == p.Position })
 		if at < 0 {
 			p.Path = lock.Path

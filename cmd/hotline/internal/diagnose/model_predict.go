@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
@@ -15,7 +14,7 @@ type Prediction struct {
 	LineSize int `json:"line_size"`
 	// Shift is how many bytes further on the objects would have to lie.
 	Shift int `json:"shift,omitempty"`
-	// When says the same in words.
+	// When says the same in words. Package report fills it in.
 	When string `json:"when"`
 	Finding
 }
@@ -30,15 +29,12 @@ func (a *analysis) predict(index int) []Prediction {
 	for _, layout := range a.run.Model.Predictions {
 		for _, f := range a.findingsIn(layout) {
 			p := Prediction{LineSize: layout.LineSize, Shift: layout.Shift, Finding: f}
-			if p.When = fmt.Sprintf("with %d-byte lines", p.LineSize); p.Shift != 0 {
-				p.When = fmt.Sprintf("if allocated %d bytes further on", p.Shift)
-			}
 			if p.Run = index; f.Cause == FalseSharing && !a.covers(&f) {
 				all = append(all, p)
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(p, q Prediction) int { return cmp.Compare(q.cost, p.cost) })
+	slices.SortStableFunc(all, func(p, q Prediction) int { return cmp.Compare(q.rank, p.rank) })
 	var kept []Prediction
 	for _, p := range all {
 		if !slices.ContainsFunc(kept, func(q Prediction) bool { return q.LineSize == p.LineSize && q.involves(p.Subject) }) {
@@ -51,11 +47,8 @@ func (a *analysis) predict(index int) []Prediction {
 func (a *analysis) findingsIn(layout evidence.Prediction) []Finding {
 	run := *a.run
 	run.LineSize, run.Lines = layout.LineSize, layout.Lines
-	if layout.Shift != 0 {
-		run.Benchmark = "" // Advise no command: the fix could not be seen to work.
-	}
-	other := newAnalysis(a.engine, &run)
-	detectSharing(other)
+	other := newAnalysis(&run)
+	other.countSharingGroups()
 	return other.findings
 }
 

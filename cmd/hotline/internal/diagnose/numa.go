@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,14 +9,7 @@ import (
 )
 
 const (
-	localDistance = 10
-	// minRemote is the least part of the accesses that must be remote. Threads
-	// that roam over two nodes reach a half.
-	minRemote = 0.3
-	// minRemoteSamples is the fewest samples on remote pages that show a pattern.
-	minRemoteSamples = 30
-	// minRemoteLoads is the fewest remote loads in an instruction that can matter.
-	minRemoteLoads = 1e-4
+	localDistance  = 10
 	maxNUMAParties = 5
 )
 
@@ -31,63 +23,45 @@ type remoteData struct {
 	penaltyStack []evidence.Sample
 }
 
-// detectNUMA finds time lost in reaching memory on another node.
+// bookNUMA books the time lost in reaching memory on another node.
 //
 // A sample cannot tell a cache hit from a miss, and a hit costs the same
 // wherever the page lies. So only data too large for the cache is counted.
-func detectNUMA(a *analysis) {
+func (a *analysis) bookNUMA() {
 	p := a.run.Placement
 	if p == nil {
+		a.unseen = append(a.unseen, NUMA)
 		return
 	}
 	large := slices.DeleteFunc(slices.Clone(p.Data), func(d evidence.Data) bool { return !p.Large(d.Footprint) })
 	fields, total := a.remoteByField(large)
 	if total.remoteCount < minRemoteSamples || ratio(total.remote, total.all) < minRemote {
-		a.explainNoRemote(p)
+		// Few addresses can only ever show a small footprint.
+		unsized := slices.DeleteFunc(slices.Clone(p.Data), func(d evidence.Data) bool { return p.Large(d.Footprint) || sized(d) })
+		if _, unsure := a.remoteByField(unsized); a.perWall(p.Unlocated+unsure.remote) > minRemote*a.busy {
+			a.gap(RemoteUnsure, NUMA)
+		}
 		return
 	}
-	a.check(NUMA)
 	if c := a.run.Counters; c != nil && c.RemoteLoads != nil && *c.RemoteLoads > 0 && ratio(*c.RemoteLoads, c.Instructions) < minRemoteLoads {
 		return
 	}
-	first := fields[0]
-	f := Finding{
-		Cause: NUMA, Subject: first.party.Name, ImportPath: first.party.Path.ImportPath(), Path: first.party.Path,
-		Stacks:  a.claim(total.penaltyStack),
-		Summary: fmt.Sprintf("%s of the time in accesses to large data goes to memory on another NUMA node.", percent(ratio(total.remote, total.all))),
+	s, first := a.site(NUMA, "remote"), fields[0].party
+	for _, penalty := range total.penaltyStack {
+		a.bookExcess(s, penalty.Stack, a.perWall(penalty.Time))
 	}
-	for _, d := range fields[:min(len(fields), maxNUMAParties)] {
-		d.party.Share = round(ratio(d.penalty, a.cpu), 3)
-		f.Parties = append(f.Parties, d.party)
-		f.Details = append(f.Details, fmt.Sprintf("%s: %s remote, over about %d MiB.", d.party.Name, percent(ratio(d.remote, d.all)), d.footprint>>20))
-	}
-	route, advice := placementAdvice(large)
-	f.Details = append(f.Details, route, "The cost is modelled from the firmware's node distances; 'hotline numa compare' measures it.")
-	f.Advice = advice
-	a.add(f)
-}
-
-// explainNoRemote rules NUMA out, unless much of the time is in accesses that were
-// never located, or in remote ones that were seen too seldom: few addresses can
-// only ever show a small footprint.
-func (a *analysis) explainNoRemote(p *evidence.Placement) {
-	small := slices.DeleteFunc(slices.Clone(p.Data), func(d evidence.Data) bool { return p.Large(d.Footprint) })
-	_, all := a.remoteByField(small)
-	_, unsized := a.remoteByField(slices.DeleteFunc(small, sized))
-	if ratio(unsized.remote, a.cpu) > minRemote {
-		a.blindSpots = append(a.blindSpots, fmt.Sprintf("%s of CPU time is in accesses to another NUMA node's memory, and there are too few samples "+
-			"to tell whether the cache hides that: measure for longer", percent(ratio(all.remote, a.cpu))))
-		return
-	}
-	if unknown := ratio(p.Unlocated+unsized.remote, a.cpu); unknown > minRemote {
-		a.blindSpots = append(a.blindSpots, fmt.Sprintf("%s of CPU time follows accesses with too few samples of their addresses "+
-			"to tell which NUMA node served them: measure for longer", percent(unknown)))
-		return
-	}
-	a.check(NUMA)
-	if ratio(all.remote, a.cpu) > minRemote {
-		a.notes = append(a.notes, fmt.Sprintf("%s of CPU time is in accesses to another NUMA node's memory, but that data fits in the cache.",
-			percent(ratio(all.remote, a.cpu))))
+	s.subject, s.describe = first.Name, func(f *Finding) {
+		remote := routesOf(large)
+		remote.Share = ratio(total.remote, total.all)
+		for _, d := range fields[:min(len(fields), maxNUMAParties)] {
+			d.party.Share = round(ratio(a.perWall(d.penalty), a.busy), 3)
+			f.Parties = append(f.Parties, d.party)
+			remote.Fields = append(remote.Fields, RemoteField{Part{d.party.Name, ratio(d.remote, d.all)}, d.footprint})
+		}
+		f.ImportPath, f.Path, f.Seen.Remote, f.Cure = first.Path.ImportPath(), first.Path, remote, OnePerNode
+		if remote.CPUShare > saturated {
+			f.Cure = BindToNode
+		}
 	}
 }
 
@@ -139,9 +113,8 @@ func (r *remoteData) add(d evidence.Data) {
 	}
 }
 
-// placementAdvice says where the threads and the data are, and how to bring
-// them together.
-func placementAdvice(data []evidence.Data) (route, advice string) {
+// routesOf says where the threads and the data are.
+func routesOf(data []evidence.Data) *Remote {
 	var total time.Duration
 	from, to := map[int]time.Duration{}, map[int]time.Duration{}
 	for _, d := range data {
@@ -152,12 +125,5 @@ func placementAdvice(data []evidence.Data) (route, advice string) {
 		}
 	}
 	cpuNode, memoryNode := ranked(from)[0], ranked(to)[0]
-	route = fmt.Sprintf("Node %d's CPUs made %s of these accesses, and node %d's memory served %s.",
-		cpuNode, percent(ratio(from[cpuNode], total)), memoryNode, percent(ratio(to[memoryNode], total)))
-	if ratio(from[cpuNode], total) > 0.9 {
-		return route, fmt.Sprintf("Keep the memory with the threads: start the program under 'hotline numa run -node %d', "+
-			"or give its cpuset that node's memory ('hotline numa plan' prints the settings).", cpuNode)
-	}
-	return route, "Its threads span nodes, and Go does not keep a goroutine near its data. Run one instance a node ('hotline numa run -each'), " +
-		"or split the data by node with numa.Alloc and work on each part under numa.RunOnNode."
+	return &Remote{CPUNode: cpuNode, MemoryNode: memoryNode, CPUShare: ratio(from[cpuNode], total), MemoryShare: ratio(to[memoryNode], total)}
 }

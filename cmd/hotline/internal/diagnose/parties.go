@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
@@ -23,8 +22,13 @@ func (a *analysis) partiesOf(claims []claim) (*evidence.Line, []Party) {
 
 	// A culprit may have a claim of another finding, or be too rare to have any cost.
 	claims = slices.Clone(claims)
+	present := map[*evidence.Party]bool{}
 	for _, c := range claims {
-		if !slices.ContainsFunc(claims, func(o claim) bool { return o.line == c.line && o.party == c.writer }) {
+		present[c.self()] = true
+	}
+	for _, c := range claims {
+		if !present[c.culprit()] {
+			present[c.culprit()] = true
 			claims = append(claims, claim{line: c.line, party: c.writer, writer: -1})
 		}
 	}
@@ -67,14 +71,17 @@ func keepMain(parties []Party) []Party {
 }
 
 func (a *analysis) lineParty(p *evidence.Party) Party {
-	access := "read"
-	if p.Access.Writes() {
-		access = "write"
-	}
-	party := a.party(cmp.Or(a.run.Name(p.Path), fmt.Sprintf("offset %d", p.Offset)), access, p.Stack)
+	party := a.party(cmp.Or(a.run.Name(p.Path), fmt.Sprintf("offset %d", p.Offset)), accessOf(p), p.Stack)
 	party.Path = p.Path
 	party.Bytes = &Bytes{Offset: p.Offset, Size: p.Size, Atomic: p.Access == evidence.Atomic, NilCheck: p.Access == evidence.NilCheck}
 	return party
+}
+
+func accessOf(p *evidence.Party) string {
+	if p.Access.Writes() {
+		return "write"
+	}
+	return "read"
 }
 
 func compareBools(a, b bool) int {
@@ -85,26 +92,4 @@ func compareBools(a, b bool) int {
 		return 1
 	}
 	return -1
-}
-
-// shortName drops a name's package and, for a field, its type.
-func shortName(name string, path evidence.Path) string {
-	tail := path.Tail()
-	if len(tail) == 0 {
-		return name
-	}
-	_, name, _ = strings.Cut(name, ".")
-	return strings.TrimPrefix(name, tail[0].Owner+".")
-}
-
-// list writes "a, b and c", with at most four items.
-func list(items []string) string {
-	const most = 4
-	if len(items) > most {
-		items = append(items[:most-1:most-1], "others")
-	}
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }

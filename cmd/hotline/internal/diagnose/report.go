@@ -19,20 +19,45 @@ const (
 	Limited      Verdict = "limited"
 )
 
-// A Cause is a reason why a program does not scale.
+// A Cause is an account of the ledger. All but Work, NoDemand and Unexplained are
+// reasons why a program does not scale.
 type Cause string
 
-// The causes.
+// The accounts.
 const (
+	// The CPU was busy.
+	Work         Cause = "work"
 	FalseSharing Cause = "false-sharing"
 	TrueSharing  Cause = "true-sharing"
-	Lock         Cause = "lock"
-	GC           Cause = "gc"
-	Scheduler    Cause = "scheduler"
-	Throttling   Cause = "throttling"
-	CPUWait      Cause = "cpu-wait"
+	Kernel       Cause = "kernel"
+	StackGrowth  Cause = "stack-growth"
 	NUMA         Cause = "numa"
+	Memory       Cause = "memory"
+
+	// It was busy, or idle while work waited.
+	Lock      Cause = "lock"
+	GC        Cause = "gc"
+	Scheduler Cause = "scheduler"
+
+	// It was idle while work waited.
+	Pool      Cause = "pool"
+	Serial    Cause = "serial"
+	Imbalance Cause = "imbalance"
+	IO        Cause = "io"
+
+	// It was withheld.
+	Throttling Cause = "throttling"
+	CPUWait    Cause = "cpu-wait"
+
+	NoDemand    Cause = "no-demand"
+	Unexplained Cause = "unexplained"
 )
+
+// allAccounts is the order in which accounts are listed.
+var allAccounts = []Cause{
+	Work, Throttling, CPUWait, FalseSharing, TrueSharing, Lock, GC, Scheduler, Pool, Serial, Imbalance, IO,
+	Kernel, StackGrowth, Memory, NUMA, NoDemand, Unexplained,
+}
 
 // A Kind is a form of false sharing. Each has its own cure.
 type Kind string
@@ -47,13 +72,16 @@ const (
 )
 
 // A Report is the diagnosis of a recording. Its JSON form is a promise to users.
+// The fields that hold sentences are filled in by package report.
 type Report struct {
 	Schema   int             `json:"schema"`
 	Engine   evidence.Engine `json:"engine"`
 	Verdict  Verdict         `json:"verdict"`
 	Reason   string          `json:"reason,omitempty"`
 	Runs     []Run           `json:"runs"`     // in the order of Recording.Runs
-	Findings []Finding       `json:"findings"` // costliest first
+	Findings []Finding       `json:"findings"` // the largest gain first
+	// Opportunities are costs that are there on one CPU too. They have no part in any verdict.
+	Opportunities []Finding `json:"opportunities,omitempty"`
 	// Predictions are the model's, and have no part in any verdict.
 	Predictions []Prediction `json:"predictions,omitempty"`
 	Baseline    *Comparison  `json:"baseline,omitempty"`
@@ -72,20 +100,59 @@ type Run struct {
 	Verdict    Verdict         `json:"verdict"`
 	Reason     string          `json:"reason,omitempty"`
 	Failure    string          `json:"failure,omitempty"`
+	Ledger     *Ledger         `json:"ledger,omitempty"`
 	Scaling    *Scaling        `json:"scaling,omitempty"`
 	Model      *ModelRun       `json:"model,omitempty"`
 	Checked    []Cause         `json:"checked"`
-	RuledOut   []Cause         `json:"ruled_out"` // checked, and not found
+	RuledOut   []Cause         `json:"ruled_out"` // checked, and small
 	BlindSpots []string        `json:"blind_spots"`
 	Notes      []string        `json:"notes,omitempty"` // worth knowing, but no finding
+
+	// Waits says who waits for what, the most goroutines first.
+	Waits []Wait `json:"waits,omitempty"`
+	// Grew holds the functions that take longer on all CPUs than on one, if much is unexplained.
+	Grew []Growth `json:"grew,omitempty"`
+
+	Doubt Doubt `json:"-"`
+	Gaps  []Gap `json:"-"`
+	// Crowded is the part of a test's CPU time that other processes took, if it is large.
+	Crowded float64 `json:"-"`
+}
+
+// A Wait is a place where goroutines come and go, and what they wait for there.
+type Wait struct {
+	Role string `json:"goroutine"` // the function that the goroutines were started for
+	Site
+	Reason     string  `json:"reason"`
+	Goroutines float64 `json:"goroutines"` // on average
+	// Account is where the CPUs go that they leave idle, and On is the subject there.
+	// Both are empty for goroutines that wait for work.
+	Account Cause  `json:"account,omitempty"`
+	On      string `json:"on,omitempty"`
+	// HeldUpBy is the role of the goroutines that keep them waiting, if that was seen.
+	HeldUpBy string `json:"held_up_by,omitempty"`
+
+	Stacks []evidence.Sample `json:"-"`
+}
+
+// A Growth is a function that takes more CPU time per operation on all CPUs than on one.
+type Growth struct {
+	Function string  `json:"function"`
+	CPUs     float64 `json:"cpus"` // the excess
+}
+
+// More sums up the small sites of an account.
+type More struct {
+	Sites int     `json:"sites"`
+	CPUs  float64 `json:"cpus"`
 }
 
 // Scaling accounts for a benchmark's timed speed-up.
 type Scaling struct {
 	evidence.Scaling
-	// Ideal is the lesser of the CPUs and the busy goroutines.
+	// Ideal is the number of CPUs that it had work for.
 	Ideal float64 `json:"ideal"`
-	// Unexplained is the part of the loss, from 0 to 1, that no finding covers.
+	// Unexplained is the part of the loss, from 0 to 1, that is in no account.
 	Unexplained float64 `json:"unexplained"`
 }
 
@@ -97,6 +164,7 @@ type Finding struct {
 	Subject    string `json:"subject"`
 	ImportPath string `json:"import_path,omitempty"`
 
+	CPUs  float64 `json:"cpus,omitempty"`      // that it takes in the ledger, busy or idle
 	Share float64 `json:"share,omitempty"`     // of CPU time
 	Idle  float64 `json:"idle_cpus,omitempty"` // CPUs that it keeps idle, on average
 	Gain  float64 `json:"gain,omitempty"`      // the estimated speed-up from the cure
@@ -106,6 +174,14 @@ type Finding struct {
 	TransfersPerOp float64      `json:"transfers_per_op,omitempty"`
 	Model          *ModelCounts `json:"model,omitempty"`
 	Baseline       *Standing    `json:"baseline,omitempty"`
+
+	// Together is set if the finding stands for several small sites, of which Subject
+	// is the largest. More sums up the account's sites that are in no finding.
+	Together *More `json:"together,omitempty"`
+	More     *More `json:"more,omitempty"`
+
+	Cure Cure  `json:"cure,omitempty"`
+	Seen Facts `json:"-"`
 
 	Parties []Party  `json:"parties"`           // the most important first
 	Summary string   `json:"summary,omitempty"` // what happens, in a sentence
@@ -124,10 +200,8 @@ type Finding struct {
 	// explains, the part of its time that it explains, from 0 to 1.
 	Stacks map[evidence.StackID]float64 `json:"-"`
 
-	// cost is the number of CPUs that it wastes, by which findings are ranked.
-	cost float64
-	// stalled is a share of CPU time that it costs outside Stacks.
-	stalled float64
+	// rank orders findings: the gain or, in the model, the weighted transfers.
+	rank float64
 }
 
 // A Bucket counts the durations below a bound that no earlier Bucket counts.

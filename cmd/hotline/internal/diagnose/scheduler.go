@@ -2,170 +2,175 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// shortLife is the running time below which work is hardly worth a goroutine or a hand-off.
-const shortLife = 10 * time.Microsecond
+// What a line of code does to the scheduler, besides operating on a lock.
+const (
+	verbGo    = "go"
+	verbYield = "yield"
+	verbTimer = "timer"
+)
 
-// A schedulerFault is one way of making the scheduler the bottleneck.
-type schedulerFault struct {
-	culprit  culprit
-	activity activity
-	doing    string // completes "12% ..."
-	event    string // what the trace counts
-	summary  string
-	advice   string // %s is the subject
-}
-
-var schedulerFaults = []schedulerFault{{
-	byChannel, channeling, "in channel operations", "Goroutines park on channels",
-	"A channel funnel: goroutines take turns to hand work over, and sleep and wake for each item while CPUs stand idle.",
-	"Hand over less often in %s: send batches, or let each goroutine keep its own results and merge them at the end. " +
-		"A buffer spares some sleeps; if one receiver cannot keep up, add receivers.",
-}, {
-	bySpawn, spawning, "starting and ending goroutines", "Goroutines start",
-	"Goroutine churn: each goroutine does little more work than it takes to start it and move it to another CPU.",
-	"Give each goroutine that %s starts more to do: split the work into about GOMAXPROCS parts, or feed batches to workers that stay.",
-}, {
-	byYield, yielding, "in runtime.Gosched", "Goroutines yield",
-	"Goroutines poll with runtime.Gosched. Each call goes through the global run queue, under the one lock that all Ps share.",
-	"Make %s wait on a channel, sync.Cond or WaitGroup, or yield far less often.",
-}, {
-	byThread, threading, "passing Ps between threads", "Goroutines that are locked to their threads park",
-	"Goroutines that are locked to their threads sleep and wake often. Each time, the kernel must switch threads, which costs tens of times a goroutine switch.",
-	"Pass work to and from %s in batches, or call runtime.LockOSThread only around the calls that need it.",
-}}
-
-// A suspect is a fault that a run shows some sign of.
-type suspect struct {
-	schedulerFault
-	waste
-	harmless float64
-	sites    []callSite
-}
-
-// suspects returns the faults that have a place in the program, the costliest first.
-func (u *runtimeUse) suspects() []suspect {
-	var all []suspect
-	for _, fault := range schedulerFaults {
-		s := suspect{schedulerFault: fault, waste: u.wasteOf(fault.culprit, fault.activity), sites: u.schedulerSites(fault)}
-		if len(s.sites) == 0 || fault.culprit == byChannel && u.slack.threaded {
+// bookScheduler books the scheduler's time in the stacks that say who caused it.
+func (a *analysis) bookScheduler() {
+	var ending, timing, yielding []evidence.StackID
+	var starters, timers, yielders shares
+	for i := range a.stacks {
+		id, st := evidence.StackID(i), &a.stacks[i]
+		if st.cpus+st.base == 0 {
 			continue
 		}
-		if fault.culprit == byThread && u.slack.threaded {
-			s.waste = u.wasteOf(byThread, threading, channeling)
+		book := func(s *site, verb string, by *shares, anonymous *[]evidence.StackID) {
+			if st.user == nil {
+				*anonymous = append(*anonymous, id)
+				return
+			}
+			by.add(s, st.cpus*st.left)
+			a.bookCall(s, id, verb)
 		}
-		s.harmless = u.harmlessScheduling(fault, s.waste)
-		all = append(all, s)
+		var s *site
+		switch l := a.lockIn(id, false); {
+		case l != nil && l.site != nil && l.site.account == Lock:
+			s = l.site
+		case st.activity == evidence.Channeling && st.user != nil, st.activity == evidence.Signalling && st.user != nil,
+			l != nil && (st.activity == evidence.MutexWaiting || st.activity == evidence.Working):
+			s = a.handOffSite(id)
+			a.bookCall(s, id, a.verbOf(id))
+		case st.activity == evidence.Spawning:
+			s = a.schedulerSite(verbGo, st.user, FewerStarts)
+			book(s, verbGo, &starters, &ending)
+		case st.activity == evidence.Yielding:
+			s = a.schedulerSite(verbYield, st.user, BlockInstead)
+			book(s, verbYield, &yielders, &yielding)
+		case st.activity == evidence.Timing:
+			book(a.schedulerSite(verbTimer, st.user, ReuseTimers), verbTimer, &timers, &timing)
+		case st.activity == evidence.OtherWaiting:
+			s = a.remainder(Scheduler)
+			a.book(s, id, 1)
+		}
+		// Whoever parks or starts a goroutine makes the scheduler switch.
+		if s != nil && st.user != nil && (st.has(evidence.Parks) || st.activity == evidence.Spawning || st.activity == evidence.Yielding) {
+			a.parkers.add(s, st.cpus)
+		}
 	}
-	slices.SortStableFunc(all, func(a, b suspect) int { return cmp.Compare(u.lost(b.waste), u.lost(a.waste)) })
-
-	// Goroutines that are started to send one result each are one thing to fix.
-	spawn := slices.IndexFunc(all, func(s suspect) bool { return s.culprit == bySpawn })
-	channel := slices.IndexFunc(all, func(s suspect) bool { return s.culprit == byChannel })
-	if spawn >= 0 && channel >= 0 && u.share[spawning] >= u.share[channeling]/2 && 2*u.parksOf(bySpawn).Count >= u.parksOf(byChannel).Count {
-		s, c := &all[spawn], all[channel]
-		s.waste, s.harmless, s.sites = s.plus(c.waste), s.harmless+c.harmless, append(s.sites[:min(2, len(s.sites))], c.sites...)
-		all = slices.Delete(all, channel, channel+1)
-	}
-	return all
+	a.bookShared(ending, &starters, a.remainder(Scheduler))
+	a.bookShared(yielding, &yielders, a.remainder(Scheduler))
+	a.bookShared(timing, &timers, a.remainder(Scheduler))
 }
 
-// detectScheduler finds goroutines that start, stop or hand over so often that
-// the scheduler keeps the program from scaling.
-func (u *runtimeUse) detectScheduler() {
-	for _, s := range u.suspects() {
-		if u.failsToScale(s.waste, s.harmless) {
-			u.addScheduler(s)
-		} else {
-			u.noteSlowScheduling(s.schedulerFault, s.waste, s.sites[0])
-		}
+// schedulerSite returns the site of one function's use of the scheduler in one way.
+func (a *analysis) schedulerSite(verb string, f *frame, cure Cure) *site {
+	if f == nil || f.importPath == "testing" {
+		return a.remainder(Scheduler)
 	}
-	u.noteBacklog()
-	if u.run.Trace == nil && u.run.Mode != evidence.ModeTest {
-		cure := "add -debug-url and -debug-trace"
-		if u.run.Allocations != nil { // which came from -debug-url
-			cure = "add -debug-trace 2s"
-		}
-		if u.run.Mode == evidence.ModeFile {
-			cure = "give one with the profile"
-		}
-		u.blindSpots = append(u.blindSpots, "run-queue latency and the collector's stops need an execution trace: "+cure)
-	}
+	s := a.site(Scheduler, verb+" "+declaredIn(f))
+	s.describe = func(f *Finding) { f.Cure, f.Seen.Activities = cure, s.activities }
+	return s
 }
 
-func (u *runtimeUse) addScheduler(s suspect) {
-	f := u.finding(Scheduler, s.waste, s.sites)
-	f.Summary, f.Advice = s.summary, fmt.Sprintf(s.advice, f.Subject)
-	if starts := u.parksOf(bySpawn); s.culprit == bySpawn && starts.Ran > time.Duration(starts.Count)*shortLife && u.share[spawning] < minOwnShare {
-		f.Summary = "Parallel work comes in short bursts: much of each is over before a sleeping CPU has woken and taken its part."
-		f.Advice = fmt.Sprintf("Make each parallel step of %s last a millisecond or more, or run it serially and parallelise the loop around it.", f.Subject)
+// handOffSite returns the site of the channel or Cond that a stack uses. Those that
+// one function uses are one site: a request and its reply are one thing to change.
+func (a *analysis) handOffSite(id evidence.StackID) *site {
+	if a.circuits == nil {
+		a.joinCircuits()
 	}
-	f.Details = nonEmpty(append([]string{u.schedulerParts(s.waste), u.parkRate(s.schedulerFault), u.queueing(), u.switchRate()}, f.Details...))
-	if s.culprit == byChannel {
-		u.addFunnel(f)
-	} else {
-		u.add(f)
-	}
+	s := a.site(Scheduler, "hand-off "+a.circuitOf(declaredIn(a.stacks[id].site)))
+	s.describe = func(f *Finding) { a.describeHandOff(f, s) }
+	return s
 }
 
-// harmlessScheduling returns the part of a fault's share of CPU time that is no
-// sign of trouble by itself. Calls that do not park cost the same on any number
-// of Ps, and Ps that spin for want of work stop when there is more.
-func (u *runtimeUse) harmlessScheduling(fault schedulerFault, w waste) float64 {
-	harmless := u.share[fault.activity] / 2
-	if w.idle < 0.1 && u.busy < scales*u.ideal {
-		harmless += w.share - u.share[fault.activity] - u.share[switching]*u.slack.part[fault.culprit]
-	}
-	return harmless
-}
-
-// schedulerSites ranks the places that make a fault, by the CPU time that they
-// take and the CPUs that they leave idle.
-func (u *runtimeUse) schedulerSites(fault schedulerFault) []callSite {
-	set := u.newSiteSet()
-	set.addSamples(u.schedulerVerb, fault.activity)
-	switch t := u.run.Trace; {
-	case t != nil:
-		for _, p := range t.Parks {
-			if c, idle := u.blame(p); c == fault.culprit {
-				set.add(p.Stack, verbOf(p.Reason), ratio(idle+time.Duration(p.Count)*switchCost, t.Wall), 0)
+// joinCircuits groups the functions that use the same channels and Conds.
+func (a *analysis) joinCircuits() {
+	a.circuits = map[string]string{}
+	for _, l := range a.locks {
+		if l.site != nil {
+			continue
+		}
+		var first string
+		for _, s := range slices.Concat(l.Ops, l.Fast, l.Slow, l.Blocked) {
+			circuit := a.circuitOf(declaredIn(a.stacks[s.Stack].site))
+			if first = cmp.Or(first, circuit); circuit != first {
+				a.circuits[circuit] = first
 			}
 		}
-	case fault.culprit == byThread && u.share[threading] > 0:
-		// The hand-over has no stack of the program's, but what leads to it has.
-		set.addSamples(u.schedulerVerb, channeling, mutexWaiting, otherWaiting, yielding)
 	}
-	return senderFirst(set.ranked())
 }
 
-func verbOf(reason string) string {
-	switch {
-	case evidence.IsChannelReason(reason):
-		return strings.TrimPrefix(reason, "chan ")
-	case reason == evidence.ReasonGo:
-		return "go"
-	case reason == evidence.ReasonYield:
-		return "yield"
+func (a *analysis) circuitOf(function string) string {
+	for a.circuits[function] != "" {
+		function = a.circuits[function]
 	}
-	return "wait"
+	return function
 }
 
-func (u *runtimeUse) schedulerVerb(stack evidence.StackID) string {
-	switch u.activity[stack] {
-	case spawning:
-		return verbOf(evidence.ReasonGo)
-	case yielding:
-		return verbOf(evidence.ReasonYield)
+func (a *analysis) describeHandOff(f *Finding, s *site) {
+	f.Seen.Activities, f.Cure = s.activities, Batch
+	uses := map[string]float64{}
+	for _, c := range s.rankedCallers() {
+		if l := a.lockIn(c.stack, true); l != nil && l.name != "" {
+			uses[l.name] += c.weight
+		}
 	}
-	if reason := u.run.WaitReason(stack); reason != "" || u.activity[stack] != channeling {
-		return verbOf(reason)
+	for i := range f.Parties {
+		if l := a.lockIn(f.Parties[i].Stack, true); l != nil && l.name != "" {
+			f.Parties[i].Name, f.Parties[i].Path = l.name, l.Path
+			if f.Seen.Lock == nil && l.name == ranked(uses)[0] {
+				f.Seen.Lock = l.Lock
+			}
+		}
 	}
-	return verbOf(evidence.ReasonSelect) // with a default case
+	// Batching starts at the sender. A Cond has no such end, and goes by its name.
+	if i := slices.IndexFunc(f.Parties, func(p Party) bool { return p.Access == evidence.VerbSend }); i > 0 {
+		f.Parties[0], f.Parties[i] = f.Parties[i], f.Parties[0]
+		f.Subject = f.Parties[0].Function
+	}
+	switch l := f.Seen.Lock; {
+	case s.activities[evidence.Threading] >= largeAccount*s.busy:
+		f.Cure = UnlockThread
+	case hasAccess(f.Parties, evidence.VerbWait) || hasAccess(f.Parties, evidence.VerbBroadcast):
+		if f.Cure = ""; hasAccess(f.Parties, evidence.VerbBroadcast) {
+			f.Cure = Signal
+		}
+		if l != nil {
+			f.Subject, f.Path, f.Seen.Waiters, f.Seen.Woken = a.run.Name(l.Path), l.Path, a.perWall(totalTime(l.Blocked)), a.perWall(totalTime(l.Woken))
+		}
+	}
+}
+
+// bookOverhead books what the scheduler does once a goroutine has left its P.
+// Those stacks no longer say why it left. Switching goes to those who park, and
+// searching to whatever leaves Ps without a goroutine.
+func (a *analysis) bookOverhead(v *vacancy) {
+	var switching, searching []evidence.StackID
+	for i := range a.stacks {
+		switch id := evidence.StackID(i); a.stacks[i].activity {
+		case evidence.Switching, evidence.Threading:
+			switching = append(switching, id)
+		case evidence.Searching:
+			searching = append(searching, id)
+		}
+	}
+	var starvers shares
+	for s, part := range v.each {
+		if s.account != Lock && s.account != GC && s.account != Scheduler {
+			s = a.remainder(Scheduler)
+		}
+		starvers.add(s, part*v.total)
+	}
+	// A P that is never without work still searches its queues at each switch.
+	for s, part := range a.parkers.each {
+		starvers.add(s, part*max(0, a.cpusIn(searching)-v.total))
+	}
+	a.bookShared(switching, &a.parkers, a.remainder(Scheduler))
+	a.bookShared(searching, &starvers, a.remainder(Scheduler))
+}
+
+func (a *analysis) cpusIn(stacks []evidence.StackID) (cpus float64) {
+	for _, id := range stacks {
+		cpus += a.stacks[id].cpus * a.stacks[id].left
+	}
+	return cpus
 }

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// transferCost is the most that one move of a line is taken to cost.
-const transferCost = 150 * time.Nanosecond
-
 // A group is the claims that one change would cure.
 type group struct {
+	key    string
 	cause  Cause
 	kind   Kind
 	claims []claim
@@ -23,34 +22,86 @@ type group struct {
 	paths    map[string]evidence.Path
 }
 
-// detectSharing finds the cache lines that cores fight over, and tells false
-// sharing from true. What belongs to a lock is left for detectLocks.
-func detectSharing(a *analysis) {
-	if a.run.Mode == evidence.ModeFile {
-		return
-	}
-	a.check(FalseSharing, TrueSharing)
-	a.lockClaims = map[int][]claim{}
+// sharingGroups finds the cache lines that cores fight over, and tells false
+// sharing from true. The claims that belong to a lock are left with that lock.
+func (a *analysis) sharingGroups() (proved []*group) {
 	groups := map[string]*group{}
 	for i := range a.run.Lines {
 		claims := judge(&a.run.Lines[i])
 		for _, c := range claims {
-			if a.isRuntimesOwn(c.culprit().Stack) {
-				continue // detectRuntime names the lock, or what makes the runtime so busy
+			culprit := c.culprit()
+			if a.isRuntimesOwn(culprit) {
+				continue // its time is booked to whatever makes the runtime so busy
 			}
 			if lock, ok := a.lockBehind(c); ok {
-				a.lockClaims[lock] = append(a.lockClaims[lock], c)
-			} else if site, ok := a.run.Site(c.culprit().Stack); ok && site.ImportPath() != "testing" {
+				a.locks[lock].claims = append(a.locks[lock].claims, c)
+			} else if site := a.stacks[culprit.Stack].site; site != nil && site.importPath != "testing" {
 				a.join(groups, overrideNilCheck(c, claims))
 			}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		if g := groups[key]; proven(g.claims) {
-			a.addSharing(g)
+			g.key, proved = key, append(proved, g)
 		}
 	}
-	a.chargeStalls()
+	return proved
+}
+
+// isRuntimesOwn reports whether a party uses the runtime's own data, which no user can change.
+func (a *analysis) isRuntimesOwn(p *evidence.Party) bool {
+	switch st := &a.stacks[p.Stack]; {
+	case st.has(evidence.ReadsProcs), a.runtimeLockIn(p.Stack) != "", p.Object.Storage == evidence.Global && p.Path.ImportPath() == "runtime":
+		return true
+	default:
+		return !slices.Contains([]evidence.Activity{evidence.Working, evidence.Channeling, evidence.Signalling, evidence.MutexWaiting, evidence.OtherWaiting}, st.activity)
+	}
+}
+
+// bookSharing books the time of the accesses that wait for a cache line.
+func (a *analysis) bookSharing() {
+	if a.run.Mode == evidence.ModeFile {
+		a.unseen = append(a.unseen, FalseSharing, TrueSharing)
+	}
+	for _, g := range a.sharingGroups() {
+		s := a.site(g.cause, g.key)
+		s.subject, s.claims = ranked(g.subjects)[0], g.claims
+		s.describe = func(f *Finding) { a.describeSharing(f, g) }
+		a.bookClaims(s, g.claims)
+	}
+	for i := range a.locks {
+		if l := &a.locks[i]; proven(l.claims) && l.site != nil && l.site.account == Lock {
+			l.site.claims = l.claims
+			a.bookClaims(l.site, l.claims)
+		}
+	}
+}
+
+// bookClaims books what some accesses take beyond their cost on one CPU. Where
+// no timing tells that, an access is taken to be contended while its goroutine
+// runs beside another, for as long as the line's moves could take.
+func (a *analysis) bookClaims(s *site, claims []claim) {
+	claimed := map[evidence.StackID]float64{}
+	for _, c := range claims {
+		part := a.contendable()
+		if c.line.Interval > 0 && a.speedup == 0 {
+			var spent time.Duration
+			for _, p := range c.line.Parties {
+				spent += totalTime(p.Samples)
+			}
+			part = min(part, ratio(ratio(transferCost, c.line.Interval), a.perWall(spent)))
+		}
+		for _, sample := range c.self().Samples {
+			claimed[sample.Stack] += part * a.perWall(sample.Time)
+		}
+		if s.account != Lock {
+			s.addCaller(a.stacks[c.self().Stack].site, c.self().Stack, accessOf(c.self()), a.weight(c), 0)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(claimed)) {
+		st := &a.stacks[id]
+		a.bookExcess(s, id, min(claimed[id], st.cpus*st.left-st.base))
+	}
 }
 
 // overrideNilCheck handles a nil check that merely comes first to a line that its
@@ -108,7 +159,7 @@ func (a *analysis) weight(c claim) float64 {
 	if a.run.Model != nil {
 		return float64(trafficOf(c).Transfers)
 	}
-	return ratio(totalTime(c.self().Samples), a.cpu)
+	return ratio(a.perWall(totalTime(c.self().Samples)), a.busy)
 }
 
 // proven reports whether the claims' lines together were seen shared often enough.
@@ -124,92 +175,73 @@ func proven(claims []claim) bool {
 func linesOf(claims []claim) []*evidence.Line {
 	var lines []*evidence.Line
 	for _, c := range claims {
-		if !slices.Contains(lines, c.line) {
+		// The claims on one line come one after another.
+		if len(lines) == 0 || lines[len(lines)-1] != c.line {
 			lines = append(lines, c.line)
 		}
 	}
 	return lines
 }
 
-// samplesOf returns the CPU time that claims explain. A line that is busy on one
-// core and seldom leaves it is slow, not contended, so where no timing can tell,
-// its time is cut to what its moves could cost.
-func (a *analysis) samplesOf(claims []claim) []evidence.Sample {
-	_, timed := a.timed()
-	contendable := a.contendable()
-	var samples []evidence.Sample
-	for _, c := range claims {
-		part := contendable
-		if c.line.Interval > 0 && !timed {
-			var spent time.Duration
-			for _, p := range c.line.Parties {
-				spent += totalTime(p.Samples)
-			}
-			part = min(part, ratio(ratio(transferCost, c.line.Interval), ratio(spent, a.run.Profile.Wall)))
-		}
-		samples = append(samples, scaled(c.self().Samples, part)...)
-	}
-	return samples
-}
-
 // contendable returns the part of an access's time that can be contention: none
 // of it is while its goroutine runs alone. A timed run needs no such allowance,
 // because the cost on one CPU is subtracted.
 func (a *analysis) contendable() float64 {
-	if _, timed := a.timed(); timed {
+	if a.speedup > 0 {
 		return 1
 	}
-	var own int64
-	for _, s := range a.run.Profile.Samples {
-		if _, ok := a.run.Site(s.Stack); ok {
-			own += s.Count
-		}
-	}
-	return min(1, ratio(a.run.Profile.Parallel, own))
+	return min(1, ratio(a.run.Profile.Parallel, a.ownSamples))
 }
 
-func scaled(samples []evidence.Sample, by float64) []evidence.Sample {
-	samples = slices.Clone(samples)
-	for i := range samples {
-		samples[i].Time = time.Duration(by * float64(samples[i].Time))
-	}
-	return samples
-}
-
-func (a *analysis) addSharing(g *group) {
+func (a *analysis) describeSharing(f *Finding, g *group) {
 	subject := ranked(g.subjects)[0]
-	f := Finding{
-		Cause: g.cause, Kind: g.kind, Subject: subject, Path: g.paths[subject],
-		Stacks: a.claim(a.samplesOf(g.claims)),
-	}
+	f.Cause, f.Kind, f.Subject, f.Path = g.cause, g.kind, subject, g.paths[subject]
 	f.Line, f.Parties = a.partiesOf(g.claims)
 	site, _ := a.run.Site(f.Parties[0].Stack)
 	f.ImportPath = cmp.Or(f.Path.ImportPath(), site.ImportPath())
-	f.Details = []string{describeProof(g.claims)}
-	if a.run.Model != nil && !a.countSharing(&f, g.claims) {
-		return
+	f.Seen.Proof = proofOf(g.claims)
+	f.Seen.Proof.SeveralWriteSame = slices.ContainsFunc(edgesOf(f.Line), func(e edge) bool {
+		w, v := &f.Line.Parties[e.writer], &f.Line.Parties[e.victim]
+		return v.Access.Writes() && sameBytes(w, v)
+	})
+	if f.Cure = Pad; g.cause == TrueSharing {
+		f.Cure = trueSharingCure(f)
 	}
-	if g.cause == FalseSharing {
-		a.adviseFalseSharing(&f)
-	} else {
-		a.adviseTrueSharing(&f)
-	}
-	a.add(f)
 }
 
-func describeProof(claims []claim) string {
-	var hits, allWatched, allPairs int64
-	lines := linesOf(claims)
-	for _, line := range lines {
+var (
+	integerType = regexp.MustCompile(`(?i)(^|\.)u?int(32|64)?$`)
+	pointerType = regexp.MustCompile(`^(\*|unsafe\.Pointer$|sync/atomic\.Pointer)`)
+)
+
+func trueSharingCure(f *Finding) Cure {
+	if len(f.Path) == 0 {
+		return ""
+	}
+	last := f.Path[len(f.Path)-1]
+	switch {
+	case slices.ContainsFunc(f.Path, func(s evidence.Step) bool { return s.Type == "sync.Map" }):
+		return WriteMapLess
+	case !f.Seen.Proof.SeveralWriteSame:
+		return PublishLess
+	case integerType.MatchString(last.Type):
+		return StripeCounter
+	case pointerType.MatchString(last.Type) && last.Kind == evidence.Element:
+		return BatchSlots
+	case last.Type == "float64":
+		return StripeValue
+	}
+	return ""
+}
+
+func proofOf(claims []claim) *Proof {
+	p := new(Proof)
+	for _, line := range linesOf(claims) {
 		watched, pairs := proof(line)
-		hits, allWatched, allPairs = hits+line.Hits, allWatched+watched, allPairs+pairs
+		p.Lines, p.Hits, p.Conflicts, p.Pairs = p.Lines+1, p.Hits+line.Hits, p.Conflicts+watched, p.Pairs+pairs
 	}
-	where := "this cache line"
-	if len(lines) > 1 {
-		where = fmt.Sprintf("%d such cache lines", len(lines))
+	if p.Conflicts < minWatched {
+		p.Hits, p.Conflicts = 0, 0
 	}
-	if allWatched >= minWatched {
-		return fmt.Sprintf("Measured: watchpoints on %s caught %d accesses, and %d conflicts between cores.", where, hits, allWatched)
-	}
-	return fmt.Sprintf("Measured: %d pairs of samples caught two cores on %s at once. No watchpoint confirmed it.", allPairs, where)
+	return p
 }

@@ -1,12 +1,13 @@
 package engine
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,17 +26,15 @@ import (
 )
 
 const (
-	sampledTime  = "2s"
-	baselineTime = "700ms"
-	roundTime    = "100ms"
-	timingBudget = 6 * time.Second
+	trialTime    = 100 * time.Millisecond
+	sampledTime  = 1200 * time.Millisecond
+	baselineTime = 500 * time.Millisecond
+	roundTime    = 80 * time.Millisecond
+	timingBudget = 3 * time.Second
 	alpha        = 0.1
 	// A timing is precise enough when its interval's ends are this close, and
 	// worthless when they are this far apart.
-	precise, worthless = 1.15, 2.0
-	// flawless is the part of the ideal speed-up above which there is no loss for
-	// a trace to explain.
-	flawless = 0.9
+	precise, worthless = 1.2, 2.0
 )
 
 // benchmark samples a benchmark on all CPUs, and then accounts for its scaling.
@@ -44,16 +43,28 @@ func (m *testRun) benchmark(ctx context.Context) error {
 	m.Progress.Set("%s: sampling on %d CPUs", m.Benchmark, m.cpus)
 	opts := m.Sample
 	opts.KeepTimeline = true
-	all, err := m.sampleBenchmark(ctx, m.cpus, cmp.Or(m.Flags.Benchtime, sampledTime), opts, true)
+	benchtime := m.Flags.Benchtime
+	if benchtime == "" && !m.SamplesOnly {
+		// A trial finds the count that fills the time, and spares a serial benchmark the rest.
+		trial, run := *m, *m.run
+		trial.run = &run
+		s, err := trial.sampleBenchmark(ctx, m.cpus, trialTime.String(), opts)
+		if err != nil {
+			return err
+		}
+		if s.fill(&run); run.Failure != "" || isSerial(&run) {
+			*m.run = run
+			m.show(s.output)
+			return nil
+		}
+		benchtime = count(sampledTime, s.nsPerOp)
+	}
+	all, err := m.sampleBenchmark(ctx, m.cpus, cmp.Or(benchtime, sampledTime.String()), opts)
 	if err != nil {
 		return err
 	}
-	all.session.Fill(m.run, all.timed)
-	m.run.CPUs = min(m.run.CPUs, m.cpus)
-	if all.err != nil {
-		m.run.Failure = fmt.Sprintf("the benchmark failed (%v)", all.err)
-	}
-	if m.run.Failure != "" || m.run.CPUs == 1 || m.SamplesOnly {
+	m.show(all.output)
+	if all.fill(m.run); m.run.Failure != "" || m.run.Distorted != "" || m.run.CPUs == 1 || m.SamplesOnly {
 		return nil
 	}
 
@@ -62,15 +73,34 @@ func (m *testRun) benchmark(ctx context.Context) error {
 		m.run.AddBlindSpot("its scaling was not timed, because it is skipped or has another name with GOMAXPROCS=1")
 	} else if err != nil {
 		m.run.Failure = err.Error()
-		return nil
-	}
-	if s := m.run.Scaling; s == nil || s.Speedup < flawless*float64(min(m.run.CPUs, m.run.Profile.Goroutines)) {
-		m.Progress.Set("%s: tracing", m.Benchmark)
-		observe.Benchmark(ctx, func(ctx context.Context, args ...string) *exec.Cmd {
-			return m.benchmarkCommand(ctx, m.cpus, args...)
-		}, m.run)
 	}
 	return nil
+}
+
+// count returns the -benchtime that makes a benchmark run once, for about d. One
+// that gave no result gets the time itself.
+func count(d time.Duration, nsPerOp float64) string {
+	if nsPerOp <= 0 {
+		return d.String()
+	}
+	const most = 1e9 // as in the testing package
+	return strconv.Itoa(int(min(math.Ceil(float64(d)/nsPerOp), most))) + "x"
+}
+
+// isSerial reports whether one goroutine did all of a run's work, and no other
+// one came or went.
+func isSerial(run *evidence.Run) bool {
+	c := run.Census
+	if c == nil || len(c.Busiest) != 1 || run.Profile.Parallel > 0 || run.Profile.Goroutines > 1 {
+		return false
+	}
+	var others int64
+	for _, w := range c.Waits {
+		if site, _ := run.Site(w.Stack); !evidence.IsOnCPU(w.Reason) && w.Reason != evidence.ReasonRunnable && site.ImportPath() != "testing" {
+			others += w.Arrivals
+		}
+	}
+	return 4*others < int64(c.Looks)
 }
 
 // compareWithOneCPU adds the timing, and the profile on one CPU.
@@ -79,8 +109,7 @@ func (m *testRun) compareWithOneCPU(ctx context.Context, opts sample.Options) er
 	if failed, ok := errors.AsType[*timing.Error](err); ok {
 		// What the benchmark printed may hold its data, which a recording must not.
 		if !errors.Is(err, timing.ErrNoResult) {
-			m.Progress.Clear()
-			m.show(strings.NewReader(failed.Output + "\n"))
+			m.show([]byte(failed.Output + "\n"))
 		}
 		return fmt.Errorf("the benchmark failed with %s (%w)", failed.Variant, failed.Err)
 	} else if err != nil {
@@ -88,11 +117,13 @@ func (m *testRun) compareWithOneCPU(ctx context.Context, opts sample.Options) er
 	}
 	m.Progress.Set("%s: sampling on 1 CPU", m.Benchmark)
 	opts.NoBursts = true
-	one, err := m.sampleBenchmark(ctx, 1, m.benchtime(baselineTime), opts, false)
+	one, err := m.sampleBenchmark(ctx, 1, m.benchtime(count(baselineTime, m.run.Scaling.Points[0].NsPerOp)), opts)
 	if err = cmp.Or(err, one.err); err != nil {
+		m.show(one.output)
 		return fmt.Errorf("the benchmark failed on 1 CPU (%w)", err)
 	}
 	m.run.Baseline = new(one.session.Profile(m.run, one.timed))
+	m.run.Baseline.NsPerOp = one.nsPerOp
 	return nil
 }
 
@@ -112,23 +143,35 @@ func (m *testRun) benchmarkCommand(ctx context.Context, cpus int, args ...string
 // A sampled is a finished process of a benchmark.
 type sampled struct {
 	session *sample.Session
+	cpus    int
+	output  []byte
 	timed   time.Duration // the length of its last round, or zero if unknown
-	err     error         // its failure
+	nsPerOp float64
+	err     error // its failure
 }
 
-// sampleBenchmark runs the benchmark once under the engine. The main run has the
-// observers, and its output is shown.
-func (m *testRun) sampleBenchmark(ctx context.Context, cpus int, benchtime string, opts sample.Options, main bool) (s sampled, err error) {
+func (s *sampled) fill(run *evidence.Run) {
+	s.session.Fill(run, s.timed)
+	run.CPUs, run.Profile.NsPerOp = min(run.CPUs, s.cpus), s.nsPerOp
+	if s.err != nil {
+		run.Failure = fmt.Sprintf("the benchmark failed (%v)", s.err)
+	}
+}
+
+// sampleBenchmark runs the benchmark once under the engine. A run on all CPUs has
+// the observers too.
+func (m *testRun) sampleBenchmark(ctx context.Context, cpus int, benchtime string, opts sample.Options) (s sampled, err error) {
 	// A file, unlike a pipe, takes none of hotline's CPU time while it fills.
 	out, err := os.CreateTemp(filepath.Dir(m.Path), "output")
 	if err != nil {
 		return s, err
 	}
+	defer os.Remove(out.Name())
 	defer out.Close()
 	cmd := m.benchmarkCommand(ctx, cpus, "-test.benchtime="+benchtime)
 	cmd.Stdout, cmd.Stderr = out, out
 	var observers []observe.Observer
-	if main {
+	if s.cpus = cpus; cpus == m.cpus {
 		cmd.Stdin, cmd.Stderr, observers = m.Stdin, m.Stderr, m.newObservers(m.run.Mode)
 	}
 	if s.session, err = m.program.Launch(cmd, opts); err != nil {
@@ -137,14 +180,14 @@ func (m *testRun) sampleBenchmark(ctx context.Context, cpus int, benchtime strin
 	watch(ctx, s.session, cmd.Process.Pid, observers, m.run)
 	s.err = cmd.Wait()
 
-	output := func() io.Reader { return io.NewSectionReader(out, 0, 1<<62) }
-	if main || s.err != nil {
-		m.Progress.Clear()
-		m.show(output())
+	const mostShown = 16 << 20
+	if s.output, err = io.ReadAll(io.NewSectionReader(out, 0, mostShown)); err != nil {
+		return s, err
 	}
-	return s, timing.ReadResults(output(), func(r *benchfmt.Result) {
+	return s, timing.ReadResults(io.NewSectionReader(out, 0, 1<<62), func(r *benchfmt.Result) {
 		if seconds, ok := r.Value("sec/op"); ok && s.err == nil {
-			s.timed = time.Duration(seconds * float64(r.Iters) * float64(time.Second))
+			s.nsPerOp = seconds * float64(time.Second)
+			s.timed = time.Duration(s.nsPerOp * float64(r.Iters))
 		}
 	})
 }
@@ -153,15 +196,12 @@ var harnessLine = regexp.MustCompile(`^((goos|goarch|pkg|cpu): .*|PASS|(Benchmar
 
 // show passes on what a benchmark printed. Unless -v is set that leaves out the
 // testing package's own lines, whose timing the sampling has slowed.
-func (m *testRun) show(output io.Reader) {
+func (m *testRun) show(output []byte) {
+	m.Progress.Clear()
 	verbose := slices.Contains(m.Flags.Test, "-test.v=true")
-	for r := bufio.NewReader(output); m.Stdout != nil; {
-		line, err := r.ReadString('\n')
-		if verbose || !harnessLine.MatchString(line) {
-			fmt.Fprint(m.Stdout, line)
-		}
-		if err != nil {
-			return
+	for line := range bytes.Lines(output) {
+		if m.Stdout != nil && (verbose || !harnessLine.Match(line)) {
+			fmt.Fprintf(m.Stdout, "%s", line)
 		}
 	}
 }
@@ -177,8 +217,8 @@ func (m *testRun) time(ctx context.Context) error {
 	}
 	count, _ := strconv.Atoi(m.Flags.Count) // zero if not given
 	result, err := timing.Run(ctx, variants, timing.Options{
-		Budget: timingBudget, MinRounds: max(3, count), MaxRounds: max(15, count), BenchTime: m.benchtime(roundTime),
-		Enough: func(r *timing.Result) bool { return len(r.Clean()) >= 6 && r.Speedup(0, 1, alpha).Spread() < precise },
+		Budget: timingBudget, MinRounds: max(3, count), MaxRounds: max(15, count), BenchTime: m.benchtime(roundTime.String()),
+		Enough: func(r *timing.Result) bool { return len(r.Clean()) >= 4 && r.Speedup(0, 1, alpha).Spread() < precise },
 		Progress: func(round int, v timing.Variant) {
 			m.Progress.Set("%s: timing %s, round %d", m.Benchmark, v.Name, round+1)
 		},

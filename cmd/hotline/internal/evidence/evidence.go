@@ -80,6 +80,7 @@ type Run struct {
 	Stores []Sample `json:"stores,omitempty"`
 	Locks  []Lock   `json:"locks,omitempty"`
 	Census *Census  `json:"census,omitempty"`
+	Heap   *HeapUse `json:"heap,omitempty"`
 
 	Trace       *Trace       `json:"trace,omitempty"`
 	Contention  *Contention  `json:"contention,omitempty"`
@@ -94,6 +95,14 @@ type Run struct {
 
 	// BlindSpots says what could not be seen, and how to see it.
 	BlindSpots []string `json:"blind_spots,omitempty"`
+	// Distorted says why the evidence does not show the program as it normally
+	// runs, such as a build with -race. Nothing can be concluded from such a run.
+	Distorted string `json:"distorted,omitempty"`
+	// Unwatched says that no watchpoints confirmed the samples.
+	Unwatched bool `json:"unwatched,omitempty"`
+	// Partial is set if a cause may be missing from the evidence, for a reason that
+	// is among the blind spots. Such a run rules nothing out.
+	Partial bool `json:"partial,omitempty"`
 	// Failure says how the target failed or the run was cut short. The rest of
 	// the run holds what was seen until then.
 	Failure string `json:"failure,omitempty"`
@@ -110,10 +119,16 @@ func (r *Run) AddBlindSpot(text string) {
 type Profile struct {
 	Wall time.Duration `json:"wall_ns"`
 	// CPU is all the CPU time used during Wall, the kernel's part included.
-	// Samples cover user code only, so they may add up to less.
+	// Unless Kernel is set, samples cover user code only and add up to less.
 	CPU     time.Duration `json:"cpu_ns"`
 	Samples []Sample      `json:"samples,omitempty"`
 	Lost    int64         `json:"lost,omitempty"` // samples that the kernel dropped
+
+	// Kernel says that the kernel's time was sampled too. Those samples have
+	// [KernelFunction] as their innermost frame.
+	Kernel bool `json:"kernel,omitempty"`
+	// NsPerOp is what a benchmark reported for the round that the profile covers.
+	NsPerOp float64 `json:"ns_per_op,omitempty"`
 
 	// Goroutines is how many goroutines were typically taking turns on the CPUs.
 	Goroutines int `json:"goroutines,omitempty"`
@@ -155,41 +170,4 @@ type ScalingPoint struct {
 	CPUs    int     `json:"cpus"`
 	NsPerOp float64 `json:"ns_per_op"` // the median
 	Rounds  int     `json:"rounds"`
-}
-
-// A Census counts goroutines by state, from repeated looks at the runtime's
-// own records. It needs no profile to be switched on in the target.
-type Census struct {
-	Looks    int     `json:"looks"`
-	Running  float64 `json:"running"` // mean number of the program's goroutines
-	Runnable float64 `json:"runnable"`
-	Waits    []Wait  `json:"waits,omitempty"`
-}
-
-// A Wait is the time that goroutines spent off the CPU in one stack.
-type Wait struct {
-	Sample
-	// Reason is the runtime's word for it, such as "sync.Mutex.Lock" or
-	// "chan send", or [ReasonRunnable].
-	Reason string `json:"reason"`
-}
-
-// ReasonRunnable marks a goroutine that was ready and waiting for a P.
-const ReasonRunnable = "runnable"
-
-// A Lock is a mutex or a channel's lock. Locks that are the same field of
-// different objects are one Lock.
-type Lock struct {
-	Path    Path `json:"path,omitempty"` // empty if it could not be named
-	Channel bool `json:"channel,omitempty"`
-	// Fast is the CPU time in locking and unlocking that did not have to wait.
-	Fast []Sample `json:"fast,omitempty"`
-	// Slow is the CPU time in spinning, parking and waking.
-	Slow []Sample `json:"slow,omitempty"`
-	// Held is the CPU time in code that runs with the lock held exclusively.
-	Held []Sample `json:"held,omitempty"`
-	// Blocked is the time that goroutines slept on it, and Woken the time
-	// from being woken to running again.
-	Blocked []Sample `json:"blocked,omitempty"`
-	Woken   []Sample `json:"woken,omitempty"`
 }

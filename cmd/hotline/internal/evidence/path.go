@@ -71,6 +71,14 @@ func (p Path) Within() Path {
 	return p
 }
 
+// Root returns the outermost step that lies in the accessed object.
+func (p Path) Root() Step {
+	if len(p) == 0 {
+		return Step{}
+	}
+	return p[max(0, len(p)-len(p.Within())-1)]
+}
+
 // ImportPath returns the package that declares the start of the path's tail.
 func (p Path) ImportPath() string {
 	if tail := p.Tail(); len(tail) > 0 {

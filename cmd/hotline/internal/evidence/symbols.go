@@ -22,6 +22,16 @@ type Frame struct {
 	Inlined  bool   `json:"inlined,omitempty"` // into the next frame
 }
 
+// The names of frames that are not Go code. A C function's name follows ForeignPrefix.
+const (
+	KernelFunction  = "[kernel]"
+	ForeignFunction = "[C or system code]"
+	ForeignPrefix   = "[C] "
+)
+
+// IsForeign reports whether the frame is C or other code without a Go symbol.
+func (f Frame) IsForeign() bool { return strings.HasPrefix(f.Function, "[C") }
+
 // ImportPath returns the import path of the frame's package.
 func (f Frame) ImportPath() string {
 	importPath, _ := SplitSymbol(f.Function)
@@ -150,6 +160,9 @@ func GuessPackageName(importPath string) string {
 // SplitSymbol splits a symbol or a type's name into its package's import path
 // and the rest, and drops type arguments.
 func SplitSymbol(symbol string) (importPath, rest string) {
+	if strings.HasPrefix(symbol, "[") { // not Go code
+		return "", strings.TrimPrefix(symbol, ForeignPrefix)
+	}
 	symbol = StripTypeArguments(symbol)
 	slash := strings.LastIndexByte(symbol, '/') + 1
 	dot := strings.IndexByte(symbol[slash:], '.')

@@ -2,67 +2,6 @@ package evidence
 
 import "time"
 
-// The reasons for a [Wait] or a [Park] that diagnosis tells apart. Where the
-// runtime has a word for one, it is that word.
-const (
-	ReasonMutex     = "sync.Mutex.Lock"
-	ReasonWriteLock = "sync.RWMutex.Lock"
-	ReasonReadLock  = "sync.RWMutex.RLock"
-	ReasonWaitGroup = "sync.WaitGroup.Wait"
-	ReasonCond      = "sync.Cond.Wait"
-	ReasonSend      = "chan send"
-	ReasonReceive   = "chan receive"
-	ReasonSelect    = "select"
-	ReasonGC        = "GC" // for the collector: to assist, start or end it
-	ReasonYield     = "runtime.Gosched"
-	ReasonPreempted = "preempted"
-	ReasonGo        = "go" // a new goroutine, before it first runs
-)
-
-// IsLockReason reports whether a reason is a wait for a mutex.
-func IsLockReason(reason string) bool {
-	return reason == ReasonMutex || reason == ReasonWriteLock || reason == ReasonReadLock
-}
-
-// IsChannelReason reports whether a reason is a wait on channels.
-func IsChannelReason(reason string) bool {
-	return reason == ReasonSend || reason == ReasonReceive || reason == ReasonSelect
-}
-
-var waitFunctions = map[string]string{
-	"sync.(*Mutex).Lock":     ReasonMutex,
-	"sync.(*RWMutex).Lock":   ReasonWriteLock,
-	"sync.(*RWMutex).RLock":  ReasonReadLock,
-	"sync.(*WaitGroup).Wait": ReasonWaitGroup,
-	"sync.(*Cond).Wait":      ReasonCond,
-	"runtime.chansend1":      ReasonSend,
-	"runtime.chanrecv1":      ReasonReceive,
-	"runtime.chanrecv2":      ReasonReceive,
-	"runtime.selectgo":       ReasonSelect,
-	"runtime.stopTheWorld":   ReasonGC,
-	"runtime.gcStart":        ReasonGC,
-	"runtime.gcMarkDone":     ReasonGC,
-	"runtime.gcAssistAlloc":  ReasonGC,
-	"runtime.gcParkAssist":   ReasonGC,
-	"runtime.gcWaitOnMark":   ReasonGC,
-}
-
-// WaitReason returns the reason why a goroutine with this stack is asleep, or
-// "" if the stack does not tell.
-func (s *Symbols) WaitReason(id StackID) string {
-	reason := ""
-	for f := range s.Stack(id) {
-		if !IsPrimitive(f.ImportPath()) {
-			break
-		}
-		// An RWMutex waits in its Mutex, so the outer call is the one to name.
-		if r, ok := waitFunctions[f.Function]; ok && (reason == "" || reason == ReasonMutex && r == ReasonWriteLock) {
-			reason = r
-		}
-	}
-	return reason
-}
-
 // A Trace sums up an execution trace. Tracing slows a program, so its
 // proportions are worth more than its absolute times.
 type Trace struct {

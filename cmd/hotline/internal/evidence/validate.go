@@ -51,6 +51,15 @@ func (r *Run) validate() error {
 			}
 		}
 	}
+	if c := r.Census; c != nil {
+		for _, moment := range c.Moments {
+			for _, g := range moment {
+				if !inRange(g.Wait, len(c.Waits)) || g.Goroutines < 0 {
+					return errors.New("a look at the goroutines refers to a missing wait")
+				}
+			}
+		}
+	}
 	var err error
 	eachStackID(reflect.ValueOf(r), func(id int) {
 		if err == nil && !inRange(id, len(r.Stacks)) {

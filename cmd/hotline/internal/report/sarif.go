@@ -11,6 +11,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/sarif"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
 var ruleSummaries = map[diagnose.Cause]string{
@@ -31,14 +32,14 @@ func SARIF(w io.Writer, r *diagnose.Report, root string) error {
 	var results []sarif.Result
 	add := func(f *diagnose.Finding, rule, level, lead string) {
 		if !slices.ContainsFunc(rules, func(r sarif.Rule) bool { return r.ID == rule }) {
-			summary := cmp.Or(ruleSummaries[f.Cause], CauseInWords(f.Cause))
+			summary := cmp.Or(ruleSummaries[f.Cause], words.Cause(f.Cause))
 			rules = append(rules, sarif.Rule{ID: rule, Summary: summary, Help: summary + ". Each result says what to change."})
 		}
 		run := r.Recording.Runs[f.Run]
 		where := cmp.Or(run.Benchmark, run.Program, run.Package)
 		result := sarif.Result{
 			Rule: rule, Level: level,
-			Message:     fmt.Sprintf("%s%s on %s in %s: %s. %s %s", lead, CauseInWords(f.Cause), f.Subject, where, costOf(f), f.Summary, f.Advice),
+			Message:     fmt.Sprintf("%s%s on %s in %s: %s. %s %s", lead, words.Cause(f.Cause), f.Subject, where, costOf(f), f.Summary, f.Advice),
 			Fingerprint: strings.Join([]string{rule, run.Package, where, f.Subject}, " "),
 		}
 		result.At, result.Related = locate(run, f)

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
 const textWidth = 100
@@ -41,12 +43,9 @@ func (t *textWriter) run(r *diagnose.Report, index int) {
 	}
 	fmt.Fprintf(t, "%s  %s\n", t.colors.Bold(terminal.Printable(title)), headline(r, index))
 
-	n := 0
-	for i := range r.Findings {
-		if f := &r.Findings[i]; f.Run == index {
-			n++
-			t.finding(n, f)
-		}
+	t.ledger(run.Ledger)
+	for n, item := range Items(r, index) {
+		t.finding(n+1, item)
 	}
 	t.predictions(r, index)
 
@@ -56,7 +55,7 @@ func (t *textWriter) run(r *diagnose.Report, index int) {
 	}
 	switch run.Verdict {
 	case diagnose.Healthy:
-		t.labelled("Healthy", t.colors.Green, "goroutines ran side by side, and nothing that was checked holds them back.")
+		t.labelled("Healthy", t.colors.Green, healthy(run))
 	case diagnose.Inconclusive:
 		t.labelled("Inconclusive", t.colors.Yellow, sentence(run.Reason))
 	case diagnose.Limited:
@@ -64,6 +63,7 @@ func (t *textWriter) run(r *diagnose.Report, index int) {
 			t.labelled("Timing spoiled", t.colors.Yellow, sentence(run.Scaling.Spoiled)+" The gains rest on samples alone.")
 		}
 	}
+	t.clues(run)
 	t.paragraph("", accounting(run))
 	for _, note := range run.Notes {
 		t.labelled("Note", t.colors.Dim, note)
@@ -103,37 +103,56 @@ func Rate(nsPerOp float64) string {
 	return fmt.Sprintf("%.1f%s/s", rate, unit)
 }
 
-var causeWords = map[diagnose.Cause]string{
-	diagnose.FalseSharing: "false sharing", diagnose.TrueSharing: "true sharing",
-	diagnose.GC: "GC", diagnose.CPUWait: "CPU wait", diagnose.NUMA: "NUMA",
-}
-
-// CauseInWords names a cause as prose does: "false sharing", "GC".
-func CauseInWords(c diagnose.Cause) string { return cmp.Or(causeWords[c], string(c)) }
-
 func accounting(run *diagnose.Run) string {
 	var parts, causes []string
 	for _, c := range run.RuledOut {
 		if c == diagnose.Lock {
 			c += "s"
 		}
-		causes = append(causes, CauseInWords(c))
+		causes = append(causes, words.Cause(c))
 	}
 	if len(causes) > 0 {
 		parts = append(parts, "Ruled out: "+strings.Join(causes, ", ")+".")
 	}
-	if s := run.Scaling; s != nil && s.Spoiled == "" && run.Verdict == diagnose.Limited {
-		parts = append(parts, fmt.Sprintf("Not explained: %.0f%% of the loss.", 100*s.Unexplained))
-	}
 	return strings.Join(parts, " ")
 }
 
-func (t *textWriter) finding(n int, f *diagnose.Finding) {
-	cause := CauseInWords(f.Cause)
+func healthy(run *diagnose.Run) string {
+	const large = 0.1
+	if l := run.Ledger; l != nil && l.Of(diagnose.NoDemand) >= large*l.CPUs {
+		return fmt.Sprintf("no work waited while CPUs were idle. It had nothing for %s to do, so this says nothing of a heavier load.", text.CPUs(l.Of(diagnose.NoDemand)))
+	}
+	return "goroutines ran side by side, and nothing that was checked holds them back."
+}
+
+// An Item is a finding or an opportunity.
+type Item struct {
+	*diagnose.Finding
+	Opportunity bool
+}
+
+// Items returns the findings and opportunities of one run, or with a negative
+// index of all. The findings come first, and within each the largest gain.
+func Items(r *diagnose.Report, index int) (items []Item) {
+	for i := range r.Findings {
+		items = append(items, Item{&r.Findings[i], false})
+	}
+	for i := range r.Opportunities {
+		items = append(items, Item{&r.Opportunities[i], true})
+	}
+	items = slices.DeleteFunc(items, func(item Item) bool { return index >= 0 && item.Run != index })
+	return items
+}
+
+func (t *textWriter) finding(n int, item Item) {
+	f, cause, color := item.Finding, words.Cause(item.Cause), t.colors.Red
+	if item.Opportunity {
+		cause, color = cause+" (opportunity)", t.colors.Yellow
+	}
 	if f.Kind != "" {
 		cause += " (" + string(f.Kind) + ")"
 	}
-	fmt.Fprintf(t, "\n%d. %s  %s   %s\n", n, t.colors.Red(cause), t.colors.Bold(terminal.Printable(f.Subject)), costOf(f))
+	fmt.Fprintf(t, "\n%d. %s  %s   %s\n", n, color(cause), t.colors.Bold(terminal.Printable(f.Subject)), costOf(f))
 	t.parties(f)
 	const indent = "   "
 	t.paragraph(indent, f.Summary)
@@ -159,7 +178,7 @@ func (t *textWriter) finding(n int, f *diagnose.Finding) {
 
 func costOf(f *diagnose.Finding) string {
 	if f.TransfersPerOp > 0 {
-		return fmt.Sprintf("%s line transfers an operation, modelled", diagnose.Count(f.TransfersPerOp))
+		return fmt.Sprintf("%s line transfers an operation, modelled", text.TwoDigits(f.TransfersPerOp))
 	}
 	var parts []string
 	if f.Share >= 0.005 {

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
 func modelHeadline(run *diagnose.Run) string {
@@ -26,7 +28,7 @@ func (t *textWriter) predictions(r *diagnose.Report, index int) {
 	for i := range r.Predictions {
 		if p := &r.Predictions[i]; p.Run == index {
 			fmt.Fprintf(t, "\n%s false sharing  %s   %s line transfers an operation\n",
-				t.colors.Yellow("Predicted "+p.When+":"), t.colors.Bold(terminal.Printable(p.Subject)), diagnose.Count(p.TransfersPerOp))
+				t.colors.Yellow("Predicted "+p.When+":"), t.colors.Bold(terminal.Printable(p.Subject)), text.TwoDigits(p.TransfersPerOp))
 			t.parties(&p.Finding)
 			t.paragraph("   ", "This is not a finding: it does not happen in the layout that was modelled.")
 			t.paragraph("   ", p.Advice)
@@ -50,7 +52,7 @@ func (t *textWriter) comparison(r *diagnose.Report) {
 	}
 	row := func(status string, run int, cause diagnose.Cause, subject, counts string) {
 		where := cmp.Or(r.Runs[run].Benchmark, r.Runs[run].Package)
-		t.WriteString(terminal.Printable(strings.TrimRight(fmt.Sprintf("  %-6s  %s  %s in %s  %s", status, CauseInWords(cause), subject, where, counts), " ")) + "\n")
+		t.WriteString(terminal.Printable(strings.TrimRight(fmt.Sprintf("  %-6s  %s  %s in %s  %s", status, words.Cause(cause), subject, where, counts), " ")) + "\n")
 	}
 	for i := range r.Findings {
 		if f := &r.Findings[i]; f.Baseline.Status != diagnose.StatusKnown {
@@ -64,9 +66,9 @@ func (t *textWriter) comparison(r *diagnose.Report) {
 
 // change writes a finding's counts beside the baseline's.
 func change(f *diagnose.Finding) string {
-	text := fmt.Sprintf("%s -> %s transfers", diagnose.Count(f.Baseline.TransfersPerOp), diagnose.Count(f.TransfersPerOp))
+	s := fmt.Sprintf("%s -> %s transfers", text.TwoDigits(f.Baseline.TransfersPerOp), text.TwoDigits(f.TransfersPerOp))
 	if f.Model.WaitTicks > 0 {
-		text += fmt.Sprintf(" and %s -> %s ticks of waiting", diagnose.Count(f.Baseline.WaitTicks), diagnose.Count(f.Model.WaitTicks))
+		s += fmt.Sprintf(" and %s -> %s ticks of waiting", text.TwoDigits(f.Baseline.WaitTicks), text.TwoDigits(f.Model.WaitTicks))
 	}
-	return text + " an operation"
+	return s + " an operation"
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
@@ -39,7 +38,7 @@ func recorded(t testing.TB, name string) *evidence.Recording {
 
 func TestReportsOfRecordings(t *testing.T) {
 	for name := range recordings {
-		r := diagnose.Diagnose(recorded(t, name))
+		r := Of(recorded(t, name))
 		for ext, write := range map[string]func(io.Writer) error{
 			".txt":  func(w io.Writer) error { return Text(w, r, false) },
 			".json": func(w io.Writer) error { return JSON(w, r) },
@@ -70,7 +69,7 @@ func TestNamesCannotDriveTheTerminal(t *testing.T) {
 		run.Frames[i].Function += "\x1b[2J"
 	}
 	var out strings.Builder
-	if err := Text(&out, diagnose.Diagnose(rec), false); err != nil || strings.Contains(out.String(), "\x1b") {
+	if err := Text(&out, Of(rec), false); err != nil || strings.Contains(out.String(), "\x1b") {
 		t.Errorf("error %v, text %q", err, out.String())
 	}
 }
@@ -90,7 +89,7 @@ func FuzzRecordingToReport(f *testing.F) {
 		_, _ = z.Write(text)
 		z.Close()
 		if rec, err := evidence.Decode(file); err == nil {
-			if err := Text(io.Discard, diagnose.Diagnose(rec), true); err != nil {
+			if err := Text(io.Discard, Of(rec), true); err != nil {
 				t.Error(err)
 			}
 		}

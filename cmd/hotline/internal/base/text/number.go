@@ -93,3 +93,11 @@ func CPUs[N ~int | ~float64](n N) string {
 	}
 	return number + " CPUs"
 }
+
+// TwoDigits formats a count with at least two significant digits and no exponent: "0.50", "1234".
+func TwoDigits(n float64) string {
+	if n <= 0 {
+		return "0"
+	}
+	return strconv.FormatFloat(n, 'f', max(0, 1-int(math.Floor(math.Log10(n)))), 64)
+}

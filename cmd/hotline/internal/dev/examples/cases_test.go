@@ -20,6 +20,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 var (
@@ -101,14 +102,14 @@ func TestReplay(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if fault := c.fault(diagnose.Diagnose(rec)); fault != "" {
+		if fault := c.fault(report.Of(rec)); fault != "" {
 			t.Errorf("%s: %s", name, fault)
 		}
 
 		// For a test or a service there is no timing, no run on one CPU and no trace.
 		r := rec.Runs[0]
 		r.Scaling, r.Baseline, r.Trace, r.Contention, r.Allocations = nil, nil, nil, nil, nil
-		if fault := c.fault(diagnose.Diagnose(rec)); fault != "" {
+		if fault := c.fault(report.Of(rec)); fault != "" {
 			t.Errorf("%s, from its samples alone: %s", name, fault)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 )
 
@@ -29,16 +30,16 @@ const (
 
 // Encode writes b as text, one finding to a line, in an order that keeps diffs small.
 func (b *Baseline) Encode(w io.Writer) error {
-	var text bytes.Buffer
-	fmt.Fprintf(&text, headerFormat+"\n"+machineFormat+"\n%s%s\n", version, b.Cores, b.LineSize, b.top, legend)
+	var out bytes.Buffer
+	fmt.Fprintf(&out, headerFormat+"\n"+machineFormat+"\n%s%s\n", version, b.Cores, b.LineSize, b.top, legend)
 	for _, e := range slices.SortedStableFunc(slices.Values(b.entries), func(a, b entry) int {
 		return cmp.Or(cmp.Compare(a.pkg, b.pkg), cmp.Compare(a.benchmark, b.benchmark), cmp.Compare(a.subject, b.subject), cmp.Compare(a.cause, b.cause))
 	}) {
-		fmt.Fprintf(&text, "%s%s  %s  %s  %s  %s  %s\n",
-			e.comment, e.pkg, cmp.Or(e.benchmark, noBenchmark), e.cause, diagnose.Count(e.transfers), diagnose.Count(e.waitTicks), e.subject)
+		fmt.Fprintf(&out, "%s%s  %s  %s  %s  %s  %s\n",
+			e.comment, e.pkg, cmp.Or(e.benchmark, noBenchmark), e.cause, text.TwoDigits(e.transfers), text.TwoDigits(e.waitTicks), e.subject)
 	}
-	text.WriteString(b.bottom)
-	_, err := w.Write(text.Bytes())
+	out.WriteString(b.bottom)
+	_, err := w.Write(out.Bytes())
 	return err
 }
 

@@ -99,3 +99,12 @@ func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
 	}
 	return nil
 }
+
+func withFile(name string, use func(*os.File) error) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return use(f)
+}

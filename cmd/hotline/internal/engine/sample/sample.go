@@ -31,7 +31,9 @@ type Options struct {
 type pace struct {
 	period       time.Duration // of CPU time between samples
 	ptracePeriod time.Duration
-	tick         time.Duration // between looks at the rings and the goroutines
+	tick         time.Duration // the least mean time between looks at the rings and the goroutines
+	restPerLook  int           // the least time between looks, as a multiple of what one takes
+	burstGap     time.Duration // the least time between bursts
 	burstShare   float64       // of a thread's time that bursts may take
 	burstHits    int           // for each watchpoint and thread
 }
@@ -42,8 +44,8 @@ const burstLength = time.Millisecond
 // 8 to 17. So the hits of four watchpoints stay under 2 ms at the gentle pace,
 // even if hotline never ends the burst.
 var (
-	brisk  = pace{time.Millisecond, 7 * time.Millisecond, 25 * time.Millisecond, 0.02, 36}
-	gentle = pace{5 * time.Millisecond, 8 * time.Millisecond, 100 * time.Millisecond, 0.003, 16}
+	brisk  = pace{time.Millisecond, 7 * time.Millisecond, 6 * time.Millisecond, 30, 20 * time.Millisecond, 0.03, 36}
+	gentle = pace{5 * time.Millisecond, 8 * time.Millisecond, 40 * time.Millisecond, 200, 100 * time.Millisecond, 0.003, 16}
 )
 
 func (o Options) pace() pace {
@@ -107,6 +109,7 @@ func (p *Program) describe(run *evidence.Run) {
 	}
 	if warning := file.VersionWarning(); warning != "" {
 		run.AddBlindSpot(warning)
+		run.Partial = true
 	}
 	if p.unnamed != nil {
 		run.AddBlindSpot(fmt.Sprintf("%v, so field names, the kind of false sharing and sleeping goroutines are missing: rebuild it", p.unnamed))

@@ -3,7 +3,10 @@ package sample
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/collect"
@@ -16,6 +19,7 @@ import (
 // A timer takes snapshots of running threads.
 type timer interface {
 	Drain() []isa.Snapshot
+	SeesKernel() bool
 	Lost() int64
 	Close()
 }
@@ -32,14 +36,16 @@ type Session struct {
 	executable os.FileInfo
 	memoryFile *os.File
 
-	timer     timer         // nil if the process cannot be sampled
-	watcher   *perf.Watcher // nil if there are no bursts
-	collector *collect.Collector
-	allowance time.Duration // of the target's time, that bursts may still take
-	usedCPU   time.Duration
-	lost      int64
+	timer              timer         // nil if the process cannot be sampled
+	watcher            *perf.Watcher // nil if there are no bursts
+	collector          *collect.Collector
+	allowance          time.Duration // of the target's time, that bursts may still take
+	burstFrom, burstTo time.Duration // the last burst
+	usedCPU            time.Duration
+	lost               int64
 
 	denial     string // why ptrace stands in for perf
+	distorted  string
 	failure    string
 	blindSpots []string
 }
@@ -47,48 +53,75 @@ type Session struct {
 // Run samples until the process exits or ctx ends, and reports which. It then
 // lets go of the process.
 func (s *Session) Run(ctx context.Context) (exited bool) {
-	defer s.memoryFile.Close()
+	defer func() { s.memoryFile.Close() }()
 	if s.timer == nil {
 		return !s.running()
 	}
 	defer s.timer.Close()
-	ticker := time.NewTicker(s.pace.tick)
-	defer ticker.Stop()
-	for last := time.Now(); !exited && ctx.Err() == nil; {
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		}
+	runtime.LockOSThread() // so that a look can be timed
+	defer runtime.UnlockOSThread()
+	// The rings hold a few times longestRest.
+	const longestRest = 150 * time.Millisecond
+	var lookCost, lastBurst time.Duration
+	for last := now(); !exited && ctx.Err() == nil; {
+		// An uneven rest cannot fall in step with the target's own timers.
+		rest := min(max(s.pace.tick, lookCost*time.Duration(s.pace.restPerLook)), longestRest)
+		sleep(rest/2 + rand.N(rest))
 		// Goroutines first, before hotline's own work has held any of them up.
+		began := threadTime()
 		s.collector.Look()
+		lookCost = (3*lookCost + min(threadTime()-began, longestRest)) / 4
 		exited = !s.running()
-		now, before := time.Now(), s.usedCPU
+		at, before := now(), s.usedCPU
 		if used, ok := cpuTime(s.pid); ok {
 			s.usedCPU = used
 		}
-		s.collector.Add(s.timer.Drain(), now.Sub(last), s.usedCPU-before)
+		// What a burst costs the target is hotline's doing, and no part of its profile.
+		snapshots := slices.DeleteFunc(s.timer.Drain(), func(snap isa.Snapshot) bool {
+			return snap.Kernel && s.burstFrom <= snap.Time && snap.Time <= s.burstTo
+		})
+		s.collector.Add(snapshots, at-last, s.usedCPU-before)
 		s.collector.Locality.Locate()
-		s.allowance = min(s.allowance+time.Duration(s.pace.burstShare*float64(now.Sub(last))), burstLength)
-		if s.watcher != nil && !exited && s.allowance > 0 {
+		s.allowance = min(s.allowance+time.Duration(s.pace.burstShare*float64(at-last)), burstLength)
+		if s.watcher != nil && !exited && s.allowance > 0 && at-lastBurst >= s.pace.burstGap {
+			lastBurst, s.burstFrom = at, now()
 			s.burst()
+			s.burstTo = now()
 		}
-		last = now
+		last = at
 	}
 	s.lost = s.timer.Lost()
 	return exited
 }
 
-// running reports whether the process is alive and still runs the program.
+// running reports whether the process is alive and still runs the program. If it
+// has executed the same program anew, the evidence starts again.
 func (s *Session) running() bool {
 	now, err := os.Stat(proc.Path(s.pid, "exe"))
-	if err != nil || s.executable == nil {
+	switch {
+	case err != nil || s.executable == nil:
 		return false
-	}
-	if !os.SameFile(now, s.executable) {
-		s.blindSpots = append(s.blindSpots, "the process went on to execute another program, which was not sampled: give hotline that one")
+	case !os.SameFile(now, s.executable):
+		s.distorted = "the process replaced itself with another program (exec), which was not sampled: give hotline that program, or attach to the process once it runs it"
 		return false
+	case s.wasReplaced():
+		s.memoryFile.Close()
+		s.blindSpots = []string{"the process executed itself anew, so the report covers only the time since then"}
+		s.open(s.pid)
 	}
 	return true
+}
+
+// wasReplaced reports whether the memory that was opened is gone from a live process.
+func (s *Session) wasReplaced() bool {
+	if s.memoryFile == nil {
+		return false
+	}
+	if _, ok := s.collector.Memory.Word(s.program.code.File.ELF.Entry + s.collector.Bias); ok {
+		return false
+	}
+	_, alive := proc.EntryPoint(s.pid)
+	return alive
 }
 
 func (s *Session) burst() {
@@ -125,7 +158,9 @@ func burstCost(hits []isa.Snapshot) time.Duration {
 // Profile returns the CPU profile alone, with its stacks added to run. If last
 // is not zero, it covers that much of the end of the session.
 func (s *Session) Profile(run *evidence.Run, last time.Duration) evidence.Profile {
-	return s.collector.Profile(run, last)
+	p := s.collector.Profile(run, last)
+	p.Lost, p.Kernel = s.lost, s.timer != nil && s.timer.SeesKernel()
+	return p
 }
 
 // Fill adds the session's evidence to run. If last is not zero, it covers that
@@ -134,6 +169,10 @@ func (s *Session) Fill(run *evidence.Run, last time.Duration) {
 	s.program.describe(run)
 	s.collector.Fill(run, last)
 	run.Method, run.CPUs, run.Profile.Lost, run.Failure = s.method, s.cpus, s.lost, s.failure
+	run.Profile.Kernel = s.timer != nil && s.timer.SeesKernel()
+	if run.Distorted = s.distorted; s.collector.SawInstrumentation() {
+		run.Distorted = "the program was built with -race, -asan or -msan, whose checks take most of its time and hide the real contention: measure a build without that flag"
+	}
 	if procs := s.collector.GOMAXPROCS(); procs > 0 {
 		run.CPUs = min(run.CPUs, procs)
 	}
@@ -143,7 +182,7 @@ func (s *Session) Fill(run *evidence.Run, last time.Duration) {
 	if s.denial != "" {
 		run.AddBlindSpot(s.denial + ", so ptrace took the samples")
 	}
-	if s.watcher == nil {
+	if run.Unwatched = s.watcher == nil; run.Unwatched {
 		run.AddBlindSpot("no watchpoints confirmed the samples, so a writer that is seldom sampled, and contention spread over many cache lines, can be missed")
 	}
 	if count, _ := run.Profile.Sampled(); s.lost*20 > count {

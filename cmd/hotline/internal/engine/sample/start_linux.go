@@ -8,6 +8,7 @@ import (
 	"os/exec"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/collect"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/foreign"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/goruntime"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/locality"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/perf"
@@ -96,7 +97,10 @@ func (p *Program) Attach(pid int, opts Options) (*Session, error) {
 func (s *Session) open(pid int) {
 	s.pid = pid
 	machine, _ := topology.Discover() // nil if /sys is masked
-	target := collect.Target{Program: s.program.code, Info: s.program.info, LineSize: lineSize(machine)}
+	target := collect.Target{
+		Program: s.program.code, Info: s.program.info, LineSize: lineSize(machine),
+		Threads: &kernelThreads{pid: pid}, Foreign: foreign.New(pid).Name,
+	}
 	if machine != nil && len(machine.Nodes) > 1 {
 		target.Locality = locality.New(machine, pid)
 	} else if machine == nil {
@@ -109,7 +113,7 @@ func (s *Session) open(pid int) {
 	}
 	var err error
 	if s.memoryFile, err = os.Open(proc.Path(pid, "mem")); err == nil {
-		target.Memory = goruntime.NewMemory(s.memoryFile)
+		target.Memory = goruntime.NewMemory(processMemory{s.memoryFile, pid})
 	} else if alive && s.running() {
 		s.blindSpots = append(s.blindSpots, "the process's memory cannot be read, so objects' bounds and sleeping goroutines are missing: "+proc.TraceCure())
 	}
@@ -117,7 +121,7 @@ func (s *Session) open(pid int) {
 	if err := s.collector.RuntimeErr; err != nil {
 		s.blindSpots = append(s.blindSpots, fmt.Sprintf("objects' bounds and sleeping goroutines are missing, because %v", err))
 	}
-	if !s.opts.NoBursts && s.program.code.Arch.Watchpoints > 0 {
+	if !s.opts.NoBursts && s.method == evidence.MethodPerf && s.program.code.Arch.Watchpoints > 0 {
 		s.watcher = perf.NewWatcher(s.program.code.Arch, pid)
 	}
 }

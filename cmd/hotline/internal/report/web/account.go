@@ -9,6 +9,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
 // An account divides a whole into bars.
@@ -79,7 +80,7 @@ func sampledAccount(p *evidence.Profile, findings []*findingView) *account {
 }
 
 func (f *findingView) bar() bar {
-	return bar{Label: report.CauseInWords(f.Cause), Subject: f.Subject, Link: f.ID, Color: f.Color}
+	return bar{Label: words.Cause(f.Cause), Subject: f.Subject, Link: f.ID, Color: f.Color}
 }
 
 func (a *account) add(b bar, amount float64, format string) {

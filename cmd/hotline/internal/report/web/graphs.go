@@ -6,8 +6,8 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/flame"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/blame"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
 const (
@@ -123,7 +123,7 @@ func (l *labeller) stacks(parts []blame.Part, unit string) []flame.Stack {
 func (l *labeller) leaf(part blame.Part) int32 {
 	label := flame.Label{Text: part.Field, Color: "muted", Solid: true}
 	if f := part.Finding; f != nil {
-		label.Text, label.Color = report.CauseInWords(f.Cause)+": "+f.Subject, findingColor(slices.Index(l.run.Findings, f))
+		label.Text, label.Color = words.Cause(f.Cause)+": "+f.Subject, findingColor(slices.Index(l.run.Findings, f))
 	}
 	if _, ok := l.leaves[label]; !ok {
 		l.leaves[label] = l.add(label)

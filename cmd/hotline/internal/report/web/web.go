@@ -15,8 +15,8 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/page"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/blame"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
 var (
@@ -28,7 +28,7 @@ var (
 	tabsScript string
 
 	body = template.Must(template.Must(template.New("report.html").Funcs(template.FuncMap{
-		"percent": percent, "cause": report.CauseInWords, "tone": tone, "join": strings.Join,
+		"percent": percent, "cause": words.Cause, "tone": tone, "join": strings.Join,
 	}).Parse(flame.Template)).ParseFS(templates, "*.html"))
 )
 
@@ -87,7 +87,7 @@ func Write(w io.Writer, r *diagnose.Report) error {
 	title := ""
 	switch {
 	case v.First != nil:
-		v.Headline = capitalize(report.CauseInWords(v.First.Cause)) + ":"
+		v.Headline = capitalize(words.Cause(v.First.Cause)) + ":"
 		title = " " + v.First.Subject
 	case r.Verdict == diagnose.Healthy:
 		v.Headline = "Nothing that was checked holds it back"

@@ -14,6 +14,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/reporttest"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 func render(t testing.TB, report *diagnose.Report) []byte {
@@ -118,7 +119,7 @@ func checkOtherVerdicts(t *testing.T, b *pagetest.Browser) {
 	rec := &evidence.Recording{Engine: evidence.EngineSample, Runs: []*evidence.Run{
 		{Benchmark: "BenchmarkA", CPUs: 1}, {Benchmark: "BenchmarkB", CPUs: 2, Failure: "it crashed"},
 	}}
-	b.Open(render(t, diagnose.Diagnose(rec)))
+	b.Open(render(t, report.Of(rec)))
 	b.Screenshot("inconclusive")
 	expect(t, b, map[string]string{"h1": "hotline could not tell", "nav .badge": "inconclusive|inconclusive", "#run-2 .reason": "it crashed"})
 }

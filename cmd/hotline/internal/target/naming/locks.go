@@ -11,10 +11,10 @@ import (
 // lockEffect says what a function does to the mutex that is its receiver:
 // +1 if it takes it exclusively, -1 if it releases it.
 func lockEffect(function string) int {
-	switch function {
-	case "sync.(*Mutex).Lock", "sync.(*RWMutex).Lock":
+	switch evidence.OperationOf.Get(function) {
+	case evidence.Operation{Verb: evidence.VerbLock}:
 		return +1
-	case "sync.(*Mutex).Unlock", "sync.(*RWMutex).Unlock":
+	case evidence.Operation{Verb: evidence.VerbUnlock}:
 		return -1
 	}
 	return 0

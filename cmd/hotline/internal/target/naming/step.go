@@ -143,18 +143,7 @@ func (f *flow) call(s *state, in *isa.Inst) {
 
 // mapElement returns the address of some element of the map m.
 func (n *Namer) mapElement(m *value) *value {
-	if m == nil {
-		return nil
-	}
-	var t *debuginfo.Type
-	if root, offset, _ := n.root(m.holder); root != nil {
-		t = root
-		if parts := descend(root, m.holder.slice, offset); len(parts) > 0 {
-			t = parts[len(parts)-1].typ
-		}
-	} else if m.local != nil {
-		t = m.local.typ
-	}
+	t := n.declaredType(m)
 	if t == nil || t.Kind != reflect.Map || t.Elem().Size == 0 {
 		return nil
 	}

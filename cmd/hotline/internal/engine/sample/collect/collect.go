@@ -10,6 +10,7 @@ package collect
 import (
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/census"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/goruntime"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/locality"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
@@ -26,6 +27,9 @@ type Target struct {
 	Bias     uint64            // how far it runs from where it was linked
 	LineSize int
 	Locality *locality.Tally // nil on a machine with one NUMA node
+	Threads  census.Threads  // may be nil
+	// Foreign names code that is not Go, as foreign.Symbols.Name does. It may be nil.
+	Foreign func(addr uint64) (name string, exact bool)
 }
 
 // A Collector gathers one process's evidence. It is not safe for concurrent use.
@@ -40,6 +44,8 @@ type Collector struct {
 	lines    lineTable
 	timeline timeline
 	planner  planner
+	looker   looker
+	heap     heapReader
 
 	recent  []use              // the accesses of the last few microseconds
 	running map[int]*onCPU     // by CPU
@@ -48,8 +54,9 @@ type Collector struct {
 	procs   int                // the latest GOMAXPROCS
 	pcs     []uint64           // scratch
 
-	near      map[uint64][]*access // by a site's blamed instruction
-	exclusive bool                 // an LL/SC loop has been seen to run
+	near         map[uint64][]*access // by a site's blamed instruction
+	instrumented bool
+	exclusive    bool // an LL/SC loop has been seen to run
 }
 
 // onCPU is the last of the program's goroutines that was seen on a CPU.
@@ -62,17 +69,16 @@ type onCPU struct {
 // for the last part of the run only.
 func New(t Target, keepTimeline bool) *Collector {
 	runtime, err := goruntime.New(t.Memory, t.Info, t.Bias)
-	return &Collector{
+	c := &Collector{
 		Target: t, runtime: runtime, RuntimeErr: err,
 		stacks: stackTable{program: t.Program, byKey: map[string]*stack{}},
 		sites:  map[uint64]*site{}, lines: newLineTable(), timeline: newTimeline(keepTimeline), planner: newPlanner(),
 		running: map[int]*onCPU{}, threads: map[int]float64{}, holders: map[uint64]*holder{},
 		near: map[uint64][]*access{},
 	}
+	c.looker = c.newLooker()
+	return c
 }
-
-// ReadsRuntime reports whether heap objects and goroutines can be looked up.
-func (c *Collector) ReadsRuntime() bool { return c.runtime != nil }
 
 // GOMAXPROCS returns the target's setting when it was last seen, or zero.
 func (c *Collector) GOMAXPROCS() int { return c.procs }
@@ -81,12 +87,18 @@ func (c *Collector) GOMAXPROCS() int { return c.procs }
 // breakpoint would keep from ending.
 func (c *Collector) SawExclusive() bool { return c.exclusive }
 
+// SawInstrumentation reports whether the target has run the checks of a build
+// with -race, -asan or -msan.
+func (c *Collector) SawInstrumentation() bool { return c.instrumented }
+
 // Add takes a batch of timer snapshots in order of time, with the wall time and
 // the CPU time that they cover.
 func (c *Collector) Add(snapshots []isa.Snapshot, wall, cpu time.Duration) {
 	for i := range snapshots {
 		c.sample(&snapshots[i])
 	}
+	c.endLook()
+	c.readHeap(wall)
 	c.timeline.advance(wall, cpu)
 	c.cool(wall)
 }
@@ -94,11 +106,12 @@ func (c *Collector) Add(snapshots []isa.Snapshot, wall, cpu time.Duration) {
 func (c *Collector) sample(s *isa.Snapshot) {
 	thread := c.thread(s)
 	site := c.site(thread.PC)
-	st := c.stack(site.blamed, s, &thread)
-	goroutine := s.Regs[c.Program.Arch.G]
+	st, goroutine := c.sampled(s, site, &thread)
+	c.noteRunning(goroutine, st)
 
 	spent := tally{1, s.Period}
 	st.spent.add(spent)
+	st.spins = st.spins || site.spins && !s.Kernel
 	if site.atStore {
 		st.atStore += s.Period
 	}
@@ -168,13 +181,27 @@ func (c *Collector) thread(s *isa.Snapshot) code.Thread {
 	return t
 }
 
+// sampled returns the stack of a timer's snapshot, and its goroutine.
+func (c *Collector) sampled(s *isa.Snapshot, site *site, t *code.Thread) (*stack, uint64) {
+	var top []string
+	if s.Kernel {
+		top = append(top, evidence.KernelFunction)
+	}
+	if site.fn == nil {
+		return c.foreignStack(s, t, top)
+	} else if s.Kernel {
+		return c.stack(t.PC, s, t, top...), s.Regs[c.Program.Arch.G]
+	}
+	return c.stack(site.blamed, s, t), s.Regs[c.Program.Arch.G]
+}
+
 // stack returns the stack of a snapshot, with pc for its innermost address.
-func (c *Collector) stack(pc uint64, s *isa.Snapshot, t *code.Thread) *stack {
+func (c *Collector) stack(pc uint64, s *isa.Snapshot, t *code.Thread, top ...string) *stack {
 	c.pcs = append(c.pcs[:0], pc)
 	if t.Return != 0 && (len(s.Returns) == 0 || s.Returns[0]-c.Bias != t.Return) {
 		c.pcs = append(c.pcs, t.Return-1)
 	}
-	return c.stacks.intern(c.appendCalls(c.pcs, s.Returns))
+	return c.stacks.intern(c.appendCalls(c.pcs, s.Returns), top...)
 }
 
 // appendCalls appends, for each return address, an address inside its call.

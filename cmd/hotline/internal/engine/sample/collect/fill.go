@@ -2,6 +2,7 @@ package collect
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -21,7 +22,8 @@ type filler struct {
 
 	// pathsByEntry keeps the names that parties got, by their call sites.
 	pathsByEntry map[uint64]evidence.Path
-	locks        map[string]int // indexes into run.Locks, by name
+	locks        map[string]int  // indexes into run.Locks, by name
+	wrappers     map[string]bool // the types whose methods wrap a mutex
 }
 
 func (c *Collector) newFiller(run *evidence.Run, last time.Duration) *filler {
@@ -46,10 +48,13 @@ func (c *Collector) Fill(run *evidence.Run, last time.Duration) {
 	run.LineSize = c.LineSize
 	run.Profile = f.profile()
 	run.Census = f.census()
+	f.findWrappers()
 	f.fillLines()
 	f.fillStores()
 	f.fillLocks()
+	f.fillHeap()
 	f.fillPlacement()
+	f.fillLimits()
 	f.fillPackages()
 }
 
@@ -108,28 +113,21 @@ func (f *filler) fillStores() {
 	}
 }
 
-// waits returns the window's waits in a fixed order.
-func (f *filler) waits() []wait {
-	return slices.SortedFunc(maps.Keys(f.window.waits), func(a, b wait) int {
-		return cmp.Or(cmp.Compare(a.stack.order, b.stack.order), cmp.Compare(a.reason, b.reason))
-	})
-}
-
-func (f *filler) waited(w wait) evidence.Sample {
-	n := f.window.waits[w]
-	return evidence.Sample{Stack: f.id(w.stack), Count: int64(n), Time: time.Duration(n / float64(f.window.looks) * float64(f.window.wall))}
-}
-
-func (f *filler) census() *evidence.Census {
-	w := f.window
-	if w.looks == 0 {
-		return nil
+// fillLimits tells of the tables that were full.
+func (f *filler) fillLimits() {
+	for _, limit := range []struct {
+		reached bool
+		text    string
+	}{
+		{f.stacks.cut, fmt.Sprintf("the program has more than %d different stacks, so the callers of the later ones are missing", maxStacks)},
+		{f.looker.tracker != nil && f.looker.tracker.Full(), "goroutines wait in too many different stacks, so the callers of the later ones are missing"},
+		{f.lines.crowded, fmt.Sprintf("more than %d instructions use one cache line, so some of its users are missing", maxParties)},
+		{f.lines.unreported, fmt.Sprintf("more than %d cache lines are shared, so the cost of the coolest is estimated from the others", maxReported)},
+	} {
+		if limit.reached {
+			f.run.AddBlindSpot(limit.text)
+		}
 	}
-	census := &evidence.Census{Looks: w.looks, Running: w.running / float64(w.looks), Runnable: w.runnable / float64(w.looks)}
-	for _, wait := range f.waits() {
-		census.Waits = append(census.Waits, evidence.Wait{Sample: f.waited(wait), Reason: wait.reason})
-	}
-	return census
 }
 
 // fillPackages records the names of the packages that the run mentions, where
@@ -141,6 +139,11 @@ func (f *filler) fillPackages() {
 	note := func(importPath string) { f.run.SetPackageName(importPath, f.Info.Packages[importPath]) }
 	for _, frame := range f.run.Frames {
 		note(frame.ImportPath())
+	}
+	for _, lock := range f.run.Locks {
+		for _, step := range lock.Path {
+			note(step.Package)
+		}
 	}
 	for _, line := range f.run.Lines {
 		for _, p := range line.Parties {

@@ -23,6 +23,7 @@ func (f *filler) fillLines() {
 		return cmp.Or(cmp.Compare(b.spent, a.spent), cmp.Compare(a.order, b.order))
 	})
 	shared := slices.DeleteFunc(slices.Clone(all), func(l *line) bool { return len(l.conflicts) == 0 })
+	f.lines.unreported = len(shared) > maxReported
 	shared = shared[:min(len(shared), maxReported)]
 	scale := f.extrapolate(all, shared)
 	for _, l := range shared {
@@ -129,9 +130,9 @@ func (f *filler) party(l *line, p *party, scale map[*stack]float64) evidence.Par
 		Stack: f.id(stacks[0]), Object: p.object, Path: f.name(l, p, stacks),
 	}
 	if held := f.namer.Held(stacks[0].pcs); len(held) > 0 {
-		out.Guard = 1 + f.lock(held[0].Path, stacks[0].pcs[held[0].Frame], false)
+		out.Guard = 1 + f.lock(held[0].Path, stacks[0].pcs[held[0].Frame], evidence.ShapeMutex)
 	}
-	if len(out.Path.Tail()) > 0 {
+	if len(out.Path.Tail()) > 0 && !evidence.IsRuntime(out.Path.ImportPath()) {
 		f.pathsByEntry[stacks[0].entry] = out.Path
 	}
 	for _, s := range inOrder(p.stacks) {
@@ -162,6 +163,13 @@ func (f *filler) name(l *line, p *party, stacks []*stack) evidence.Path {
 	for _, s := range stacks[:min(len(stacks), 4)] {
 		consider(f.namer.Access(s.pcs, at))
 	}
+	if call, ok := f.findLockCall(stacks[0]); ok && call.Verb == evidence.VerbSelect && p.object.Storage == evidence.Heap {
+		consider(f.namer.Case(call.callers(stacks[0]), p.elemSize))
+	}
+	// The nodes of a sync.Map or a sync.Pool go by the name of the one they belong to.
+	if i := slices.Index(stacks[0].pcs, stacks[0].entry); len(best.Tail()) == 0 && i > 0 && f.isSyncs(stacks[0].pcs[i-1]) {
+		best = f.namer.Operand(stacks[0].pcs[i:], 0)
+	}
 	if h := f.holders[l.addr+uint64(p.object.Start)]; h != nil && p.object.Storage == evidence.Heap {
 		for _, word := range h.words {
 			if p.access.kind != evidence.NilCheck {
@@ -173,6 +181,12 @@ func (f *filler) name(l *line, p *party, stacks []*stack) evidence.Path {
 		consider(f.namer.Allocated(p.descriptor, p.object, at))
 	}
 	return best
+}
+
+// isSyncs reports whether an address lies in a method of one of package sync's types.
+func (f *filler) isSyncs(pc uint64) bool {
+	importPath, name := evidence.SplitSymbol(f.Program.Func(pc).Name)
+	return (importPath == "sync" || importPath == "internal/sync") && name[0] == '('
 }
 
 // fits reports whether everything that a path places lies inside the object.

@@ -7,49 +7,50 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// A lockCall is a stack's use of a mutex or of a channel's lock.
+// A lockCall is a stack's use of a lock of any shape.
 type lockCall struct {
-	at       int  // the position in the stack of the function that holds the call
-	inlined  bool // into that function
-	argument int  // which one the lock or channel is
-	channel  bool
-	slow     bool
+	evidence.Operation
+	at   int  // the position in the stack of the function that makes the call
+	slow bool // it did not find the lock free
+	// inside says that it is in the lock proper, and not in the rest of a channel's
+	// or a Cond's operation.
+	inside bool
 }
 
-var (
-	mutexMethods = []string{"Lock", "Unlock", "RLock", "RUnlock", "TryLock", "TryRLock"}
-	// channelCalls gives the position of the channel among the arguments. A
-	// select has several channels, and no register holds them.
-	channelCalls = map[string]int{
-		"runtime.chansend1": 0, "runtime.chanrecv1": 0, "runtime.chanrecv2": 0, "runtime.closechan": 0,
-		"runtime.selectnbsend": 0, "runtime.selectnbrecv": 1, "runtime.selectgo": -1,
-	}
-	slowPaths = []string{"ockSlow", "emacquire", "emrelease", "procyield", "osyield", "futex", "semasleep", "unlock2Wake"}
-)
-
-func isMutexMethod(function string) bool {
-	receiver, method, _ := strings.Cut(function, ").")
-	return (receiver == "sync.(*Mutex" || receiver == "sync.(*RWMutex") && slices.Contains(mutexMethods, method)
-}
+// callers returns the stack from the call outwards.
+func (c lockCall) callers(s *stack) []uint64 { return s.pcs[c.at:] }
 
 // findLockCall looks among the primitives at the top of a stack for the
 // outermost operation on a lock.
 func (f *filler) findLockCall(s *stack) (call lockCall, found bool) {
+	if s.spins {
+		return lockCall{Operation: evidence.Operation{Shape: evidence.ShapeSpin, Verb: evidence.VerbLock}, slow: true, inside: true}, true
+	}
 	var slow, inRuntimeLock, wakes bool
+	for _, name := range s.top {
+		slow = slow || name == evidence.KernelFunction || evidence.TraitOf.Get(name) == evidence.Contends
+		if op, ok := evidence.OperationOf.Lookup(name); ok {
+			return lockCall{Operation: op, slow: slow, inside: true}, true
+		}
+	}
 	for i, pc := range s.pcs {
 		for _, frame := range f.Program.Frames(pc) {
 			name := frame.Function
 			if !evidence.IsPrimitive(frame.ImportPath()) {
 				return call, found
 			}
-			slow = slow || slices.ContainsFunc(slowPaths, func(part string) bool { return strings.Contains(name, part) })
-			inRuntimeLock = inRuntimeLock || name == "runtime.lock2" || name == "runtime.unlock2"
+			trait := evidence.TraitOf.Get(name)
+			slow, inRuntimeLock = slow || trait == evidence.Contends, inRuntimeLock || trait == evidence.TakesRuntimeLock
 			// Under these, a runtime lock is the scheduler's or the allocator's.
 			wakes = wakes || isHousekeeping(strings.TrimPrefix(name, "runtime.")) && !strings.HasPrefix(name, "runtime.sema")
-			if argument, ok := channelCalls[name]; ok && inRuntimeLock && !wakes {
-				call, found = lockCall{i, frame.Inlined, argument, true, slow}, true
-			} else if isMutexMethod(name) {
-				call, found = lockCall{i, frame.Inlined, 0, false, slow}, true
+			if op, ok := evidence.OperationOf.Lookup(name); ok && (frame.Inlined || i+1 < len(s.pcs)) {
+				call, found = lockCall{op, i, slow, op.Shape != evidence.ShapeCond}, true
+				if op.Shape == evidence.ShapeChannel {
+					call.inside = inRuntimeLock && !wakes
+				}
+				if !frame.Inlined {
+					call.at++
+				}
 			}
 		}
 	}
@@ -58,76 +59,143 @@ func (f *filler) findLockCall(s *stack) (call lockCall, found bool) {
 
 // lockOf returns the index of the lock that a stack operates on.
 func (f *filler) lockOf(s *stack, call lockCall) int {
-	caller := call.at
-	if !call.inlined {
-		caller++
-	}
 	var path evidence.Path
 	consider := func(p evidence.Path) {
-		if len(path.Tail()) == 0 {
+		if len(path.Tail()) == 0 && (call.Shape == evidence.ShapeSpin || !isStrayLocal(p)) {
 			path = p
 		}
 	}
-	if call.argument >= 0 {
-		consider(f.namer.Operand(s.pcs[caller:], call.argument))
+	site := s.pcs[call.at]
+	switch place := f.looker.places[s]; {
+	case call.Shape == evidence.ShapeC:
+		return f.lock(nil, 0, call.Shape)
+	case call.Shape == evidence.ShapeFD:
+		path, site = f.connectionOf(s), s.entry
+	case call.Verb != evidence.VerbSelect:
+		consider(f.namer.Operand(call.callers(s), call.Argument))
+	case place != nil && place.Channel.Addr != 0:
+		consider(f.namer.Case(call.callers(s), place.Channel.ElemSize))
 	}
-	site := s.pcs[caller]
 	// A deferred unlock runs in a wrapper, while its caller still holds the lock.
-	if held := f.namer.Held(s.pcs); len(held) > 0 && !call.channel && len(path.Tail()) == 0 && held[0].Frame <= caller+1 {
+	if held := f.namer.Held(s.pcs); len(held) > 0 && call.Shape == evidence.ShapeMutex && len(path.Tail()) == 0 && held[0].Frame <= call.at+1 {
 		path, site = held[0].Path, s.pcs[held[0].Frame]
 	}
-	consider(f.pathsByEntry[s.entry])
-	return f.lock(path, site, call.channel)
+	if call.Shape != evidence.ShapeFD {
+		consider(f.pathsByEntry[s.entry])
+	}
+	if len(path.Tail()) > 0 && call.Verb == evidence.VerbSelect {
+		f.pathsByEntry[s.entry] = path
+	}
+	return f.lock(path, site, call.Shape)
+}
+
+// isStrayLocal reports whether a path ends at a local variable that cannot be a
+// lock, and merely shared a register with it.
+func isStrayLocal(p evidence.Path) bool {
+	tail := p.Tail()
+	return len(tail) > 0 && tail[0].Kind == evidence.Local && !slices.ContainsFunc(tail, func(s evidence.Step) bool {
+		return strings.Contains(s.Type, "chan") || strings.Contains(s.Type, "sync.")
+	})
+}
+
+// connectionOf names the file or connection that the user's code passed to the
+// standard library.
+func (f *filler) connectionOf(s *stack) evidence.Path {
+	isStandard := func(importPath string) bool { return evidence.IsStandard(importPath) && !f.run.IsOwn(importPath) }
+	i := slices.IndexFunc(s.pcs, func(pc uint64) bool {
+		return !isStandard(evidence.Frame{Function: f.Program.Func(pc).Name}.ImportPath())
+	})
+	if i < 0 {
+		return nil
+	}
+	path := f.namer.Operand(s.pcs[i:], 0)
+	for len(path.Tail()) > 0 && isStandard(path.ImportPath()) && path.Tail()[0].Kind == evidence.Field {
+		path = path[:len(path)-len(path.Tail())]
+	}
+	return path
+}
+
+// findWrappers finds the types whose Lock and Unlock methods were seen to run.
+func (f *filler) findWrappers() {
+	f.wrappers = map[string]bool{}
+	for _, frame := range f.run.Frames {
+		if evidence.WrapperVerb(frame) != "" {
+			importPath, method := evidence.SplitSymbol(frame.Function)
+			receiver, _, _ := strings.Cut(strings.TrimPrefix(method, "(*"), ")")
+			f.wrappers[importPath+"."+receiver] = true
+		}
+	}
+}
+
+// unwrap cuts a path that leads into a wrapper of a mutex at the field that holds
+// the wrapper. A type with much else in it is more than a wrapper.
+func (f *filler) unwrap(path evidence.Path) evidence.Path {
+	const room = 32
+	tail := path.Tail()
+	if len(tail) == 0 || !f.wrappers[tail[0].Package+"."+tail[0].Owner] {
+		return path
+	}
+	outer := path[:len(path)-len(tail)]
+	if len(outer.Tail()) == 0 || outer.Tail()[0].Kind == evidence.Local || outer[len(outer)-1].Size > tail[0].Size+room {
+		return path
+	}
+	return f.unwrap(outer)
 }
 
 // lock returns the index of a lock in the run. One without a name is known by
 // the function that takes it.
-func (f *filler) lock(path evidence.Path, site uint64, channel bool) int {
+func (f *filler) lock(path evidence.Path, site uint64, shape evidence.Shape) int {
+	path = f.unwrap(path)
 	key := path.ImportPath() + " " + f.run.Name(path)
-	if len(path.Tail()) == 0 {
-		key, path = f.Program.Func(site).Name, nil
+	if fn := f.Program.Func(site); len(path.Tail()) == 0 && fn != nil {
+		key, path = fn.Name, nil
 	}
+	key += " " + string(shape)
 	i, ok := f.locks[key]
 	if !ok {
+		lock := evidence.Lock{Path: path, Shape: shape}
+		if shape == evidence.ShapeChannel {
+			lock.Channel, lock.Shape = true, ""
+		}
 		i = len(f.run.Locks)
-		f.locks[key], f.run.Locks = i, append(f.run.Locks, evidence.Lock{Path: path, Channel: channel})
+		f.locks[key], f.run.Locks = i, append(f.run.Locks, lock)
 	}
 	return i
 }
 
 func (f *filler) fillLocks() {
-	for _, s := range inOrder(f.window.stacks) {
-		if !s.own {
-			continue
-		}
-		sample := f.window.stacks[s].sample(f.id(s))
-		var counted []int
-		if call, ok := f.findLockCall(s); ok {
-			i := f.lockOf(s, call)
-			if lock := &f.run.Locks[i]; call.slow {
-				lock.Slow = addSample(lock.Slow, sample)
-			} else {
-				lock.Fast = addSample(lock.Fast, sample)
-			}
-			counted = append(counted, i)
-		}
-		for _, held := range f.namer.Held(s.pcs) {
-			if i := f.lock(held.Path, s.pcs[held.Frame], false); !slices.Contains(counted, i) {
-				f.run.Locks[i].Held = addSample(f.run.Locks[i].Held, sample)
-				counted = append(counted, i)
-			}
-		}
-	}
+	var takers []taker
 	for _, w := range f.waits() {
 		call, ok := f.findLockCall(w.stack)
-		if !ok || !call.slow || call.channel {
+		if w.reason == evidence.ReasonFutex {
+			call, ok = lockCall{Operation: evidence.Operation{Shape: evidence.ShapeC}}, f.hasTrait(w.stack.pcs[0], evidence.CallsC)
+		}
+		if !ok || evidence.IsOnCPU(w.reason) || !w.stack.own || call.Shape == evidence.ShapeSpin {
 			continue
 		}
-		i := f.lockOf(w.stack, call)
-		if lock := &f.run.Locks[i]; w.reason == evidence.ReasonRunnable {
-			lock.Woken = addSample(lock.Woken, f.waited(w))
-		} else {
-			lock.Blocked = addSample(lock.Blocked, f.waited(w))
+		i, waited := f.lockOf(w.stack, call), f.waited(w)
+		if lock := &f.run.Locks[i]; w.reason != evidence.ReasonRunnable {
+			lock.Blocked = addSample(lock.Blocked, waited.Sample)
+			takers = append(takers, taker{i, w.stack, call})
+		} else if f.hasTrait(w.stack.pcs[0], evidence.Parks) {
+			lock.Woken = addSample(lock.Woken, waited.Sample)
 		}
 	}
+	for _, s := range inOrder(f.window.stacks) {
+		call, ok := f.findLockCall(s)
+		if !ok || !s.own {
+			continue
+		}
+		i, sample := f.lockOf(s, call), f.window.stacks[s].sample(f.id(s))
+		switch lock := &f.run.Locks[i]; {
+		case !call.inside:
+			lock.Ops = addSample(lock.Ops, sample)
+		case call.slow:
+			lock.Slow = addSample(lock.Slow, sample)
+			takers = append(takers, taker{i, s, call})
+		default:
+			lock.Fast = addSample(lock.Fast, sample)
+		}
+	}
+	f.fillHolders(takers)
 }

@@ -68,6 +68,7 @@ type party struct {
 
 	object   evidence.Object
 	resolved bool // object has been looked up
+	elemSize int  // if the object is a channel
 }
 
 type partyStack struct {
@@ -91,6 +92,9 @@ func (p *party) needs(q *party) bool {
 type lineTable struct {
 	byAddr map[uint64]*line
 	added  int
+	// crowded says that a line had too many parties, and unreported that there were
+	// too many shared lines to record.
+	crowded, unreported bool
 }
 
 func newLineTable() lineTable { return lineTable{byAddr: map[uint64]*line{}} }
@@ -133,6 +137,7 @@ func (c *Collector) enter(u *use) bool {
 		entry = 0 // the access is its own call site
 	}
 	if u.party = u.line.party(int(offset), u.access, entry); u.party == nil {
+		c.lines.crowded = c.lines.crowded || len(u.line.conflicts) > 0
 		return false
 	}
 	p := u.party

@@ -108,3 +108,43 @@ func (c *Collector) address(t code.Thread, fn *code.Func, a *access) (uint64, bo
 	}
 	return c.Program.Address(&t, fn, a.index)
 }
+
+// pollingLoop returns the load of a loop through instruction i that does nothing
+// but test one word, as the waiters for a spin lock do.
+func pollingLoop(fn *code.Func, i int) (load int, ok bool) {
+	const longest = 8
+	insts := fn.Insts()
+	var search func(path []int) bool
+	search = func(path []int) bool {
+		for _, j := range predecessors(fn, path[len(path)-1]) {
+			if j == i {
+				if load, ok = onlyPolls(insts, path); ok {
+					return true
+				}
+			} else if len(path) < longest && !slices.Contains(path, j) && search(append(path, j)) {
+				return true
+			}
+		}
+		return false
+	}
+	ok = i < len(insts) && search([]int{i})
+	return load, ok
+}
+
+// onlyPolls returns the one load of a loop in which nothing else changes.
+func onlyPolls(insts []isa.Inst, loop []int) (load int, ok bool) {
+	var loads, branches int
+	var written isa.RegSet
+	for _, j := range loop {
+		switch in := &insts[j]; {
+		case in.Access == evidence.Read:
+			load, loads, written = j, loads+1, written|in.Writes
+		case in.Op == isa.Branch:
+			branches++
+		case in.Access == evidence.NilCheck:
+		case in.Access != "" || in.Writes != 0 || in.Op == isa.Call:
+			return 0, false
+		}
+	}
+	return load, loads == 1 && branches > 0 && written&isa.Set(insts[load].Mem.Base, insts[load].Mem.Index) == 0
+}

@@ -38,6 +38,9 @@ func (c *Collector) resolve(l *line) {
 				p.descriptor = o.Type - c.Bias
 			}
 			p.object = evidence.Object{Storage: evidence.Heap, Start: int64(o.Start - l.addr), Size: int64(o.Size)}
+			if channel, ok := c.runtime.Channel(o.Start); ok {
+				p.elemSize = channel.ElemSize
+			}
 		}
 	}
 }

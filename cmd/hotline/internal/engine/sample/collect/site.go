@@ -29,6 +29,9 @@ type site struct {
 	// the stack. A core whose buffer of stores is full stops at one.
 	atStore bool
 
+	// spins says that it is in a loop that does nothing but poll one word.
+	spins bool
+
 	frameless bool
 	frameSize int
 }
@@ -53,12 +56,18 @@ func (c *Collector) site(pc uint64) *site {
 		return s
 	}
 	c.sites[pc] = s
+	c.instrumented = c.instrumented || evidence.TraitOf.Get(s.fn.Name) == evidence.Instrumented
 	size, known := s.fn.FrameSize(pc)
 	s.frameless, s.frameSize = known && size <= int(c.Program.Arch.CallPush), size
 
 	at := s.fn.Index(pc)
-	if previous := c.previous(s.fn, at); previous != nil && s.fn.FallsInto(at) {
+	if previous := c.previous(s.fn, at); previous != nil && slices.Contains(predecessors(s.fn, at), at-1) {
+		// If jumps lead here too, the access is still the likeliest to have stalled.
+		// Where a jump did, its address is a stray one that no conflict will confirm.
 		s.blamed, s.accesses = previous.pc, []*access{previous}
+	}
+	if poll, ok := pollingLoop(s.fn, at); ok && c.access(s.fn, poll) != nil {
+		s.blamed, s.accesses, s.spins = s.fn.Insts()[poll].PC, []*access{c.access(s.fn, poll)}, true
 	}
 	if c.Program.Arch.Early {
 		c.addSkidded(s, pc)

@@ -10,16 +10,20 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code"
 )
 
-// Past maxStacks new stacks are cut to their innermost calls, and past twice
-// that to one address, of which a program has only so many.
+// Past maxStacks new stacks are cut a few calls beyond the runtime, and past twice
+// that to one address, of which a program has only so many. A deep stack loses
+// its middle, and keeps the root that says which goroutine it is.
 const (
 	maxStacks   = 40_000
 	cutStackLen = 4
 	maxStackLen = 64
+	rootLen     = 8
 )
 
 // A stack is a list of addresses in Go code, in the form that naming takes.
 type stack struct {
+	// top holds the frames that are not Go code and lie above pcs, innermost first.
+	top   []string
 	pcs   []uint64
 	order int // of first appearance
 
@@ -29,6 +33,9 @@ type stack struct {
 	examine bool
 	// entry is the address in the innermost function that is not a primitive.
 	entry uint64
+
+	// spins says that it is in a loop that only polls one word, with the load at pcs[0].
+	spins bool
 
 	spent   tally
 	located time.Duration // the part of spent whose address was known
@@ -40,43 +47,56 @@ type stackTable struct {
 	program *code.Program
 	byKey   map[string]*stack
 	key     []byte // scratch
+	cut     bool   // some stack was cut short because the table was full
 }
 
-// intern returns the stack with these addresses. It may change pcs.
-func (t *stackTable) intern(pcs []uint64) *stack {
+// intern returns the stack with these addresses, below the frames named top. It
+// may change pcs.
+func (t *stackTable) intern(pcs []uint64, top ...string) *stack {
 	// Outside Go code, addresses differ from run to run and name nothing.
-	if t.program.Func(pcs[0]) == nil {
-		pcs[0] = 0
+	if pcs = slices.DeleteFunc(pcs, func(pc uint64) bool { return t.program.Func(pc) == nil }); len(pcs) == 0 {
+		pcs = append(pcs, 0)
 	}
-	pcs = pcs[:1+len(slices.DeleteFunc(pcs[1:], func(pc uint64) bool { return t.program.Func(pc) == nil }))]
-	pcs = pcs[:min(len(pcs), maxStackLen)]
+	if len(pcs) > maxStackLen {
+		pcs = slices.Delete(pcs, maxStackLen-rootLen, len(pcs)-rootLen)
+	}
 
-	s := t.find(pcs)
+	s := t.find(pcs, top)
 	if s == nil && len(t.byKey) >= maxStacks {
-		pcs = pcs[:min(len(pcs), cutStackLen)]
-		s = t.find(pcs)
+		end := min(len(pcs), 1+max(0, slices.IndexFunc(pcs, t.isOwn))+cutStackLen)
+		pcs, t.cut = pcs[:end], true
+		s = t.find(pcs, top)
 	}
 	if s == nil && len(t.byKey) >= 2*maxStacks {
 		pcs = pcs[:1]
-		s = t.find(pcs)
+		s = t.find(pcs, top)
 	}
 	if s == nil {
-		s = t.newStack(slices.Clone(pcs))
+		s = t.newStack(slices.Clone(pcs), slices.Clone(top))
 		t.byKey[string(t.key)] = s
 	}
 	return s
 }
 
-func (t *stackTable) find(pcs []uint64) *stack {
-	t.key = t.key[:0]
+func (t *stackTable) find(pcs []uint64, top []string) *stack {
+	t.key = append(t.key[:0], byte(len(top)))
+	for _, name := range top {
+		t.key = append(append(t.key, name...), 0)
+	}
 	for _, pc := range pcs {
 		t.key = binary.AppendUvarint(t.key, pc)
 	}
 	return t.byKey[string(t.key)]
 }
 
-func (t *stackTable) newStack(pcs []uint64) *stack {
-	s := &stack{pcs: pcs, order: len(t.byKey), examine: true}
+// isOwn reports whether an address lies outside the runtime and its primitives.
+func (t *stackTable) isOwn(pc uint64) bool {
+	fn := t.program.Func(pc)
+	return fn != nil && !evidence.IsPrimitive(evidence.Frame{Function: fn.Name}.ImportPath())
+}
+
+func (t *stackTable) newStack(pcs []uint64, top []string) *stack {
+	s := &stack{top: top, pcs: pcs, order: len(t.byKey), examine: len(top) == 0}
 	for _, pc := range pcs {
 		fn := t.program.Func(pc)
 		if fn == nil {
@@ -102,16 +122,13 @@ func isHousekeeping(name string) bool {
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// foreignFrame stands for code that has no Go symbol.
-var foreignFrame = evidence.Frame{Function: "[C or system code]"}
-
 // frames expands a stack's inlined calls.
 func (t *stackTable) frames(s *stack) []evidence.Frame {
 	var frames []evidence.Frame
+	for _, name := range s.top {
+		frames = append(frames, evidence.Frame{Function: name})
+	}
 	for _, pc := range s.pcs {
-		if pc == 0 {
-			frames = append(frames, foreignFrame)
-		}
 		frames = append(frames, t.program.Frames(pc)...)
 	}
 	return frames

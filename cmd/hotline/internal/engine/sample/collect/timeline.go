@@ -22,6 +22,8 @@ type epoch struct {
 	looks             int
 	running, runnable float64          // summed over the looks
 	waits             map[wait]float64 // likewise
+	arrivals          map[wait]int64
+	moments           []moment
 }
 
 type wait struct {
@@ -30,7 +32,7 @@ type wait struct {
 }
 
 func newEpoch() *epoch {
-	return &epoch{stacks: map[*stack]tally{}, crowds: map[int]int64{}, waits: map[wait]float64{}}
+	return &epoch{stacks: map[*stack]tally{}, crowds: map[int]int64{}, waits: map[wait]float64{}, arrivals: map[wait]int64{}}
 }
 
 func (e *epoch) merge(other *epoch) {
@@ -45,6 +47,11 @@ func (e *epoch) merge(other *epoch) {
 	for w, n := range other.waits {
 		e.waits[w] += n
 	}
+	for w, n := range other.arrivals {
+		e.arrivals[w] += n
+	}
+	e.moments = append(e.moments, other.moments...)
+	e.moments = thin(e.moments)
 }
 
 // A timeline keeps the latest epochs apart, so that a benchmark's set-up and

@@ -1,67 +1,99 @@
 package goruntime
 
-import "math/rand/v2"
+// A Status is a goroutine's state, as numbered in runtime2.go.
+type Status uint32
 
-// A goroutine's status, from runtime2.go.
+// The statuses of a goroutine that exists.
 const (
-	statusRunnable  = 1
-	statusRunning   = 2
-	statusWaiting   = 4
-	statusPreempted = 9
-	statusScanned   = 0x1000
+	Runnable  Status = 1
+	Running   Status = 2
+	InSyscall Status = 3 // or in C
+	Waiting   Status = 4
+	Growing   Status = 8 // its stack is being copied
+	Preempted Status = 9
+
+	scanned = 0x1000
 )
 
-// A Goroutine is one that was running, ready to run or waiting.
+// A Goroutine is a copy of the runtime's record of one.
 type Goroutine struct {
+	Addr, ID uint64
 	Entry    uint64 // its function
-	Running  bool
-	Runnable bool
-	Reason   string // what it waits for, if it does
+	Status   Status
+	Reason   string // the runtime's words for why it is Waiting
+	// Switches goes up, and wraps round, each time that it stops running.
+	Switches uint8
+	// PC, SP and FP say where it stopped. FP is zero in a system call before Go 1.23.
+	PC, SP, FP uint64
 
-	pc, sp, fp uint64
+	stackTop, sudog, m uint64
 }
 
-// Goroutines looks at up to n of the process's goroutines, chosen at random.
-// Each stands for weight of them.
-func (r *Runtime) Goroutines(n int) (found []Goroutine, weight float64) {
-	if r == nil {
-		return nil, 0
-	}
+// Exists reports whether the record is that of a live goroutine.
+func (g *Goroutine) Exists() bool {
+	return Runnable <= g.Status && g.Status <= Waiting || g.Status == Growing || g.Status == Preempted
+}
+
+// NewGoroutines returns the addresses of the goroutines' records, but for the
+// first known ones. The runtime reuses records, and never removes one from its list.
+func (r *Runtime) NewGoroutines(known int) []uint64 {
+	const most = 1 << 18 // at a time, which also bounds the harm of a torn length
 	header := r.memory.Read(r.AllGs.Addr, 2*wordSize)
 	array, total := uintAt(header, 0, wordSize), uintAt(header, wordSize, wordSize)
-	count := min(total, uint64(n))
-	if count == 0 {
-		return nil, 0
+	if total <= uint64(known) {
+		return nil
 	}
-	for i := range count {
-		// One from each of count stretches, which is all of them if they are few.
-		low, high := i*total/count, (i+1)*total/count
-		addr, _ := r.memory.Word(array + (low+rand.N(max(1, high-low)))*wordSize)
-		g, ok := r.read(addr, r.G.Extent)
-		if !ok {
-			continue
-		}
-		goroutine := Goroutine{Entry: r.G.StartPC.In(g), pc: r.G.PC.In(g), sp: r.G.SP.In(g), fp: r.G.BP.In(g)}
-		switch r.G.Status.In(g) &^ statusScanned {
-		case statusRunning:
-			goroutine.Running = true
-		case statusRunnable, statusPreempted:
-			goroutine.Runnable = true
-		case statusWaiting:
-			goroutine.Reason = r.reason(r.G.WaitReason.In(g))
-		default:
-			continue
-		}
-		found = append(found, goroutine)
+	words := r.memory.Read(array+uint64(known)*wordSize, int(min(total-uint64(known), most))*wordSize)
+	var addrs []uint64
+	for ; len(words) >= wordSize && uintAt(words, 0, wordSize) != 0; words = words[wordSize:] {
+		addrs = append(addrs, uintAt(words, 0, wordSize))
 	}
-	return found, float64(total) / float64(count)
+	return addrs
 }
 
-// Returns gives the return addresses of a goroutine that is not running,
-// innermost first.
-func (r *Runtime) Returns(g *Goroutine) []uint64 {
-	_, returns := r.memory.Walk(g.sp, g.fp)
-	return append([]uint64{g.pc}, returns...)
+// Goroutines reads the records at addrs, as nearly at one instant as it can.
+func (r *Runtime) Goroutines(addrs []uint64) []Goroutine {
+	ranges := make([]Range, len(addrs))
+	for i, addr := range addrs {
+		ranges[i] = Range{Addr: addr, Size: int(r.G.Extent)}
+	}
+	goroutines := make([]Goroutine, len(addrs))
+	for i, record := range r.memory.Gather(ranges) {
+		goroutines[i] = r.goroutine(addrs[i], record)
+	}
+	return goroutines
+}
+
+func (r *Runtime) goroutine(addr uint64, record []byte) Goroutine {
+	if len(record) < int(r.G.Extent) {
+		return Goroutine{Addr: addr}
+	}
+	f := &r.G
+	g := Goroutine{
+		Addr: addr, ID: f.ID.In(record), Entry: f.StartPC.In(record),
+		Status: Status(f.Status.In(record) &^ scanned), Switches: uint8(f.TrackingSeq.In(record)),
+		PC: f.PC.In(record), SP: f.SP.In(record), FP: f.BP.In(record),
+		stackTop: f.StackHi.In(record), sudog: f.Waiting.In(record), m: f.M.In(record),
+	}
+	switch g.Status {
+	case Waiting:
+		g.Reason = r.reason(f.WaitReason.In(record))
+	case InSyscall:
+		g.PC, g.SP = f.SyscallPC.In(record), f.SyscallSP.In(record)
+		if fp, ok := f.SyscallBP.In(record); ok {
+			g.FP = fp
+		} else {
+			g.FP = 0
+		}
+	}
+	return g
+}
+
+// Thread returns the ID, in the process's own namespace, of the thread that a
+// goroutine was on, or zero.
+func (r *Runtime) Thread(g *Goroutine) int {
+	id, _ := r.memory.Word(g.m + uint64(r.M.ProcID.Offset))
+	return int(id)
 }
 
 // reason returns the runtime's own words for a wait reason.

@@ -132,8 +132,15 @@ type Array struct{ Offset, Size int64 }
 
 // NewLayout looks the list up in a program that runs at a distance of bias from
 // where it was linked. The error names everything that is missing.
-func NewLayout(info *debuginfo.Info, bias uint64) (*Layout, error) {
-	l := new(Layout)
+func NewLayout(info *debuginfo.Info, bias uint64) (*Layout, error) { return lookUp[Layout](info, bias) }
+
+// NewProfileLayout is [NewLayout] for the heap profile.
+func NewProfileLayout(info *debuginfo.Info, bias uint64) (*ProfileLayout, error) {
+	return lookUp[ProfileLayout](info, bias)
+}
+
+func lookUp[L any](info *debuginfo.Info, bias uint64) (*L, error) {
+	l := new(L)
 	var missing []string
 	for member, value := range reflect.ValueOf(l).Elem().Fields() {
 		name := member.Tag.Get("go")

@@ -13,10 +13,13 @@ import (
 const wordSize = 8
 
 // Memory is a process's address space. A nil *Memory has nothing readable.
-type Memory struct{ r io.ReaderAt }
+type Memory struct {
+	r       io.ReaderAt
+	scratch []byte // for Gather
+}
 
 // NewMemory returns the memory behind r, such as an open /proc/PID/mem.
-func NewMemory(r io.ReaderAt) *Memory { return &Memory{r} }
+func NewMemory(r io.ReaderAt) *Memory { return &Memory{r: r} }
 
 // Read returns as many of the n bytes at addr as are mapped.
 func (m *Memory) Read(addr uint64, n int) []byte {

@@ -39,3 +39,6 @@ func (r *Runtime) GOMAXPROCS() int {
 	size := min(r.Procs.Size, wordSize)
 	return int(uintAt(r.memory.Read(r.Procs.Addr, int(size)), 0, size))
 }
+
+// Flag returns the bool at addr.
+func (r *Runtime) Flag(addr uint64) bool { return uintAt(r.memory.Read(addr, 1), 0, 1) != 0 }

@@ -16,6 +16,9 @@ const (
 	recordSample = 9
 	headerSize   = 8
 	firstMarker  = 1<<64 - 4095
+
+	// The part of a header's flags that says where the thread was.
+	modeMask, modeKernel = 7, 1
 )
 
 // A batch holds the snapshots of one process that have been read from rings.
@@ -42,7 +45,7 @@ func (b *batch) parse() {
 		}
 		switch body := words(data[headerSize:size]); kind {
 		case recordSample:
-			b.parseSample(body)
+			b.parseSample(body, binary.NativeEndian.Uint16(data[4:])&modeMask == modeKernel)
 		case recordLost:
 			body.next() // the event
 			b.lost += int64(body.next())
@@ -52,8 +55,8 @@ func (b *batch) parse() {
 }
 
 // parseSample reads the fields that newAttr asks for, in the kernel's order.
-func (b *batch) parseSample(w words) {
-	s := isa.Snapshot{PC: w.next()}
+func (b *batch) parseSample(w words, kernel bool) {
+	s := isa.Snapshot{PC: w.next(), Kernel: kernel}
 	ids := w.next()
 	if int(uint32(ids)) != b.pid { // a child of the target
 		return
@@ -66,6 +69,9 @@ func (b *batch) parseSample(w words) {
 		if pc := w.next(); pc < firstMarker {
 			b.returns = append(b.returns, pc)
 		}
+	}
+	if kernel && start < len(b.returns) {
+		s.PC = b.returns[start]
 	}
 	s.Returns = b.returns[min(start+1, len(b.returns)):] // the chain starts with PC
 

@@ -23,8 +23,10 @@ const (
 // A Timer samples a process's threads whenever they have run for a period.
 type Timer struct {
 	events
-	batch   batch
-	release chan struct{} // frees the thread that launched the process
+	batch batch
+	// userOnly is set where this user may not sample time in the kernel.
+	userOnly bool
+	release  chan struct{} // frees the thread that launched the process
 }
 
 // openCPUs opens one inherited event a CPU on a thread. The first thread gets
@@ -39,7 +41,14 @@ func (t *Timer) openCPUs(thread int, cpus []int, period time.Duration, bits uint
 			// Enabled from the start, so that a thread born now inherits that.
 			attr.Bits &^= unix.PerfBitDisabled
 		}
+		if !t.userOnly {
+			attr.Bits &^= unix.PerfBitExcludeKernel
+		}
 		fd, err := t.open(attr, thread, cpu, -1)
+		if errors.Is(err, unix.EACCES) && len(t.fds) == 0 && !t.userOnly {
+			t.userOnly = true
+			return t.openCPUs(thread, cpus, period, bits)
+		}
 		switch {
 		case err != nil:
 		case len(t.rings) <= i:
@@ -94,6 +103,9 @@ func Attach(arch *isa.Arch, cpus []int, period time.Duration, pid int, threads [
 // Drain returns the snapshots since the last call, in order of time. They are
 // valid until the next.
 func (t *Timer) Drain() []isa.Snapshot { return t.read(&t.batch) }
+
+// SeesKernel reports whether time in the kernel is sampled.
+func (t *Timer) SeesKernel() bool { return !t.userOnly }
 
 // Lost returns how many snapshots found their ring full.
 func (t *Timer) Lost() int64 { return t.batch.lost }

@@ -154,6 +154,10 @@ func (t *Timer) Drain() []isa.Snapshot {
 	return snapshots
 }
 
+// SeesKernel reports false: a thread that is caught in the kernel is seen only
+// when it comes out.
+func (*Timer) SeesKernel() bool { return false }
+
 // Lost returns how many snapshots were dropped because Drain came too late.
 func (t *Timer) Lost() int64 {
 	t.mu.Lock()

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 // steady is a fraction of a step's throughput. If the server falls below it while being
@@ -54,7 +54,7 @@ func (s *sweep) diagnose(ctx context.Context) error {
 	}
 	bookLoad(run, p.CPUs)
 	s.report.Diagnosis = &Diagnosis{
-		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: text.Significant(rate, 5), Report: diagnose.Diagnose(rec),
+		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: text.Significant(rate, 5), Report: report.Of(rec),
 	}
 	if strings.Contains(s.report.Diagnosis.Reason, "too short") {
 		s.notef("A server that is mostly in the kernel gives few samples: lengthen -diagnose.")

@@ -10,6 +10,10 @@ type Snapshot struct {
 	Period      time.Duration // the CPU time that a timer's snapshot stands for
 	Point       uint64        // the address that a breakpoint was set on
 
+	// Kernel says that the thread was in the kernel. The rest then describes the
+	// place from which it went there.
+	Kernel bool
+
 	PC    uint64
 	Regs  Regs
 	Stack []byte // from the stack pointer up

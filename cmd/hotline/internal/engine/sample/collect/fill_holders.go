@@ -1,0 +1,127 @@
+package collect
+
+import (
+	"slices"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/naming"
+)
+
+// maxTakers bounds the stacks of one lock whose sections are followed.
+const maxTakers = 32
+
+// A taker is a stack that had to wait for a lock.
+type taker struct {
+	lock  int
+	stack *stack
+	call  lockCall
+}
+
+// holders says which locks a stack keeps others waiting for.
+type holders struct {
+	*filler
+	sections map[*code.Func][]lockSection
+	queues   []int // the channels on which senders wait for a receiver
+}
+
+type lockSection struct {
+	lock  int
+	insts []bool
+}
+
+// fillHolders finds, for each lock, the samples and waits of those who hold it.
+func (f *filler) fillHolders(takers []taker) {
+	h := holders{filler: f, sections: map[*code.Func][]lockSection{}}
+	followed := map[int]int{}
+	for _, t := range takers {
+		if followed[t.lock]++; followed[t.lock] <= maxTakers {
+			h.follow(t)
+		}
+	}
+	for _, s := range inOrder(f.window.stacks) {
+		for _, i := range h.heldBy(s) {
+			f.run.Locks[i].Held = addSample(f.run.Locks[i].Held, f.window.stacks[s].sample(f.id(s)))
+		}
+	}
+	for _, w := range f.waits() {
+		if evidence.IsOnCPU(w.reason) {
+			continue
+		}
+		for _, i := range h.heldBy(w.stack) {
+			f.run.Locks[i].Asleep = append(f.run.Locks[i].Asleep, f.waited(w))
+		}
+	}
+}
+
+// follow notes the code that a waiter runs once it has its turn.
+func (h *holders) follow(t taker) {
+	lock, place := &h.run.Locks[t.lock], h.looker.places[t.stack]
+	release := naming.Release{Shape: t.call.Shape, Path: lock.Path}
+	var awaited evidence.Awaited
+	if place != nil && lock.Channel {
+		awaited, lock.Capacity = place.Awaited(), place.Channel.Capacity
+	}
+	switch {
+	case t.call.Shape == evidence.ShapeC || t.call.Shape == evidence.ShapeSpin:
+		return
+	case t.call.Verb == evidence.VerbLock:
+		release.Verbs, release.Path = []string{evidence.VerbUnlock}, nil
+		if t.call.Shape == evidence.ShapeMutex {
+			release.Path = h.namer.Operand(t.call.callers(t.stack), 0)
+		}
+	case t.call.Verb == evidence.VerbWait:
+		release.Verbs = []string{evidence.VerbSignal, evidence.VerbBroadcast}
+	case awaited == evidence.AwaitsRoom:
+		release.Verbs = []string{evidence.VerbReceive}
+	case awaited == evidence.AwaitsItem && lock.Capacity > 0:
+		release.Verbs = []string{evidence.VerbSend}
+	default:
+		return
+	}
+	section := h.namer.Section(t.call.callers(t.stack), release)
+	if t.call.Verb != evidence.VerbLock {
+		// A buffer of empty values carries nothing, and only counts.
+		counts := awaited == evidence.AwaitsRoom && place.Channel.ElemSize == 0 && lock.Capacity > 0
+		if paired := counts || section.Released && len(lock.Path) > 0; paired {
+			lock.Paired = true
+		} else {
+			if awaited == evidence.AwaitsRoom && !slices.Contains(h.queues, t.lock) {
+				h.queues = append(h.queues, t.lock)
+			}
+			return
+		}
+	}
+	for fn, insts := range section.Insts {
+		h.sections[fn] = append(h.sections[fn], lockSection{t.lock, insts})
+	}
+}
+
+// heldBy returns the locks that a stack holds, other than one that it is taking or releasing.
+func (h *holders) heldBy(s *stack) (locks []int) {
+	if !s.own {
+		return nil
+	}
+	for _, held := range h.namer.Held(s.pcs) {
+		locks = append(locks, h.lock(held.Path, s.pcs[held.Frame], evidence.ShapeMutex))
+	}
+	receives := false
+	for _, pc := range s.pcs {
+		fn := h.Program.Func(pc)
+		for _, section := range h.sections[fn] {
+			if section.insts[fn.Index(pc+1)-1] {
+				locks = append(locks, section.lock)
+			}
+		}
+		receives = receives || len(h.queues) > 0 && h.stacks.isOwn(pc) && h.namer.Receives(fn)
+	}
+	if receives {
+		locks = append(locks, h.queues...)
+	}
+	if call, ok := h.findLockCall(s); ok && call.Shape != evidence.ShapeChannel {
+		own := h.lockOf(s, call)
+		locks = slices.DeleteFunc(locks, func(i int) bool { return i == own })
+	}
+	slices.Sort(locks)
+	return slices.Compact(locks)
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+)
+
+// ledger writes where the CPUs went. Rows too small for a mark are summed in one.
+func (t *textWriter) ledger(l *diagnose.Ledger) {
+	const barWidth, subjectWidth = 24, 52
+	if l == nil {
+		return
+	}
+	digits := 1
+	if l.CPUs < 10 {
+		digits = 2
+	}
+	t.WriteString("\n" + t.colors.Dim(fmt.Sprintf("%6s  %-13s  %s", "CPUs", "account", "mostly")) + "\n")
+	row := func(cpus float64, account, subject string) {
+		if runes := []rune(terminal.Printable(subject)); len(runes) > subjectWidth {
+			subject = "..." + string(runes[len(runes)-subjectWidth+3:])
+		}
+		bar := strings.Repeat("#", int(math.Round(barWidth*cpus/l.CPUs)))
+		t.WriteString(strings.TrimRight(fmt.Sprintf("%6.*f  %-13s  %-*s %s", digits, cpus, account, subjectWidth, terminal.Printable(subject), bar), " ") + "\n")
+	}
+	var small []string
+	var rest float64
+	for _, r := range l.Rows {
+		if r.CPUs < l.CPUs/2/barWidth {
+			small, rest = append(small, string(r.Account)), rest+r.CPUs
+		} else {
+			row(r.CPUs, string(r.Account), RowSubject(r))
+		}
+	}
+	if len(small) == 1 {
+		row(rest, small[0], "")
+	} else if len(small) > 1 {
+		row(rest, "the rest", text.List(small, 4))
+	}
+}
+
+// RowSubject says where most of a row's CPUs are.
+func RowSubject(r diagnose.Row) string {
+	subject := r.Subject
+	if r.Call != "" {
+		subject = r.Call + ", from " + subject
+	}
+	switch {
+	case r.Sites > 1 && subject == "":
+		return text.Plural(r.Sites, "small site")
+	case r.Sites > 1:
+		return fmt.Sprintf("%s, and %d more", subject, r.Sites-1)
+	}
+	return subject
+}
+
+// clues writes what there is to go on when much of the loss is unexplained.
+func (t *textWriter) clues(run *diagnose.Run) {
+	const most, large = 4, 0.1
+	if run.Ledger == nil || run.Ledger.Of(diagnose.Unexplained) < large*(run.Ledger.CPUs-run.Ledger.Of(diagnose.NoDemand)) {
+		return
+	}
+	var grew, waits []string
+	for _, g := range run.Grew {
+		grew = append(grew, fmt.Sprintf("%s (by %s)", g.Function, text.CPUs(g.CPUs)))
+	}
+	for _, w := range run.Waits[:min(len(run.Waits), most)] {
+		waits = append(waits, fmt.Sprintf("%s in %s at %s (%s)", text.Digits(w.Goroutines, 2), w.Function, w.Position, w.Reason))
+	}
+	if len(grew) > 0 {
+		t.labelled("Slower than on one CPU", t.colors.Yellow, text.List(grew, most)+".")
+	}
+	if len(waits) > 0 {
+		t.labelled("Goroutines that wait most", t.colors.Yellow, text.List(waits, most)+".")
+	}
+}
