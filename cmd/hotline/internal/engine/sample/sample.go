@@ -114,6 +114,6 @@ func (p *Program) describe(run *evidence.Run) {
 	if p.unnamed != nil {
 		run.AddBlindSpot(fmt.Sprintf("%v, so field names, the kind of false sharing and sleeping goroutines are missing: rebuild it", p.unnamed))
 	} else if p.info.Stripped() {
-		run.AddBlindSpot("the program is stripped, so variables have no names, and nor have some fields: build it without -s and -w in -ldflags, or give such a build to -debuginfo")
+		run.AddBlindSpot("the program is stripped, so its variables and some fields have no names: build it without -s and -w in -ldflags, or give such a build to -debuginfo")
 	}
 }

@@ -98,7 +98,7 @@ func (f *File) load() error {
 func (f *File) Close() error { return f.file.Close() }
 
 // Supported reports whether hotline is tested on the release of Go that built the
-// program, and has found its inlined calls. If not, no cause can be ruled out.
+// program, and has found its inlined calls, if any. If not, no cause can be ruled out.
 func (f *File) Supported() bool { return f.VersionWarning() == "" }
 
 // VersionWarning says why the program is not [File.Supported], or is empty.
@@ -106,7 +106,7 @@ func (f *File) VersionWarning() string {
 	switch lang := version.Lang(f.GoVersion); {
 	case version.Compare(lang, oldestGo) < 0 || version.Compare(lang, newestGo) > 0:
 		return fmt.Sprintf("the program was built by %s, and hotline knows %s to %s: names and causes may be missing", f.GoVersion, oldestGo, newestGo)
-	case f.table.funcData == 0:
+	case f.table.funcData == 0 && f.inlines():
 		return "the program's table of inlined calls cannot be found, so locks may be missed and lines may be wrong"
 	}
 	return ""

@@ -87,6 +87,19 @@ func TestVersionWarning(t *testing.T) {
 	}
 }
 
+func TestLostInliningIsNotSupported(t *testing.T) {
+	f, _ := openSelf(t)
+	if !f.Supported() {
+		t.Fatal(f.VersionWarning())
+	}
+	if f.table.funcData = 0; f.Supported() {
+		t.Error("a program whose inlined calls cannot be read is supported")
+	}
+	if f.table.index = nil; !f.Supported() {
+		t.Errorf("with nothing inlined: %s", f.VersionWarning())
+	}
+}
+
 // FuzzDamagedTable overwrites a part of each table, and asks about some functions.
 func FuzzDamagedTable(f *testing.F) {
 	self, _ := openSelf(f)

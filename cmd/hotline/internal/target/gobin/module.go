@@ -88,6 +88,16 @@ func (f *File) newTable(module, header []byte) (*table, error) {
 	return t, nil
 }
 
+// inlines reports whether the compiler has inlined any call.
+func (f *File) inlines() bool {
+	for fn := range f.Funcs() {
+		if fn.inlineTree != noFuncData {
+			return true
+		}
+	}
+	return false
+}
+
 // inliningIsSane checks the first few inlining trees against the other tables.
 func (f *File) inliningIsSane() bool {
 	const enough = 20
