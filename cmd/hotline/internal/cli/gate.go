@@ -18,8 +18,8 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/collect"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/scrape"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/serve"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/view"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/window"
@@ -145,7 +145,7 @@ func (o *gateOptions) run(ctx context.Context, std stdio, args []string) error {
 	if err != nil {
 		return err
 	}
-	var pair collect.Pair
+	var pair scrape.Pair
 	if pair.Base, err = o.base.open(ctx, cfg); err != nil {
 		return err
 	}
@@ -189,24 +189,24 @@ func isURL(input string) bool {
 	return strings.Contains(input, "://") || err != nil && bareURL.MatchString(input)
 }
 
-func (s *gateSide) open(ctx context.Context, cfg *config.Config) (collect.Source, error) {
+func (s *gateSide) open(ctx context.Context, cfg *config.Config) (scrape.Source, error) {
 	switch live := slices.ContainsFunc(s.inputs, isURL); {
 	case live && len(s.inputs) > 1:
-		return collect.Source{}, usagef("-%s takes one URL, or files", s.flag)
+		return scrape.Source{}, usagef("-%s takes one URL, or files", s.flag)
 	case live:
-		service, err := collect.New(s.inputs[0], s.metrics, cfg)
+		service, err := scrape.New(s.inputs[0], s.metrics, cfg)
 		if err != nil {
-			return collect.Source{}, usagef("-%s: %w", s.flag, err)
+			return scrape.Source{}, usagef("-%s: %w", s.flag, err)
 		}
-		return collect.Live(service), nil
+		return scrape.Live(service), nil
 	case s.metrics != "":
-		return collect.Source{}, usagef("-%s-metrics needs a URL for -%[1]s: live metrics cannot be matched with saved files", s.flag)
+		return scrape.Source{}, usagef("-%s-metrics needs a URL for -%[1]s: live metrics cannot be matched with saved files", s.flag)
 	}
 	side, err := window.ReadFiles(ctx, s.inputs)
-	return collect.Source{Side: side}, err
+	return scrape.Source{Side: side}, err
 }
 
-func judgeOnce(ctx context.Context, progress *terminal.Progress, pair collect.Pair, cfg *config.Config) (*gate.Report, error) {
+func judgeOnce(ctx context.Context, progress *terminal.Progress, pair scrape.Pair, cfg *config.Config) (*gate.Report, error) {
 	defer progress.Clear()
 	for taken, live := pair.Taken(); live && taken < cfg.Windows; taken++ {
 		progress.Set("window %d of %d", taken+1, cfg.Windows)
@@ -220,7 +220,7 @@ func judgeOnce(ctx context.Context, progress *terminal.Progress, pair collect.Pa
 }
 
 // write prints the report and writes each file, whether or not another fails.
-func (o *gateOptions) write(std stdio, r *gate.Report, pair collect.Pair) error {
+func (o *gateOptions) write(std stdio, r *gate.Report, pair scrape.Pair) error {
 	var errs []error
 	for _, f := range []struct {
 		name  string
@@ -242,7 +242,7 @@ func (o *gateOptions) write(std stdio, r *gate.Report, pair collect.Pair) error 
 	return errors.Join(append(errs, view.Text(std.out, r, terminal.ColorsFor(std.out)))...)
 }
 
-func (o *gateOptions) serve(ctx context.Context, std stdio, pair collect.Pair, cfg *config.Config) error {
+func (o *gateOptions) serve(ctx context.Context, std stdio, pair scrape.Pair, cfg *config.Config) error {
 	switch {
 	case pair.Canary.Service == nil:
 		return usagef("-listen needs a URL for -canary: a verdict on files would never change")

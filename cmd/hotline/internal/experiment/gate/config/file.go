@@ -279,7 +279,10 @@ func parseTolerance(text string) (float64, error) {
 	return tolerance, nil
 }
 
-var units = map[string]float64{"": 1, "%": 0.01, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "kB": 1 << 10, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30}
+var units = map[string]float64{
+	"": 1, "%": 0.01, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6,
+	"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "kB": 1 << 10, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30,
+}
 
 // parseAmount reads a number with any unit, and gives seconds, bytes or a share.
 func parseAmount(text string) (float64, error) {
@@ -287,7 +290,7 @@ func parseAmount(text string) (float64, error) {
 	number, err := strconv.ParseFloat(text[:end], 64)
 	unit, ok := units[strings.TrimSpace(text[end:])]
 	if err != nil || !ok || number < 0 || math.IsInf(number*unit, 0) {
-		return 0, fmt.Errorf("want an amount such as 0.5, 2%%, 5ms or 16MB, not %.40q", text)
+		return 0, fmt.Errorf("want an amount such as 0.5, 2%%, 5ms or 16MiB, not %.40q", text)
 	}
 	return number * unit, nil
 }
@@ -300,7 +303,7 @@ func slackOf(check string) func(string) (float64, error) {
 	case GoroutineGrowth:
 		return parseAmount
 	case string(window.Allocations), string(window.Heap), HeapGrowth:
-		suffix, example = "B", "a size such as 16MB"
+		suffix, example = "B", "a size such as 16MiB"
 	case string(window.Locks), window.Errors, window.Rejections, window.GCPauses:
 		suffix, example = "%", "a percentage such as 0.5%"
 	}

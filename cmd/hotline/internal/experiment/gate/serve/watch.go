@@ -9,15 +9,15 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/wait"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate"
-	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/collect"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/config"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/gate/scrape"
 )
 
 const retryInterval = time.Second
 
 // Watch judges the latest windows after each new one, until ctx ends. It logs
 // each change of verdict or cause.
-func (s *Server) Watch(ctx context.Context, pair collect.Pair, cfg *config.Config, log io.Writer) {
+func (s *Server) Watch(ctx context.Context, pair scrape.Pair, cfg *config.Config, log io.Writer) {
 	var logged string
 	for {
 		err := pair.Advance(ctx)
@@ -50,7 +50,7 @@ func (s *Server) Watch(ctx context.Context, pair collect.Pair, cfg *config.Confi
 }
 
 // Collecting returns the report of a gate that does not yet have all its windows.
-func Collecting(pair collect.Pair, cfg *config.Config) *gate.Report {
+func Collecting(pair scrape.Pair, cfg *config.Config) *gate.Report {
 	taken, _ := pair.Taken()
 	return gate.Undecided(pair.Base.Side, pair.Canary.Side, fmt.Sprintf("collecting: %d of %d windows of %v so far", taken, cfg.Windows, cfg.Window))
 }

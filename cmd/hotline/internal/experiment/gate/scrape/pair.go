@@ -1,4 +1,4 @@
-package collect
+package scrape
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package collect takes windows of profiles and metrics from running services.
-package collect
+// Package scrape takes windows of profiles and metrics from running services.
+package scrape
 
 import (
 	"context"
