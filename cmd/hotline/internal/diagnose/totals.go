@@ -39,10 +39,10 @@ func (a *analysis) vacancyFromTotals() *vacancy {
 	}
 	v.most = min(idle, v.total)
 	// Tracing keeps Ps busier than they would be, so under a steady load its
-	// proportions are worth more than its amounts.
+	// proportions are worth more than its amounts, unless it saw hardly any idle Ps.
 	if t != nil && a.speedup > 0 {
 		traced := a.ideal() - ratio(t.Running+t.System+t.GC.Workers, t.Wall)
-		v.most = idle * min(1, ratio(v.total, max(traced, v.total)))
+		v.most = idle * min(1, ratio(v.total, max(traced, v.total, largeLoss*idle)))
 	}
 	return v
 }

@@ -221,9 +221,8 @@ func (a *analysis) bookIdle(v *vacancy) {
 	idle := a.idleLeft()
 	// Goroutines that looks found running may not have had a CPU. The CPUs that were
 	// idle for that reason are not those of any site.
-	explained := min(idle, v.most)
 	for s, part := range v.each {
-		s.idle += part * explained
+		s.idle += part * min(idle, v.most)
 	}
-	a.remainder(Unexplained).idle += idle - explained
+	a.remainder(Unexplained).idle += a.idleLeft()
 }
