@@ -4,19 +4,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"flag"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/internal/testutil/golden"
 )
-
-var rewrite = flag.Bool("rewrite", false, "rewrite the expected reports")
 
 var recordings = map[string]string{
 	"demo":      "../evidence/testdata/v1.hotline",
@@ -44,18 +39,10 @@ func TestReportsOfRecordings(t *testing.T) {
 			".json": func(w io.Writer) error { return JSON(w, r) },
 		} {
 			var got bytes.Buffer
-			path := filepath.Join("testdata", name+ext)
-			err := write(&got)
-			if err == nil && *rewrite {
-				err = os.WriteFile(path, got.Bytes(), 0o644)
-			}
-			if err != nil {
+			if err := write(&got); err != nil {
 				t.Fatal(err)
 			}
-			want, _ := os.ReadFile(path)
-			if diff := cmp.Diff(string(want), got.String()); diff != "" {
-				t.Errorf("%s (-want +got; -rewrite accepts it):\n%s", path, diff)
-			}
+			golden.Check(t, name+ext, got.Bytes())
 		}
 	}
 }

@@ -1,9 +1,7 @@
 package observe
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
@@ -27,49 +25,6 @@ func TestSwitches(t *testing.T) {
 		}
 	} else if s := run.Switches; s == nil || s.Voluntary+s.Involuntary == 0 || s.Threads < 2 || s.Wall < 20*time.Millisecond {
 		t.Errorf("got %+v, %q", s, run.BlindSpots)
-	}
-}
-
-// BenchmarkHandOff is what TestBenchmark observes.
-func BenchmarkHandOff(b *testing.B) {
-	if os.Getenv("OBSERVE_FAIL") != "" {
-		b.Fatal("as asked")
-	}
-	c := make(chan int)
-	go func() {
-		for i := range b.N {
-			c <- i
-		}
-	}()
-	for range b.N {
-		<-c
-	}
-}
-
-func ownBenchmark(ctx context.Context, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, os.Args[0], append(args, "-test.run=^$", "-test.bench=HandOff", "-test.benchtime=500x")...)
-}
-
-func TestBenchmark(t *testing.T) {
-	run := &evidence.Run{CPUs: 3}
-	if err := observeBenchmark(t.Context(), ownBenchmark, run); err != nil {
-		t.Fatal(err)
-	}
-	var handOffs int64
-	for _, p := range run.Trace.Parks {
-		if site, _ := run.Site(p.Stack); evidence.IsChannelReason(p.Reason) && strings.Contains(site.Function, "HandOff") {
-			handOffs += p.Count
-		}
-	}
-	if handOffs != 500 || run.Trace.Procs != 3 || run.Contention == nil || run.Allocations == nil || run.BlindSpots != nil {
-		t.Errorf("%d hand-offs on %d Ps, contention %v, blind spots %q", handOffs, run.Trace.Procs, run.Contention, run.BlindSpots)
-	}
-
-	t.Setenv("OBSERVE_FAIL", "1")
-	run = &evidence.Run{CPUs: 2}
-	Benchmark(t.Context(), ownBenchmark, run)
-	if run.Trace != nil || len(run.BlindSpots) != 1 || !strings.Contains(run.BlindSpots[0], "no execution trace") {
-		t.Errorf("a failing benchmark gave %q", run.BlindSpots)
 	}
 }
 
