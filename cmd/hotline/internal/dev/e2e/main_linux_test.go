@@ -78,7 +78,7 @@ func (r result) report(t *testing.T) *diagnose.Report {
 // inProgram returns the findings that are about the program's data.
 func inProgram(r *diagnose.Report) []diagnose.Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f diagnose.Finding) bool {
-		return f.Cause != diagnose.FalseSharing && f.Cause != diagnose.TrueSharing && f.Cause != diagnose.Lock
+		return f.Cause != diagnose.FalseSharing && f.Cause != diagnose.TrueSharing && f.Cause != diagnose.Lock && f.Cause != diagnose.Pool
 	})
 }
 

@@ -18,7 +18,9 @@ func TestEachReleaseOfGo(t *testing.T) {
 		toolchain := testprog.Toolchain{Go: release, Arch: runtime.GOARCH}
 		for build, flags := range map[string][]string{"whole": nil, "stripped": {strip}} {
 			program := toolchain.Build(t, releases, flags...)
-			for name, want := range map[string]string{"lock": "lock  main.Store.mu", "fields": "false-sharing fields main.Exchange.settled"} {
+			for name, want := range map[string]string{
+				"lock": "lock  main.Store.mu", "pool": "pool  main.Client.slots", "fields": "false-sharing fields main.Exchange.settled",
+			} {
 				t.Run(release+"/"+build+"/"+name, func(t *testing.T) { expect(t, want, scenario(t, program, name)) })
 			}
 		}

@@ -37,7 +37,7 @@ type Release struct {
 func (n *Namer) Section(stack []uint64, r Release) Section {
 	s := Section{Insts: map[*code.Func][]bool{}}
 	search := &releaseSearch{n, r, map[*code.Func]bool{}}
-	for i := 0; i < min(len(stack), maxClimb) ; i++ {
+	for i := 0; i < min(len(stack), maxClimb); i++ {
 		fn := n.program.Func(stack[i])
 		if fn == nil {
 			break

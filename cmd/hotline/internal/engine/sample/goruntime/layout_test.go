@@ -12,7 +12,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/gobin"
 )
 
-func layoutOf(t *testing.T, path string) (*Layout, *code.Program) {
+func open(t *testing.T, path string) (*debuginfo.Info, *code.Program) {
 	t.Helper()
 	file, err := gobin.Open(path)
 	if err != nil {
@@ -27,16 +27,26 @@ func layoutOf(t *testing.T, path string) (*Layout, *code.Program) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	layout, err := NewLayout(info, 0)
+	return info, program
+}
+
+// bothWays looks a list up with DWARF and without.
+func bothWays[L any](t *testing.T, info *debuginfo.Info, program *code.Program) (whole, stripped *L) {
+	t.Helper()
+	whole, err := lookUp[L](info, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return layout, program
+	if stripped, err = lookUp[L](debuginfo.OpenStripped(program), 0); err != nil {
+		t.Fatalf("without DWARF: %v", err)
+	}
+	return whole, stripped
 }
 
 func TestLayout(t *testing.T) {
 	testprog.EachToolchain(t, func(t *testing.T, toolchain testprog.Toolchain) {
-		layout, program := layoutOf(t, toolchain.Build(t, "testdata/least"))
+		info, program := open(t, toolchain.Build(t, "testdata/least"))
+		layout, stripped := bothWays[Layout](t, info, program)
 		file := program.File
 		if !file.Supported() {
 			t.Error(file.VersionWarning())
@@ -53,14 +63,13 @@ func TestLayout(t *testing.T) {
 			t.Errorf("an arena has %d bytes, want %d", got, arenaSize)
 		}
 
-		stripped, err := NewLayout(debuginfo.OpenStripped(program), 0)
-		if err != nil {
-			t.Fatalf("without DWARF: %v", err)
-		}
 		// The end of this table is not marked.
 		stripped.WaitReasons.Size = min(stripped.WaitReasons.Size, layout.WaitReasons.Size)
 		if *stripped != *layout {
 			t.Errorf("without DWARF: %+v\nwith it: %+v", stripped, layout)
+		}
+		if whole, stripped := bothWays[ProfileLayout](t, info, program); *stripped != *whole {
+			t.Errorf("the heap profile without DWARF: %+v\nwith it: %+v", stripped, whole)
 		}
 	})
 }

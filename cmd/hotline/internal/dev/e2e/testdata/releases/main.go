@@ -1,4 +1,4 @@
-// Usage: releases lock|fields|untyped|global DURATION. Every supported Go can build it.
+// Usage: releases lock|pool|fields|untyped|global DURATION. Every supported Go can build it.
 package main
 
 import (
@@ -21,6 +21,15 @@ func (s *Store) Put(i int) {
 		s.counts[(i+j)&1023]++
 	}
 	s.mu.Unlock()
+}
+
+type Client struct{ slots chan struct{} }
+
+//go:noinline
+func (c *Client) Call(int) {
+	c.slots <- struct{}{}
+	time.Sleep(time.Millisecond)
+	<-c.slots
 }
 
 // An Exchange is large enough to get a header from the allocator, from Go 1.22 on.
@@ -61,6 +70,8 @@ func main() {
 	switch os.Args[1] {
 	case "lock":
 		repeat(4, (&Store{counts: map[int]int{}}).Put)
+	case "pool":
+		repeat(32, (&Client{make(chan struct{}, 2)}).Call)
 	case "fields":
 		e := new(Exchange)
 		repeat(1, func(int) { e.Settle() })
