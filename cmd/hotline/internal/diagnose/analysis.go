@@ -38,9 +38,12 @@ type analysis struct {
 	// crowded is the part of the CPU time that other work took from a test, if that
 	// is enough to keep its goroutines from meeting.
 	crowded float64
-	unseen  []Cause // the accounts that the evidence could not have shown
-	gaps    []Gap
-	grew    []Growth
+	// notRunning is the threads' wait for a CPU that was too short, or too unsure of
+	// its cause, to be booked as withheld.
+	notRunning float64
+	unseen     []Cause // the accounts that the evidence could not have shown
+	gaps       []Gap
+	grew       []Growth
 
 	findings, opportunities []Finding
 }

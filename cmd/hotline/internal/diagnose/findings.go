@@ -89,6 +89,9 @@ func (a *analysis) appendSites(findings []Finding, sites []*site, size func(*sit
 			smallSize += size(s)
 		}
 	}
+	if together && len(sites) > 1 && size(sites[0]) < largeLoss*(largeSize+smallSize) {
+		return append(findings, a.finding(sites...)), nil // it is spread, and none stands out
+	}
 	for _, s := range large {
 		findings = append(findings, a.finding(s))
 	}

@@ -35,6 +35,12 @@ func (a *analysis) bookGC() {
 		a.bookTracedGC()
 	}
 	a.bookShared(background, &a.allocators, a.remainder(GC))
+	// Collections that are forced come as often on any number of CPUs, and take them all.
+	for s := range a.allocators.each {
+		if callers := s.rankedCallers(); a.speedup == 0 && len(callers) > 0 && callers[0].verb == verbCollect {
+			s.base = 0
+		}
+	}
 }
 
 func (a *analysis) gcSite(id evidence.StackID) *site {

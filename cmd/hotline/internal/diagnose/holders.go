@@ -157,6 +157,8 @@ func (a *analysis) lockCure(f *Finding, l *lock, held map[evidence.StackID]float
 	switch {
 	case l.Shape == evidence.ShapeFD:
 		return MoreSockets
+	case isSyncMap(l.Path):
+		return WriteMapLess
 	case l.Shape == evidence.ShapeSpin:
 		return UseMutex
 	case l.Channel && !l.Paired:

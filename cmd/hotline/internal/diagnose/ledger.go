@@ -131,7 +131,7 @@ func (a *analysis) bookExcess(s *site, id evidence.StackID, cpus float64) {
 // one, as far as can be told without timing both: each P does it by itself.
 func scalesByItself(act evidence.Activity, account Cause) bool {
 	switch act {
-	case evidence.Stopping, evidence.Searching, evidence.Threading, evidence.Yielding, evidence.Signalling:
+	case evidence.Stopping, evidence.Assisting, evidence.Searching, evidence.Threading, evidence.Yielding, evidence.Signalling:
 		return false
 	}
 	return account == GC || account == Scheduler || account == Kernel || account == StackGrowth

@@ -63,16 +63,36 @@ func (a *analysis) bookSharing() {
 	if a.run.Mode == evidence.ModeFile {
 		a.unseen = append(a.unseen, FalseSharing, TrueSharing)
 	}
-	for _, g := range a.sharingGroups() {
+	groups := a.sharingGroups()
+	for _, g := range groups { // false sharing comes first
 		s := a.site(g.cause, g.key)
 		s.subject, s.claims = ranked(g.subjects)[0], g.claims
 		s.describe = func(f *Finding) { a.describeSharing(f, g) }
 		a.bookClaims(s, g.claims)
+		if g.cause == FalseSharing {
+			a.bookFences(s, groups)
+		}
 	}
 	for i := range a.locks {
 		if l := &a.locks[i]; proven(l.claims) && l.site != nil && l.site.account == Lock {
 			l.site.claims = l.claims
 			a.bookClaims(l.site, l.claims)
+		}
+	}
+}
+
+// bookFences gives a site half of the contended atomic operations that must also
+// wait for its stores to leave the buffer. Samples cannot tell the two waits apart.
+func (a *analysis) bookFences(s *site, groups []*group) {
+	functions, booked := a.storing(s), map[evidence.StackID]bool{}
+	for _, g := range groups {
+		for _, c := range g.claims {
+			p := c.self()
+			if g.cause == TrueSharing && p.Access == evidence.Atomic && !booked[p.Stack] && slices.Contains(functions, a.compiledIn(p.Stack)[0]) {
+				st := &a.stacks[p.Stack]
+				booked[p.Stack] = true
+				a.bookExcess(s, p.Stack, (st.cpus*st.left-st.base)*a.contendable()/2)
+			}
 		}
 	}
 }
@@ -220,7 +240,7 @@ func trueSharingCure(f *Finding) Cure {
 	}
 	last := f.Path[len(f.Path)-1]
 	switch {
-	case slices.ContainsFunc(f.Path, func(s evidence.Step) bool { return s.Type == "sync.Map" }):
+	case isSyncMap(f.Path):
 		return WriteMapLess
 	case !f.Seen.Proof.SeveralWriteSame:
 		return PublishLess
@@ -232,6 +252,10 @@ func trueSharingCure(f *Finding) Cure {
 		return StripeValue
 	}
 	return ""
+}
+
+func isSyncMap(path evidence.Path) bool {
+	return slices.ContainsFunc(path, func(s evidence.Step) bool { return s.Type == "sync.Map" })
 }
 
 func proofOf(claims []claim) *Proof {

@@ -117,7 +117,7 @@ func (a *analysis) classify(id evidence.StackID) evidence.Activity {
 	found := evidence.Working
 	for f := range a.framesOf(id) {
 		switch act := f.activity; {
-		case !f.hasActivity && !f.primitive:
+		case !f.hasActivity && !f.primitive && f.importPath != "time":
 			return found
 		case found == evidence.Working, act == evidence.Signalling:
 			found = act

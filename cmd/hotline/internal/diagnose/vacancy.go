@@ -220,9 +220,9 @@ func (a *analysis) isPaced() bool {
 func (a *analysis) bookIdle(v *vacancy) {
 	idle := a.idleLeft()
 	// Goroutines that looks found running may not have had a CPU. The CPUs that were
-	// idle for that reason are not those of any site.
+	// idle for that reason are the machine's, as far as the kernel counted such waits.
 	for s, part := range v.each {
 		s.idle += part * min(idle, v.most)
 	}
-	a.remainder(Unexplained).idle += a.idleLeft()
+	a.bookIdleTo(a.remainder(CPUWait), a.notRunning)
 }

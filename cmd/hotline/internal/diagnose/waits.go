@@ -238,7 +238,7 @@ func (a *analysis) placeWait(w *wait) {
 	reason := cmp.Or(a.run.WaitReason(w.Stack), w.Reason)
 	caller, verb := st.user, evidence.VerbWait
 	switch {
-	case w.standing == outside && !a.matters(w.role):
+	case w.standing == outside && (!a.matters(w.role) || a.readsForOthers(w)):
 		w.standing = spare
 		return
 	case w.standing == outside:
@@ -260,6 +260,18 @@ func (a *analysis) placeWait(w *wait) {
 		w.site = a.remainder(Scheduler)
 	}
 	w.site.addCaller(caller, w.Stack, verb, min(w.mean, a.cpus-a.busy), 0)
+}
+
+// readsForOthers reports whether a wait is that of a goroutine of the standard
+// library's, which reads the replies that the program's own goroutines wait for.
+func (a *analysis) readsForOthers(w *wait) bool {
+	isUsers := func(w *wait) bool {
+		user := a.stacks[w.Stack].user
+		return user != nil && (user.own || user.dependency)
+	}
+	return w.Reason == evidence.ReasonNetwork && !isUsers(w) && slices.ContainsFunc(a.waits, func(other wait) bool {
+		return other.For == evidence.AwaitsReply && evidence.IsChannelReason(other.Reason) && other.Arrivals >= minArrivals && isUsers(&other)
+	})
 }
 
 // waitGraph says who waits for what.

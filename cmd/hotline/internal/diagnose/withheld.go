@@ -58,7 +58,8 @@ func (a *analysis) bookWithheld() {
 	load := ratio(q.Load, q.Wall) - (float64(q.CPUs) - a.cpus)
 	own := a.remainder(CPUWait)
 	own.subject = "hotline"
-	a.bookIdleTo(own, min(ratio(q.Wait, q.Wall)-withheld, max(load, ratio(q.Own, q.Wall))))
+	withheld += a.bookIdleTo(own, min(ratio(q.Wait, q.Wall)-withheld, max(load, ratio(q.Own, q.Wall))))
+	a.notRunning = ratio(q.Wait+q.Steal, q.Wall) - withheld
 }
 
 // bookThrottling books what CPU quotas denied the program, and returns it.

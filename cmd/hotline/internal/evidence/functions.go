@@ -89,9 +89,9 @@ const (
 
 // OperationOf holds the functions through which code uses a [Lock].
 var OperationOf = newTable(map[Operation]string{
-	{ShapeMutex, VerbLock, 0}:       "sync.(*Mutex).Lock sync.(*RWMutex).Lock",
+	{ShapeMutex, VerbLock, 0}:       "sync.(*Mutex).Lock sync.(*RWMutex).Lock internal/sync.(*Mutex).Lock",
 	{ShapeMutex, VerbTryLock, 0}:    "sync.(*Mutex).TryLock sync.(*RWMutex).TryLock",
-	{ShapeMutex, VerbUnlock, 0}:     "sync.(*Mutex).Unlock sync.(*RWMutex).Unlock",
+	{ShapeMutex, VerbUnlock, 0}:     "sync.(*Mutex).Unlock sync.(*RWMutex).Unlock internal/sync.(*Mutex).Unlock",
 	{ShapeMutex, VerbReadLock, 0}:   "sync.(*RWMutex).RLock sync.(*RWMutex).TryRLock",
 	{ShapeMutex, VerbReadUnlock, 0}: "sync.(*RWMutex).RUnlock",
 	{ShapeChannel, VerbSend, 0}:     "chansend1 selectnbsend",
@@ -110,7 +110,7 @@ var OperationOf = newTable(map[Operation]string{
 
 // ReasonOf holds the functions in which goroutines sleep.
 var ReasonOf = newTable(map[string]string{
-	ReasonMutex:     "sync.(*Mutex).Lock internal/poll.(*fdMutex).rwlock",
+	ReasonMutex:     "sync.(*Mutex).Lock internal/sync.(*Mutex).Lock internal/poll.(*fdMutex).rwlock",
 	ReasonWriteLock: "sync.(*RWMutex).Lock",
 	ReasonReadLock:  "sync.(*RWMutex).RLock",
 	ReasonWaitGroup: "sync.(*WaitGroup).Wait",
@@ -158,7 +158,7 @@ var TraitOf = newTable(map[Trait]string{
 	Contends: "procyield* osyield futexsleep futexwakeup semasleep semawakeup unlock2Wake semacquire* semrelease* " +
 		"internal/sync.(*Mutex).lockSlow internal/sync.(*Mutex).unlockSlow sync.(*Mutex).lockSlow sync.(*Mutex).unlockSlow " +
 		"sync.(*RWMutex).rUnlockSlow [C]lll_lock_*",
-	Parks: "gopark goready ready",
+	Parks: "gopark goready ready goyield",
 	CallsKernel: "internal/runtime/syscall/linux.Syscall6 internal/runtime/syscall.Syscall6 runtime/internal/syscall.Syscall6 " +
 		"futex usleep madvise sysMmap sysMunmap tgkill getpid write1 read",
 	EntersKernel:  "syscall.Syscall syscall.Syscall6 syscall.RawSyscall syscall.RawSyscall6",

@@ -16,6 +16,7 @@ var lockAdvice = map[diagnose.Cure]string{
 		"Otherwise percpu.RWMutex is a lock whose readers share no cache line.",
 	diagnose.ShardMap: "Much of the time under it goes on a map. If each operation needs one key, use sync.Map for keys that are mostly read, " +
 		"or split the map and its lock by key, as xsync.Map and shardmap do.",
+	diagnose.WriteMapLess: "Store to the same keys less often: Load first, and Store only what has changed, or keep a pointer in the map and update through it.",
 	diagnose.MoveWorkOut:  "Move as much of that work as possible out from under it, or keep one lock for each part of the data.",
 	diagnose.MoveWaitOut:  "Release it before that wait: copy what is needed under it, wait, and take it again to store the result.",
 	diagnose.BufferOutput: "Make the output cheaper to write while it is held: put a bufio.Writer in front of the file and flush it now and then, and format before taking the lock.",

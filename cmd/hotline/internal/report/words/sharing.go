@@ -138,7 +138,7 @@ func (w writer) trueSharing(f *diagnose.Finding) {
 			"Where that cannot be done, percpu.Counter keeps a count for each CPU and sums them when read. If it hands out numbers, take a block of them at a time.",
 		diagnose.StripeValue:  "Let each goroutine add up its own and merge them now and then. Where that cannot be done, percpu.Value keeps one for each CPU.",
 		diagnose.BatchSlots:   "If these slots carry items from one goroutine to another, pass several items in each, so that one transfer carries many. Otherwise write them less often.",
-		diagnose.WriteMapLess: "Store to the same keys less often: Load first, and Store only what has changed, or keep a pointer in the map and update through it.",
+		diagnose.WriteMapLess: lockAdvice[diagnose.WriteMapLess],
 	}[f.Cure]
 }
 

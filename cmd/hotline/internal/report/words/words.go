@@ -91,8 +91,8 @@ func (w writer) finding(f *diagnose.Finding, fixable bool) {
 	if f.Advice == "" {
 		f.Advice = "No cure is known to fit the code that was seen."
 	}
-	w.adviseOnDependency(f)
 	f.Snippet = snippets[f.Cure]
+	w.adviseOnDependency(f)
 }
 
 // noticeable is the least share, or number of CPUs, that is worth a sentence.
@@ -145,8 +145,12 @@ func (w writer) adviseOnDependency(f *diagnose.Finding) {
 	}
 	for _, p := range f.Parties {
 		if p.Caller != nil {
-			f.Advice += fmt.Sprintf(" It belongs to %s, so the change that is yours to make is at the call in %s: call less often, keep several, or use another type.",
-				owner, p.Caller.Function)
+			// The standard library's insides are nobody's to change here.
+			if evidence.IsStandard(owner) && f.Cure != diagnose.BufferOutput && f.Cure != diagnose.OwnChannel && f.Cure != diagnose.WriteMapLess {
+				f.Advice, f.Snippet = "", ""
+			}
+			f.Advice = strings.TrimSpace(f.Advice + fmt.Sprintf(" It belongs to %s, so the change that is yours to make is at the call in %s: call less often, keep several, or use another type.",
+				owner, p.Caller.Function))
 			return
 		}
 	}

@@ -104,6 +104,12 @@ func (fn *Func) lockPosition(pc uint64) uint64 {
 	return pc
 }
 
+// IsAssembly reports whether a function was written in assembly, outside the runtime.
+func (p *Program) IsAssembly(fn *Func) bool {
+	frames := p.Frames(fn.Entry)
+	return len(frames) > 0 && strings.HasSuffix(frames[0].File, ".s") && frames[0].ImportPath() != "runtime"
+}
+
 // Callee returns the name of the function that a direct call calls.
 func (p *Program) Callee(call *isa.Inst) string {
 	if fn := p.Func(call.Target); fn != nil && call.Op == isa.Call {

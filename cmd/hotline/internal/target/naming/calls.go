@@ -30,6 +30,17 @@ func (n *Namer) Case(stack []uint64, elemSize int) (best evidence.Path) {
 	return best
 }
 
+// Source returns the path to the field or variable from which an argument of the
+// call at the top of a stack was loaded.
+func (n *Namer) Source(stack []uint64, argument int) evidence.Path {
+	v := n.climb(n.point(stack[0]).state.regs[n.program.Arch.Args[argument]], stack)
+	if v == nil || v.region != object {
+		return nil
+	}
+	path, _ := n.holderPath(v)
+	return path
+}
+
 // declaredType returns the type of the field or variable that v was loaded from, or nil.
 func (n *Namer) declaredType(v *value) *debuginfo.Type {
 	if v == nil {

@@ -55,8 +55,18 @@ func (n *Namer) Section(stack []uint64, r Release) Section {
 			inside[j], returns = true, returns || fn.Insts()[j].Op == isa.Return
 			todo = append(todo, successors(n.program, fn, j)...)
 		}
-		deferred := search.defers(fn, stack[i+1:], maxDescent)
+		// A closure that receives from a channel and was made before the send is a
+		// worker. One that is made after it gives the place back.
+		from := 0
+		if r.Shape == evidence.ShapeChannel {
+			from = fn.Index(stack[i] + 1)
+		}
+		closure := search.closureIn(fn, from, stack[i+1:], maxDescent)
+		deferred := closure != nil
 		s.Insts[fn], s.Released = inside, s.Released || deferred
+		if deferred && r.Shape == evidence.ShapeChannel {
+			s.Insts[closure] = slices.Repeat([]bool{true}, len(closure.Insts())) // it may be a goroutine of its own
+		}
 		// A function may give a pool's place back when it fails, and hand it on when it does not.
 		if !returns || deferred || s.Released && r.Shape == evidence.ShapeMutex {
 			break
@@ -138,25 +148,26 @@ func (s *releaseSearch) within(fn *code.Func, callers []uint64, depth int) bool 
 	for i := 0; i < len(fn.Insts()) && !found && (s.Shape != evidence.ShapeMutex || !s.n.locksItself(fn)); i++ {
 		found = s.releases(fn, i, callers, depth)
 	}
+	found = found || s.Shape == evidence.ShapeChannel && s.closureIn(fn, 0, callers, depth-1) != nil
 	s.known[fn] = found
 	return found
 }
 
-// defers reports whether a function makes a closure that has the release in it,
-// as a defer statement does.
-func (s *releaseSearch) defers(fn *code.Func, callers []uint64, depth int) bool {
+// closureIn returns a closure that a function makes from instruction from on and
+// that has the release in it, as that of a defer statement may. It may return nil.
+func (s *releaseSearch) closureIn(fn *code.Func, from int, callers []uint64, depth int) *code.Func {
 	insts := fn.Insts()
-	for i := 0; i+1 < len(insts); i++ {
+	for i := from; i+1 < len(insts); i++ {
 		if insts[i].Op != isa.Addr || insts[i].Mem.Base == s.n.program.Arch.SP {
 			continue
 		}
 		if v := s.n.point(insts[i].PC).state.address(insts[i].Mem); v != nil && v.region == image {
 			if closure := s.n.program.Func(uint64(v.offset)); closure != nil && closure.Entry == uint64(v.offset) && s.within(closure, callers, depth) {
-				return true
+				return closure
 			}
 		}
 	}
-	return false
+	return nil
 }
 
 // locksItself reports whether a function takes a mutex.

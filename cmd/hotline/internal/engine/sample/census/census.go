@@ -53,8 +53,9 @@ type Tracker struct {
 	started bool
 	full    bool
 	places  map[string]*Place
-	calls   []goruntime.Call // scratch
-	key     []byte           // scratch
+	alike   map[likeness]*Place // the last of each that was read
+	calls   []goruntime.Call    // scratch
+	key     []byte              // scratch
 }
 
 // A tracked is one of the runtime's records of goroutines.
@@ -62,9 +63,9 @@ type tracked struct {
 	last    goruntime.Goroutine
 	movedAt time.Time
 	active  bool
-	// place is where it last stopped, for the reason placeReason.
-	place       *Place
-	placeReason string
+	// place is where it last stopped, with its stack pointer at placeSP.
+	place   *Place
+	placeSP uint64
 	// reused says that the record has held another goroutine. A channel that is new
 	// to such a short-lived goroutine is new indeed, while that of a worker that is
 	// seen for the first time may be its own for good.
@@ -75,7 +76,7 @@ type tracked struct {
 // New returns a Tracker of a process that runs program at a distance of bias
 // from where it was linked. threads may be nil.
 func New(runtime *goruntime.Runtime, program *code.Program, info *debuginfo.Info, bias uint64, threads Threads) *Tracker {
-	t := &Tracker{runtime: runtime, program: program, bias: bias, threads: threads, byAddr: map[uint64]*tracked{}, places: map[string]*Place{}}
+	t := &Tracker{runtime: runtime, program: program, bias: bias, threads: threads, byAddr: map[uint64]*tracked{}, places: map[string]*Place{}, alike: map[likeness]*Place{}}
 	if fd := info.Type("net.netFD"); fd != nil {
 		t.connected = fd.Field("isConnected")
 	}
@@ -234,7 +235,7 @@ func (t *Tracker) isRuntimes(g *goruntime.Goroutine) bool {
 var runtimeReasons = map[string]string{
 	"GC assist marking": evidence.ReasonRunning, "GC worker (active)": evidence.ReasonRunning, "garbage collection scan": evidence.ReasonRunning,
 	"stopping the world": evidence.ReasonStopping, "garbage collection": evidence.ReasonStopping,
-	"GC mark termination": evidence.ReasonStopping, "flushing proc caches": evidence.ReasonStopping,
+	"GC mark termination": evidence.ReasonStopping, "flushing proc caches": evidence.ReasonRunning,
 	"GC assist wait": evidence.ReasonGC, "wait for GC cycle": evidence.ReasonGC, "GC weak to strong wait": evidence.ReasonGC,
 	"preempted": evidence.ReasonRunnable, "": evidence.ReasonRunnable,
 }

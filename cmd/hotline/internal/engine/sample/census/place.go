@@ -1,6 +1,7 @@
 package census
 
 import (
+	"cmp"
 	"encoding/binary"
 	"maps"
 	"math/rand/v2"
@@ -55,12 +56,19 @@ func (t *Tracker) readStacks(sightings []Sighting, goroutines []goruntime.Gorout
 	var inKernel []Sighting
 	for i, stopped := range t.runtime.Stacks(goroutines) {
 		first, known := &goroutines[i], t.byAddr[stopped.Addr]
-		// One that has gone on since keeps the place where it last stopped in the same way.
-		if stopped.ID == first.ID && stopped.Status == first.Status && stopped.Reason == first.Reason {
-			known.place, known.placeReason = t.placeOf(&stopped), first.Reason
+		switch {
+		case stopped.ID == first.ID && stopped.Status != goruntime.Running && stopped.SP == first.SP && stopped.PC == first.PC:
+			known.place, known.placeSP = t.placeOf(&stopped), first.SP
+			if len(t.alike) < maxPlaces {
+				t.alike[likenessOf(first)] = known.place
+			}
 			t.inspect(known, &stopped)
-		} else if known.place == nil || known.placeReason != first.Reason || first.Status == goruntime.Growing {
-			known.place, known.placeReason = t.intern([]uint64{first.PC - t.bias - 1, first.Entry - t.bias}), ""
+		case known.place != nil && known.placeSP == first.SP:
+			// It has gone on since, from the same depth as where it last stopped.
+		case t.alike[likenessOf(first)] != nil:
+			known.place, known.placeSP = t.alike[likenessOf(first)], 0
+		default:
+			known.place, known.placeSP = t.intern([]uint64{first.PC - t.bias - 1, first.Entry - t.bias}), 0
 		}
 		s := t.sighting(known, reasonOf(first), known.movedAt.Equal(now))
 		if first.Status == goruntime.InSyscall {
@@ -80,6 +88,11 @@ func (t *Tracker) readStacks(sightings []Sighting, goroutines []goruntime.Gorout
 	}
 	return sightings
 }
+
+// A likeness is what can be told of a goroutine's place without its stack.
+type likeness struct{ entry, pc, depth uint64 }
+
+func likenessOf(g *goruntime.Goroutine) likeness { return likeness{g.Entry, g.PC, g.Depth()} }
 
 // placeOf walks a goroutine's stack. It leaves the calls in t.calls.
 func (t *Tracker) placeOf(g *goruntime.Stopped) *Place {
@@ -164,8 +177,11 @@ func (t *Tracker) inspectChannels(g *tracked, channels []goruntime.Channel) {
 		return 0
 	}
 	p := g.place
-	c := slices.MaxFunc(channels, func(a, b goruntime.Channel) int { return rank(a) - rank(b) })
-	switch seen := c.Addr == g.channel || slices.Contains(p.recent, c.Addr); {
+	isSeen := func(c goruntime.Channel) bool { return c.Addr == g.channel || slices.Contains(p.recent, c.Addr) }
+	c := slices.MaxFunc(channels, func(a, b goruntime.Channel) int {
+		return cmp.Or(rank(a)-rank(b), count(isSeen(b))-count(isSeen(a)))
+	})
+	switch seen := isSeen(c); {
 	case c.Timer:
 		p.vote(evidence.AwaitsTimer)
 	case c.Full:
@@ -175,8 +191,9 @@ func (t *Tracker) inspectChannels(g *tracked, channels []goruntime.Channel) {
 	case g.channel != 0 || g.reused:
 		p.vote(evidence.AwaitsReply)
 	}
-	const remembered = 4
-	if !slices.Contains(p.recent, c.Addr) {
+	const remembered = 8
+	for _, c := range channels {
+		p.recent = slices.DeleteFunc(p.recent, func(addr uint64) bool { return addr == c.Addr })
 		p.recent = append(p.recent[max(0, len(p.recent)-remembered+1):], c.Addr)
 	}
 	p.Channel, g.channel = c, c.Addr

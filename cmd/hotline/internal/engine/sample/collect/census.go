@@ -158,6 +158,8 @@ func (c *Collector) stackOf(s census.Sighting) *stack {
 		return latest
 	} else if typical := l.typical[s.Entry]; typical != nil {
 		return typical
+	} else if s.Place != nil {
+		return c.stacks.intern(slices.DeleteFunc(slices.Clone(s.Place.PCs), func(pc uint64) bool { return !c.stacks.isOwn(pc) }))
 	}
 	return c.stacks.intern([]uint64{s.Entry})
 }

@@ -54,6 +54,10 @@ type Collector struct {
 	procs   int                // the latest GOMAXPROCS
 	pcs     []uint64           // scratch
 
+	// callers holds the callers that were last found for each function that uses the
+	// frame pointer for data.
+	callers map[uint64][]uint64
+
 	near         map[uint64][]*access // by a site's blamed instruction
 	instrumented bool
 	exclusive    bool // an LL/SC loop has been seen to run
@@ -74,7 +78,7 @@ func New(t Target, keepTimeline bool) *Collector {
 		stacks: stackTable{program: t.Program, byKey: map[string]*stack{}},
 		sites:  map[uint64]*site{}, lines: newLineTable(), timeline: newTimeline(keepTimeline), planner: newPlanner(),
 		running: map[int]*onCPU{}, threads: map[int]float64{}, holders: map[uint64]*holder{},
-		near: map[uint64][]*access{},
+		near: map[uint64][]*access{}, callers: map[uint64][]uint64{},
 	}
 	c.looker = c.newLooker()
 	return c
@@ -189,7 +193,8 @@ func (c *Collector) sampled(s *isa.Snapshot, site *site, t *code.Thread) (*stack
 	}
 	if site.fn == nil {
 		return c.foreignStack(s, t, top)
-	} else if s.Kernel {
+	}
+	if c.mendCallers(s, site, t); s.Kernel {
 		return c.stack(t.PC, s, t, top...), s.Regs[c.Program.Arch.G]
 	}
 	return c.stack(site.blamed, s, t), s.Regs[c.Program.Arch.G]

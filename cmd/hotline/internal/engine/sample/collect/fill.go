@@ -22,8 +22,8 @@ type filler struct {
 
 	// pathsByEntry keeps the names that parties got, by their call sites.
 	pathsByEntry map[uint64]evidence.Path
-	locks        map[string]int  // indexes into run.Locks, by name
-	wrappers     map[string]bool // the types whose methods wrap a mutex
+	locks        map[string]int   // indexes into run.Locks, by name
+	wrappers     map[string]int64 // see findWrappers
 }
 
 func (c *Collector) newFiller(run *evidence.Run, last time.Duration) *filler {

@@ -22,7 +22,8 @@ type taker struct {
 type holders struct {
 	*filler
 	sections map[*code.Func][]lockSection
-	queues   []int // the channels on which senders wait for a receiver
+	received map[int]bool // the channels on which receivers wait
+	queues   []int        // the channels on which senders wait for a receiver
 }
 
 type lockSection struct {
@@ -32,8 +33,13 @@ type lockSection struct {
 
 // fillHolders finds, for each lock, the samples and waits of those who hold it.
 func (f *filler) fillHolders(takers []taker) {
-	h := holders{filler: f, sections: map[*code.Func][]lockSection{}}
+	h := holders{filler: f, sections: map[*code.Func][]lockSection{}, received: map[int]bool{}}
 	followed := map[int]int{}
+	for _, t := range takers {
+		if place := f.looker.places[t.stack]; place != nil && place.Awaited() == evidence.AwaitsItem {
+			h.received[t.lock] = true
+		}
+	}
 	for _, t := range takers {
 		if followed[t.lock]++; followed[t.lock] <= maxTakers {
 			h.follow(t)
@@ -83,7 +89,9 @@ func (h *holders) follow(t taker) {
 	if t.call.Verb != evidence.VerbLock {
 		// A buffer of empty values carries nothing, and only counts.
 		counts := awaited == evidence.AwaitsRoom && place.Channel.ElemSize == 0 && lock.Capacity > 0
-		if paired := counts || section.Released && len(lock.Path) > 0; paired {
+		// Nobody waits to give a place back, so a channel with waiters at both ends is a queue.
+		isQueue := awaited == evidence.AwaitsRoom && h.received[t.lock]
+		if !isQueue && (counts || section.Released && len(lock.Path) > 0) {
 			lock.Paired = true
 		} else {
 			if awaited == evidence.AwaitsRoom && !slices.Contains(h.queues, t.lock) {
@@ -118,9 +126,9 @@ func (h *holders) heldBy(s *stack) (locks []int) {
 	if receives {
 		locks = append(locks, h.queues...)
 	}
-	if call, ok := h.findLockCall(s); ok && call.Shape != evidence.ShapeChannel {
+	if call, ok := h.findLockCall(s); ok {
 		own := h.lockOf(s, call)
-		locks = slices.DeleteFunc(locks, func(i int) bool { return i == own })
+		locks = slices.DeleteFunc(locks, func(i int) bool { return i == own && !slices.Contains(h.queues, i) })
 	}
 	slices.Sort(locks)
 	return slices.Compact(locks)

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -71,6 +72,10 @@ func (f *filler) lockOf(s *stack, call lockCall) int {
 		return f.lock(nil, 0, call.Shape)
 	case call.Shape == evidence.ShapeFD:
 		path, site = f.connectionOf(s), s.entry
+	case s.own && call.at < slices.Index(s.pcs, s.entry) && f.isSyncs(site):
+		// The mutexes inside a sync.Map or a sync.Once go by its name.
+		consider(f.namer.Operand(s.pcs[slices.Index(s.pcs, s.entry):], 0))
+		site = s.entry
 	case call.Verb != evidence.VerbSelect:
 		consider(f.namer.Operand(call.callers(s), call.Argument))
 	case place != nil && place.Channel.Addr != 0:
@@ -108,21 +113,45 @@ func (f *filler) connectionOf(s *stack) evidence.Path {
 	if i < 0 {
 		return nil
 	}
-	path := f.namer.Operand(s.pcs[i:], 0)
-	for len(path.Tail()) > 0 && isStandard(path.ImportPath()) && path.Tail()[0].Kind == evidence.Field {
-		path = path[:len(path)-len(path.Tail())]
+	// It is the receiver, or among the first arguments of a helper such as io.Copy.
+	const words = 4
+	for argument := range words {
+		path := f.namer.Source(s.pcs[i:], argument)
+		for len(path.Tail()) > 0 && isStandard(path.ImportPath()) && path.Tail()[0].Kind == evidence.Field {
+			path = path[:len(path)-len(path.Tail())]
+		}
+		if slices.ContainsFunc(path.Tail(), func(s evidence.Step) bool { return connectionType.MatchString(s.Type) }) {
+			return path
+		}
 	}
-	return path
+	return nil
 }
 
-// findWrappers finds the types whose Lock and Unlock methods were seen to run.
+var connectionType = regexp.MustCompile(`^\*?(os\.File|net\.\w*Conn|io\.\w+)$`)
+
+// findWrappers finds the types that were seen to wrap a mutex: by Lock and Unlock
+// methods of their own, or by a method that calls back a closure of its caller's.
+// It gives each the most bytes that such a type has beside the mutex.
 func (f *filler) findWrappers() {
-	f.wrappers = map[string]bool{}
+	const small, anySize = 32, 1 << 30
+	f.wrappers = map[string]int64{}
+	note := func(method evidence.Frame, room int64) {
+		importPath, name := evidence.SplitSymbol(method.Function)
+		if receiver, _, ok := strings.Cut(strings.TrimPrefix(name, "(*"), ")"); ok {
+			f.wrappers[importPath+"."+receiver] = max(f.wrappers[importPath+"."+receiver], room)
+		}
+	}
 	for _, frame := range f.run.Frames {
 		if evidence.WrapperVerb(frame) != "" {
-			importPath, method := evidence.SplitSymbol(frame.Function)
-			receiver, _, _ := strings.Cut(strings.TrimPrefix(method, "(*"), ")")
-			f.wrappers[importPath+"."+receiver] = true
+			note(frame, small)
+		}
+	}
+	for _, stack := range f.run.Stacks {
+		for i := 2; i < len(stack); i++ {
+			callee, caller := f.run.Frames[stack[i-2]].Function, f.run.Frames[stack[i]].Function
+			if rest, ok := strings.CutPrefix(callee, caller); ok && strings.HasPrefix(rest, ".func") {
+				note(f.run.Frames[stack[i-1]], anySize)
+			}
 		}
 	}
 }
@@ -130,13 +159,17 @@ func (f *filler) findWrappers() {
 // unwrap cuts a path that leads into a wrapper of a mutex at the field that holds
 // the wrapper. A type with much else in it is more than a wrapper.
 func (f *filler) unwrap(path evidence.Path) evidence.Path {
-	const room = 32
 	tail := path.Tail()
-	if len(tail) == 0 || !f.wrappers[tail[0].Package+"."+tail[0].Owner] {
+	if len(tail) == 0 {
 		return path
 	}
 	outer := path[:len(path)-len(tail)]
-	if len(outer.Tail()) == 0 || outer.Tail()[0].Kind == evidence.Local || outer[len(outer)-1].Size > tail[0].Size+room {
+	room, wraps := f.wrappers[tail[0].Package+"."+tail[0].Owner]
+	if !wraps || len(outer.Tail()) == 0 || outer.Tail()[0].Kind == evidence.Local {
+		return path
+	}
+	// What is reached through a pointer has a life of its own, unless it is hardly more than the mutex.
+	if last := outer[len(outer)-1]; last.Size > tail[0].Size+room || last.Kind == evidence.Pointee && last.Size > 2*tail[0].Size {
 		return path
 	}
 	return f.unwrap(outer)

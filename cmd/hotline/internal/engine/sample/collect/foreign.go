@@ -62,3 +62,23 @@ func (c *Collector) hasTrait(pc uint64, trait evidence.Trait) bool {
 	fn := c.Program.Func(pc)
 	return fn != nil && evidence.TraitOf.Get(fn.Name) == trait
 }
+
+// mendCallers finds the callers of assembly that uses the frame pointer for data,
+// as hashes and ciphers do. It reads them from the stack as it is now, which
+// serves if that holds a call of the same function; otherwise it takes those that
+// it found last.
+func (c *Collector) mendCallers(s *isa.Snapshot, site *site, t *code.Thread) {
+	arch := c.Program.Arch
+	saved := s.Regs[arch.SP] + uint64(site.frameSize) - wordSize
+	if arch.Link != isa.None || site.frameless || site.frameSize == 0 || s.Regs[arch.FP] == saved || !c.Program.IsAssembly(site.fn) {
+		return
+	}
+	if _, returns := c.Memory.Walk(saved, saved); len(returns) > 0 && c.hasTrait(returns[len(returns)-1]-c.Bias, evidence.EndsGoroutine) {
+		if caller := c.Program.Func(returns[0] - c.Bias - 1); caller != nil && caller.Insts()[caller.Index(returns[0]-c.Bias)-1].Target == site.fn.Entry {
+			c.callers[site.fn.Entry] = returns
+		}
+	}
+	if returns := c.callers[site.fn.Entry]; returns != nil {
+		s.Returns, t.Return = returns, returns[0]-c.Bias
+	}
+}

@@ -34,6 +34,9 @@ func (g *Goroutine) Exists() bool {
 	return Runnable <= g.Status && g.Status <= Waiting || g.Status == Growing || g.Status == Preempted
 }
 
+// Depth returns how many bytes of its stack it was using when it stopped.
+func (g *Goroutine) Depth() uint64 { return g.stackTop - g.SP }
+
 // NewGoroutines returns the addresses of the goroutines' records, but for the
 // first known ones. The runtime reuses records, and never removes one from its list.
 func (r *Runtime) NewGoroutines(known int) []uint64 {
