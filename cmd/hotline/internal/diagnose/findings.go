@@ -63,7 +63,8 @@ func (a *analysis) canLimit(cause Cause, accounts map[Cause]*account) bool {
 		return !a.isTest() // other work spoils a test, and is no fault of its code
 	case IO:
 		// A lightly loaded service also waits for its backends, while it has anything to do.
-		return accounts[IO].cpus() > accounts[NoDemand].cpus() || a.isTest()
+		// One that is all but idle waits for its timers and its long polls.
+		return accounts[IO].cpus() > accounts[NoDemand].cpus() && a.ownCPUs >= largeSite || a.run.Benchmark != ""
 	case GC, Scheduler, Kernel, StackGrowth:
 		// A program that seldom has a second goroutine to run is slowed by these, not limited.
 		return a.run.CPUs != 1 && (a.wanted() > 1+largeLoss || a.run.CPUs == 0)

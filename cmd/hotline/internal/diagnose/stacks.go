@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -65,11 +66,12 @@ func (a *analysis) describeStacks() {
 		d.activity, d.hasActivity = evidence.ActivityOf.Lookup(f.Function)
 		a.frames[i] = d
 	}
+	launchers := a.findLaunchers()
 	a.stacks = make([]stack, len(a.run.Stacks))
 	for id, indexes := range a.run.Stacks {
 		s := &a.stacks[id]
 		s.left = 1
-		var own, dependency *frame
+		var own, dependency, standard *frame
 		for _, i := range indexes {
 			f := &a.frames[i]
 			s.traits |= 1 << f.trait
@@ -83,18 +85,53 @@ func (a *analysis) describeStacks() {
 			if dependency == nil && f.dependency {
 				dependency = f
 			}
-			if !f.plumbing || s.role == "" && !f.primitive {
+			if standard == nil && !f.primitive && !carriers[f.importPath] {
+				standard = f
+			}
+			if !f.plumbing && !launchers[f.Function] || s.role == "" && !f.primitive {
 				s.role = f.Function
 			}
 		}
-		if s.user = own; own == nil {
-			s.user = dependency
-		}
-		if s.user == nil {
-			s.user = s.site
-		}
+		s.user = cmp.Or(own, dependency, standard, s.site)
 		s.activity = a.classify(evidence.StackID(id))
 	}
+}
+
+// carriers holds the standard packages that only carry their callers' bytes to the kernel.
+var carriers = map[string]bool{"syscall": true, "os": true, "net": true, "io": true, "bufio": true, "crypto/tls": true}
+
+// findLaunchers finds the functions through which a program starts goroutines of
+// several kinds. Such a function is outermost, and does nothing but call one of
+// several others from a single line.
+func (a *analysis) findLaunchers() map[string]bool {
+	type use struct {
+		line, callee   int
+		lines, callees bool // there are several
+	}
+	uses := map[string]*use{}
+	for _, indexes := range a.run.Stacks {
+		i := len(indexes) - 1
+		for i > 0 && a.frames[indexes[i]].plumbing {
+			i--
+		}
+		// A stack that could not be read has only its innermost frame and its function's entry.
+		if i < 1 || len(indexes) <= 2 {
+			continue
+		}
+		root, callee := &a.frames[indexes[i]], indexes[i-1]
+		u := uses[root.Function]
+		if u == nil {
+			u = &use{line: root.Line, callee: callee}
+			uses[root.Function] = u
+		}
+		u.lines = u.lines || u.line != root.Line
+		u.callees = u.callees || a.frames[u.callee].Function != a.frames[callee].Function && !a.frames[callee].primitive && !a.frames[u.callee].primitive && !a.frames[callee].Inlined
+	}
+	launchers := map[string]bool{}
+	for function, u := range uses {
+		launchers[function] = u.callees && !u.lines
+	}
+	return launchers
 }
 
 // framesOf returns a stack's frames, innermost first.

@@ -165,6 +165,7 @@ func (a *analysis) pacerSite(account Cause, r *role) *site {
 // The subject is the outermost that is more than a program's or a benchmark's entry.
 func (a *analysis) addPath(s *site, r *role, weights map[evidence.StackID]float64) []step {
 	path := a.dominantPath(weights, nil)
+	path = path[max(0, slices.IndexFunc(path, func(s step) bool { return s.frame.Function == r.name })):]
 	mine := slices.DeleteFunc(slices.Clone(path), func(s step) bool { return !s.frame.own })
 	if len(mine) == 0 {
 		mine = path
@@ -225,4 +226,5 @@ func (a *analysis) bookIdle(v *vacancy) {
 		s.idle += part * min(idle, v.most)
 	}
 	a.bookIdleTo(a.remainder(CPUWait), a.notRunning)
+	a.bookIdleTo(a.remainder(Unexplained), idle)
 }

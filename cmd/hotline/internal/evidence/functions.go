@@ -136,7 +136,6 @@ const (
 	CallsC
 	Preempts
 	EndsGoroutine // the outermost frame of every goroutine
-	Instrumented  // it is linked only into a build with -race, -asan or -msan
 
 	ForcesGC
 	StopsWorld
@@ -165,7 +164,6 @@ var TraitOf = newTable(map[Trait]string{
 	CallsC:        "cgocall",
 	Preempts:      "asyncPreempt*",
 	EndsGoroutine: "goexit",
-	Instrumented:  "racefuncenter* racecall* raceread* racewrite* asanread* asanwrite* msanread* msanwrite*",
 
 	ForcesGC:      "GC",
 	StopsWorld:    "ReadMemStats stopTheWorld startTheWorld",

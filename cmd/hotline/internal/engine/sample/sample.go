@@ -107,6 +107,9 @@ func (p *Program) describe(run *evidence.Run) {
 	if run.Module == "" {
 		run.Module = file.Module
 	}
+	if file.Sanitizer != "" {
+		run.Distorted = fmt.Sprintf("the program was built with %s, whose checks take most of its time and hide the real contention: measure a build without that flag", file.Sanitizer)
+	}
 	if warning := file.VersionWarning(); warning != "" {
 		run.AddBlindSpot(warning)
 		run.Partial = true

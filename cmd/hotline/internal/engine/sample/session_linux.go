@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -170,9 +171,7 @@ func (s *Session) Fill(run *evidence.Run, last time.Duration) {
 	s.collector.Fill(run, last)
 	run.Method, run.CPUs, run.Profile.Lost, run.Failure = s.method, s.cpus, s.lost, s.failure
 	run.Profile.Kernel = s.timer != nil && s.timer.SeesKernel()
-	if run.Distorted = s.distorted; s.collector.SawInstrumentation() {
-		run.Distorted = "the program was built with -race, -asan or -msan, whose checks take most of its time and hide the real contention: measure a build without that flag"
-	}
+	run.Distorted = cmp.Or(s.distorted, run.Distorted)
 	if procs := s.collector.GOMAXPROCS(); procs > 0 {
 		run.CPUs = min(run.CPUs, procs)
 	}

@@ -41,6 +41,7 @@ type File struct {
 	GoVersion string // such as "go1.26.8"
 	Package   string // import path of the main package
 	Module    string // path of the main module
+	Sanitizer string // the build flag, such as "-race", that added checks to every access
 
 	// Text holds the Go code, and Types the descriptors of types.
 	Text, Types Range
@@ -76,6 +77,11 @@ func (f *File) load() error {
 	// The version may be followed by experiments.
 	f.GoVersion, _, _ = strings.Cut(info.GoVersion, " ")
 	f.Package, f.Module = info.Path, info.Main.Path
+	for _, s := range info.Settings {
+		if s.Value == "true" && (s.Key == "-race" || s.Key == "-asan" || s.Key == "-msan") {
+			f.Sanitizer = s.Key
+		}
+	}
 	if f.ELF, err = elf.NewFile(f.file); err != nil {
 		return fmt.Errorf("not a Linux executable: %w", err)
 	}

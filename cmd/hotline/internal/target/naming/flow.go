@@ -22,14 +22,15 @@ type state struct {
 	regs  registers
 	slots map[int64]*value // by offset from the stack pointer at entry
 	held  []*value         // the locks that this function has taken; nil if unknown
+	lent  bool             // it has released a lock that it did not take
 }
 
 func (s *state) clone() *state {
-	return &state{s.regs, maps.Clone(s.slots), slices.Clone(s.held)}
+	return &state{s.regs, maps.Clone(s.slots), slices.Clone(s.held), s.lent}
 }
 
 func (s *state) equal(t *state) bool {
-	return t != nil && slices.EqualFunc(s.regs[:], t.regs[:], equal) &&
+	return t != nil && s.lent == t.lent && slices.EqualFunc(s.regs[:], t.regs[:], equal) &&
 		maps.EqualFunc(s.slots, t.slots, equal) && slices.EqualFunc(s.held, t.held, equal)
 }
 
@@ -41,6 +42,7 @@ func (s *state) join(t *state) {
 	for offset, v := range s.slots {
 		s.setSlot(offset, join(v, t.slots[offset]))
 	}
+	s.lent = s.lent && t.lent
 	s.held = s.held[:min(len(s.held), len(t.held))]
 	for i := range s.held {
 		s.held[i] = join(s.held[i], t.held[i])

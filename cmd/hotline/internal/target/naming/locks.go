@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/isa"
 )
 
@@ -38,6 +39,8 @@ func (f *flow) trackLocks(s *state, in *isa.Inst) {
 	}
 	switch {
 	case effect == 0 || strings.HasPrefix(f.fn.Name, "sync."): // one lock built from another
+	case effect > 0 && s.lent:
+		s.lent = false
 	case effect > 0:
 		// An architecture may offer a choice of instructions for one operation.
 		if lock == nil || !slices.ContainsFunc(s.held, func(v *value) bool { return equal(v, lock) }) {
@@ -49,7 +52,24 @@ func (f *flow) trackLocks(s *state, in *isa.Inst) {
 			i = len(s.held) - 1
 		}
 		s.held = slices.Delete(s.held, i, i+1)
+	default:
+		s.lent = !slices.ContainsFunc(f.n.program.Frames(in.PC), func(f evidence.Frame) bool { return evidence.WrapperVerb(f) != "" })
 	}
+}
+
+// Lends reports whether the function at pc has released its caller's mutex for a
+// while, as sync.Cond.Wait does.
+func (n *Namer) Lends(pc uint64) bool {
+	fn := n.program.Func(pc)
+	return fn != nil && (evidence.OperationOf.Get(fn.Name).Verb == evidence.VerbWait || n.takesLocks(fn) && n.point(pc).state.lent && n.locksAgain(fn))
+}
+
+// locksAgain reports whether a function returns with its caller's mutex held again.
+// One that only unlocks, as a deferred call does, has ended the hold and not lent it.
+func (n *Namer) locksAgain(fn *code.Func) bool {
+	return slices.ContainsFunc(n.flow(fn).blocks, func(b *block) bool {
+		return b.in != nil && b.in.lent && !b.out.lent || b.out != nil && slices.ContainsFunc(fn.Insts()[b.start:b.end], func(in isa.Inst) bool { return lockEffect(n.program.Callee(&in)) > 0 })
+	})
 }
 
 // A Held is a lock that some function in a stack holds.
@@ -63,13 +83,18 @@ type Held struct {
 // or by a function that has returned.
 func (n *Namer) Held(stack []uint64) []Held {
 	var held []Held
+	lent := false
 	for i, pc := range stack {
 		fn := n.program.Func(pc)
+		lent = lent || n.Lends(pc)
 		if fn == nil || !n.takesLocks(fn) {
 			continue
 		}
 		for _, lock := range slices.Backward(n.point(pc).state.held) {
-			held = append(held, Held{i, n.path(n.climb(lock, stack[i:]), nil)})
+			if !lent {
+				held = append(held, Held{i, n.path(n.climb(lock, stack[i:]), nil)})
+			}
+			lent = false
 		}
 	}
 	return held

@@ -58,9 +58,8 @@ type Collector struct {
 	// frame pointer for data.
 	callers map[uint64][]uint64
 
-	near         map[uint64][]*access // by a site's blamed instruction
-	instrumented bool
-	exclusive    bool // an LL/SC loop has been seen to run
+	near      map[uint64][]*access // by a site's blamed instruction
+	exclusive bool                 // an LL/SC loop has been seen to run
 }
 
 // onCPU is the last of the program's goroutines that was seen on a CPU.
@@ -90,10 +89,6 @@ func (c *Collector) GOMAXPROCS() int { return c.procs }
 // SawExclusive reports whether the target has run an LL/SC loop, which a
 // breakpoint would keep from ending.
 func (c *Collector) SawExclusive() bool { return c.exclusive }
-
-// SawInstrumentation reports whether the target has run the checks of a build
-// with -race, -asan or -msan.
-func (c *Collector) SawInstrumentation() bool { return c.instrumented }
 
 // Add takes a batch of timer snapshots in order of time, with the wall time and
 // the CPU time that they cover.

@@ -113,11 +113,12 @@ func (h *holders) heldBy(s *stack) (locks []int) {
 	for _, held := range h.namer.Held(s.pcs) {
 		locks = append(locks, h.lock(held.Path, s.pcs[held.Frame], evidence.ShapeMutex))
 	}
-	receives := false
+	var receives, lent bool
 	for _, pc := range s.pcs {
 		fn := h.Program.Func(pc)
+		lent = lent || h.namer.Lends(pc)
 		for _, section := range h.sections[fn] {
-			if section.insts[fn.Index(pc+1)-1] {
+			if lock := &h.run.Locks[section.lock]; section.insts[fn.Index(pc+1)-1] && (!lent || lock.Channel || lock.Shape != evidence.ShapeMutex) {
 				locks = append(locks, section.lock)
 			}
 		}

@@ -142,6 +142,8 @@ func onlyPolls(insts []isa.Inst, loop []int) (load int, ok bool) {
 		case in.Op == isa.Branch:
 			branches++
 		case in.Access == evidence.NilCheck:
+		case in.Access == "" && (in.Constant || in.Op == isa.Zero):
+			written |= in.Writes
 		case in.Access != "" || in.Writes != 0 || in.Op == isa.Call:
 			return 0, false
 		}

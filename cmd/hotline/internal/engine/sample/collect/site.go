@@ -56,7 +56,6 @@ func (c *Collector) site(pc uint64) *site {
 		return s
 	}
 	c.sites[pc] = s
-	c.instrumented = c.instrumented || evidence.TraitOf.Get(s.fn.Name) == evidence.Instrumented
 	size, known := s.fn.FrameSize(pc)
 	s.frameless, s.frameSize = known && size <= int(c.Program.Arch.CallPush), size
 

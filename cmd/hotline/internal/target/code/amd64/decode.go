@@ -58,6 +58,7 @@ func lower(out []isa.Inst, x *x86asm.Inst, pc uint64) []isa.Inst {
 
 	dst, src := word(x.Args[0]), word(x.Args[1])
 	imm, hasImm := x.Args[1].(x86asm.Imm)
+	in.Constant = hasImm && x.Op == x86asm.MOV
 	sum := func(base, index isa.Reg, disp int64) {
 		in.Op, in.Reg, in.Mem = isa.Addr, dst, isa.Mem{Base: base, Index: index, Scale: 1, Disp: disp}
 	}

@@ -77,6 +77,8 @@ type Inst struct {
 	Size   uint8
 	Op     Op
 	Reg    Reg
+	// Constant says that what it writes to a register depends on nothing else.
+	Constant bool
 	// Exclusive marks the load and the store of an LL/SC loop. Any trap between
 	// them makes the store fail.
 	Exclusive bool
