@@ -133,8 +133,11 @@ type process struct {
 func start(t *testing.T, role, socket string, env ...string) *process {
 	t.Helper()
 	limits, err := topology.ReadLimits(topology.Dir("/"), 0)
-	if err != nil || limits.CPUs.Len() < 2 || limits.Quota > 0 && limits.Quota < 2 {
-		t.Skipf("two CPUs are needed: %+v, %v", limits, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if limits.CPUs.Len() < 2 || limits.Quota > 0 && limits.Quota < 2 {
+		t.Skipf("two CPUs are needed: %+v", limits)
 	}
 	var two unix.CPUSet
 	for cpu := range limits.CPUs.All() {
