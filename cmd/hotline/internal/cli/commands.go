@@ -14,6 +14,7 @@ func commands() []*command {
 
 		// Its repair.
 		fixCommand(),
+		compareCommand(),
 		layoutCommand(),
 		vetCommand(),
 

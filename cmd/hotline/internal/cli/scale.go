@@ -119,13 +119,22 @@ func parseRounds(text string) (int, error) {
 	return n, nil
 }
 
-func (o *scaleOptions) parse(fs *flag.FlagSet, args []string) ([]string, error) {
-	if i := slices.Index(args, "--"); i >= 0 && !slices.Contains(args[:i], "-args") {
-		if args, o.command = args[:i], args[i+1:]; len(o.command) == 0 {
-			return nil, errors.New("no command follows --")
-		}
+// cutCommand splits a command line at "--", unless that belongs to a test's own arguments.
+func cutCommand(args []string) (before, command []string, err error) {
+	i := slices.Index(args, "--")
+	if i < 0 || slices.Contains(args[:i], "-args") {
+		return args, nil, nil
+	} else if i == len(args)-1 {
+		return nil, nil, errors.New("no command follows --")
 	}
-	operands, err := o.goFlags.ParseTest(fs, args)
+	return args[:i], args[i+1:], nil
+}
+
+func (o *scaleOptions) parse(fs *flag.FlagSet, args []string) (operands []string, err error) {
+	if args, o.command, err = cutCommand(args); err != nil {
+		return nil, err
+	}
+	operands, err = o.goFlags.ParseTest(fs, args)
 	fs.Visit(func(f *flag.Flag) { o.given = append(o.given, f.Name) })
 	if len(o.goFlags.Build)+len(o.goFlags.Test)+len(o.goFlags.Args) > 0 {
 		word := slices.Concat(o.goFlags.Build, o.goFlags.Test, []string{"-args"})[0]

@@ -44,12 +44,18 @@ func (o *loadOptions) declare(all *flag.FlagSet) {
 	fs.StringVar(&o.record, "record", "", "save the diagnosis's recording in `file`, for 'hotline report'")
 	o.measure.declareService(fs)
 	fs.BoolVar(&o.measure.watch, "watch", true, "confirm sharing with bursts of watchpoints")
+	o.names = declareForURL(all, fs)
+}
+
+// declareForURL adds to all the flags in fs, which need -url, and returns their names.
+func declareForURL(all, fs *flag.FlagSet) (names []string) {
 	fs.VisitAll(func(f *flag.Flag) {
-		if o.names = append(o.names, f.Name); !strings.HasPrefix(f.Name, "url") {
+		if names = append(names, f.Name); !strings.HasPrefix(f.Name, "url") {
 			f.Usage = "with -url, " + f.Usage
 		}
 		all.Var(f.Value, f.Name, f.Usage)
 	})
+	return names
 }
 
 // upTo returns a parser of whole numbers from 1 to most.

@@ -208,6 +208,10 @@ func (m *testRun) show(output []byte) {
 
 // time compares one CPU with all of them.
 func (m *testRun) time(ctx context.Context) error {
+	if m.Timing != nil {
+		m.run.Scaling = scalingOf(m.Timing)
+		return nil
+	}
 	var variants []timing.Variant
 	for _, cpus := range []int{1, m.cpus} {
 		variants = append(variants, timing.Variant{
@@ -226,11 +230,15 @@ func (m *testRun) time(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.run.Scaling = scalingOf(result)
+	return nil
+}
+
+func scalingOf(result *timing.Result) *evidence.Scaling {
 	speedup := result.Speedup(0, 1, alpha)
 	s := &evidence.Scaling{Speedup: speedup.Value, Low: speedup.Low, High: speedup.High, Spoiled: cmp.Or(result.Spoiled(), speedup.Vague(worthless))}
-	for i, v := range variants {
+	for i, v := range result.Variants {
 		s.Points = append(s.Points, evidence.ScalingPoint{CPUs: v.Procs, NsPerOp: 1e9 / result.Rate(i, alpha).Value, Rounds: len(result.Clean())})
 	}
-	m.run.Scaling = s
-	return nil
+	return s
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 	"github.com/hotline-go/hotline/topology"
 )
@@ -32,6 +33,10 @@ type Options struct {
 	DebugInfo string
 	// SamplesOnly leaves out a benchmark's timing and the runs that explain it.
 	SamplesOnly bool
+	// Timing, if set, spares [Benchmark] its own. The variants are one CPU, and then all.
+	Timing *timing.Result
+	// Env is added to the environment of the program, under Run.
+	Env []string
 
 	// The target's streams.
 	Stdin          io.Reader

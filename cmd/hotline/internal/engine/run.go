@@ -44,6 +44,7 @@ func Run(ctx context.Context, args []string, o Options) (*evidence.Recording, er
 
 	cmd := exec.Command(path, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Flags.Dir, o.Stdin, o.Stdout, o.Stderr
+	cmd.Env = append(cmd.Environ(), o.Env...)
 	relay := target.NewRelay()
 	defer relay.Stop()
 	session, err := program.Launch(cmd, o.Sample)

@@ -46,6 +46,16 @@ func Test(ctx context.Context, patterns []string, o Options) (*evidence.Recordin
 	return newRecording(runs...), nil
 }
 
+// Benchmark measures one benchmark that is already built.
+func Benchmark(ctx context.Context, t target.Test, o Options) (*evidence.Recording, error) {
+	defer o.Progress.Clear()
+	run, err := o.test(ctx, t, cmp.Or(o.Flags.MostCPUs(), runtime.GOMAXPROCS(0)))
+	if err != nil {
+		return nil, err
+	}
+	return newRecording(run), nil
+}
+
 // A testRun is the measurement of one test in progress.
 type testRun struct {
 	*Options

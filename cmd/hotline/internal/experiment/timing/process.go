@@ -50,6 +50,12 @@ type process struct {
 }
 
 func measure(ctx context.Context, v Variant, opts Options) (Sample, error) {
+	if v.Measure != nil {
+		return v.Measure(ctx)
+	}
+	if v.Iterations > 0 {
+		opts.BenchTime = strconv.Itoa(v.Iterations) + "x"
+	}
 	p := process{variant: v, echo: opts.Output}
 	args, sample := v.Args, p.commandSample
 	if v.Benchmark != "" {

@@ -29,6 +29,8 @@ type Variant struct {
 	// Benchmark is the full name of the one benchmark to run, such as
 	// "BenchmarkGet/size=8". If it is empty, Path is timed as a command.
 	Benchmark string
+	// Iterations, if positive, takes the place of [Options.BenchTime].
+	Iterations int
 
 	// Figure, if set, finds a command's cost (lower is better) in a line of its
 	// output. The last one found counts. Without it the cost is the wall time.
@@ -37,6 +39,9 @@ type Variant struct {
 	// Start, if set, is called in place of cmd.Start, which it must call. It
 	// may change cmd first, or start it from a thread with an affinity.
 	Start func(cmd *exec.Cmd) error
+
+	// Measure, if set, takes the sample in place of running Path.
+	Measure func(context.Context) (Sample, error)
 }
 
 // Options bound a timing. The zero value is usable.

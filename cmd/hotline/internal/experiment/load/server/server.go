@@ -16,6 +16,7 @@ import (
 type Command struct {
 	Path, Dir string
 	Args      []string
+	Env       []string // added to hotline's own environment
 }
 
 // Name returns the program's name. Its arguments may hold credentials.
@@ -39,8 +40,8 @@ func (c Command) Start(procs int) (*Server, error) {
 	}
 	cmd := exec.Command(c.Path, c.Args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.Dir, log.appender, log.appender, attributes()
-	if procs > 0 {
-		cmd.Env = append(cmd.Environ(), "GOMAXPROCS="+strconv.Itoa(procs))
+	if cmd.Env = append(cmd.Environ(), c.Env...); procs > 0 {
+		cmd.Env = append(cmd.Env, "GOMAXPROCS="+strconv.Itoa(procs))
 	}
 	s := &Server{name: c.Name(), log: log, exited: make(chan struct{})}
 	started := make(chan error)
