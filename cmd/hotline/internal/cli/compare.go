@@ -22,7 +22,7 @@ import (
 )
 
 func compareCommand() *command {
-	o := new(compareOptions)
+	o := new(compareFlags)
 	return &command{
 		name:    "compare",
 		args:    "[flags] -bench REGEXP [packages] | -- PROGRAM [args] | -url URL -- SERVER [args] | BEFORE AFTER",
@@ -52,7 +52,7 @@ With -engine model it times nothing, and predicts the gain on a larger machine.`
 	}
 }
 
-type compareOptions struct {
+type compareFlags struct {
 	job     compare.Job
 	engine  engineFlags
 	figure  scale.Figure
@@ -66,7 +66,7 @@ type compareOptions struct {
 	loadFlags []string // the names of those that need -url
 }
 
-func (o *compareOptions) declare(fs *flag.FlagSet) {
+func (o *compareFlags) declare(fs *flag.FlagSet) {
 	fs.StringVar(&o.job.Base, "base", "HEAD", "compare with this git `revision`")
 	fs.StringVar(&o.job.Flags.Bench, "bench", "", "compare the benchmarks that match this `regexp`, as for go test")
 	parsedFlag(fs, &o.job.Flags.Benchtime, parseBenchTime, "benchtime", "run each process for this `time`, or N times for Nx (default: 40ms, or more after a long set-up)")
@@ -94,7 +94,7 @@ func (o *compareOptions) declare(fs *flag.FlagSet) {
 	o.loadFlags = declareForURL(fs, load)
 }
 
-func (o *compareOptions) parse(fs *flag.FlagSet, args []string) (operands []string, err error) {
+func (o *compareFlags) parse(fs *flag.FlagSet, args []string) (operands []string, err error) {
 	if args, o.command, err = cutCommand(args); err != nil {
 		return nil, err
 	}
@@ -102,14 +102,14 @@ func (o *compareOptions) parse(fs *flag.FlagSet, args []string) (operands []stri
 }
 
 // refuse returns an error if one of some flags was given.
-func (o *compareOptions) refuse(what string, names ...string) error {
+func (o *compareFlags) refuse(what string, names ...string) error {
 	if name := o.engine.given(names...); name != "" {
 		return usagef("-%s does not apply to %s", name, what)
 	}
 	return nil
 }
 
-func (o *compareOptions) run(ctx context.Context, std stdio, args []string) error {
+func (o *compareFlags) run(ctx context.Context, std stdio, args []string) error {
 	o.job.Progress = terminal.NewProgress(std.err)
 	r, failure := o.measure(ctx, std, args)
 	if r == nil {
@@ -144,7 +144,7 @@ func (o *compareOptions) run(ctx context.Context, std stdio, args []string) erro
 // timingOnly are the flags that mean something only when hotline times both sides.
 var timingOnly = []string{"budget", "count", "cpu", "ledger", "rate", "time", "save"}
 
-func (o *compareOptions) measure(ctx context.Context, std stdio, args []string) (*compare.Report, error) {
+func (o *compareFlags) measure(ctx context.Context, std stdio, args []string) (*compare.Report, error) {
 	goFlags, loaded := &o.job.Flags, o.engine.given("url", "urls") != ""
 	if o.command == nil && !loaded && slices.ContainsFunc(args, scale.IsFile) {
 		return o.recordings(ctx, args)
@@ -188,7 +188,7 @@ func (o *compareOptions) measure(ctx context.Context, std stdio, args []string) 
 	return o.job.Server(ctx, o.command, o.load)
 }
 
-func (o *compareOptions) benchmarks(ctx context.Context, packages []string) (*compare.Report, error) {
+func (o *compareFlags) benchmarks(ctx context.Context, packages []string) (*compare.Report, error) {
 	goFlags := &o.job.Flags
 	switch {
 	case goFlags.Bench == "" && len(packages) == 2 && !strings.Contains(packages[0]+packages[1], "/") && strings.Contains(packages[0], "."):
@@ -206,7 +206,7 @@ func (o *compareOptions) benchmarks(ctx context.Context, packages []string) (*co
 	return o.job.Benchmarks(ctx, packages)
 }
 
-func (o *compareOptions) recordings(ctx context.Context, files []string) (*compare.Report, error) {
+func (o *compareFlags) recordings(ctx context.Context, files []string) (*compare.Report, error) {
 	if len(files) != 2 {
 		return nil, usagef("give two recordings: the one before the change, and the one after it")
 	}
