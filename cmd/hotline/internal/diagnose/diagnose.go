@@ -1,14 +1,3 @@
-// Package diagnose turns evidence into a ledger, and the ledger into findings.
-// Its functions are pure: the same recording always gives the same report. It
-// yields data and no prose; package report adds the words.
-//
-// The ledger first accounts for every CPU-second that the program could have
-// used. Each step below books CPU time to a site, which is one place in the
-// program within one account, and none changes what another has booked. A finding
-// is then a large site of a large account. The numbers that decide what is large
-// are in policy.go.
-//
-// The package imports only evidence and base.
 package diagnose
 
 import (

@@ -1,8 +1,3 @@
-// Package engine makes recordings with the sampling engine: it builds or finds
-// a target, runs it under the engine and the other observers, and times it.
-//
-// Its functions return an error if there is nothing to report. If the target
-// fails or is interrupted, they return what was seen, with Failure set.
 package engine
 
 import (

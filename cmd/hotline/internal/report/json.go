@@ -1,4 +1,3 @@
-// Package report writes a diagnosis for people and for programs.
 package report
 
 import (
