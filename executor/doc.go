@@ -43,15 +43,15 @@
 // its worker, but no task that another worker could run.
 //
 // A task may submit tasks, even to a full or closing executor, and may wait for
-// them with [Future.Wait], which says when that needs no other worker. A task
+// them with [Future.Wait], which needs no other worker, whatever their hints. A task
 // that panics or calls [runtime.Goexit] costs no worker: see [PanicError].
 //
 // In the terms of the Go memory model, submitting a task is synchronized before
 // its start, and its end is synchronized before the return of Close and of its
 // future's Wait.
 //
-// Waiting inside a task for another task whose key belongs to the same worker
-// deadlocks, and any key may belong to it.
+// Submitters that wait for room in one queue get it in the order in which they
+// came, once they have waited half a millisecond.
 //
 // Submitting allocates nothing after the first use of each hint, apart from the
 // caller's closure, a future, and tasks queued beyond the bound. With the purego
@@ -61,4 +61,11 @@
 //
 // Use one for tasks that mostly wait, and for a single request and its reply. For
 // tasks of a microsecond or more, a pool gains little.
+//
+// A future that is waited for at once has 0.6 to 0.85 times the speed of a go
+// statement and a channel: both switch goroutines twice, but a worker must also
+// record that it sleeps and wakes. Tasks that split their work and wait for the parts
+// are four times as fast as go statements. If the context of those waits can end,
+// each needs a goroutine after all, and they are half as fast: wait with
+// [context.WithoutCancel] where the parts watch the context themselves.
 package executor

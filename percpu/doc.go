@@ -7,14 +7,23 @@
 // runs with preemption off. With the purego build tag the package uses no
 // linkname, and is slower.
 //
+// # Memory
+//
+// A Counter or an RWMutex takes 64 bytes, and a Value about 500, until several
+// processors use it at 100,000 calls a second or more. From then on it also takes
+// 128 bytes or more per processor. Under the race detector, any use by several
+// processors is enough.
+//
 // # When the standard library is the better choice
 //
 // Each type makes the common operation cheap by making the rare one visit every
-// processor. Once used, each takes about 400 bytes, and 128 more per processor.
-// They are for a few hot values, not for a field of every object.
+// processor. Use sync/atomic for IDs, limits and reference counts, which need the
+// total at each add, and for large arrays of quiet counters: 100,000 Counters are
+// eight times the memory, and adding to them takes about twice as long. Use
+// [sync.Mutex] for data that cannot be merged, or is read as often as it is written.
 //
-// Use sync/atomic for IDs, limits and reference counts, which need the total at
-// each add. Use [sync.Mutex] for data that cannot be merged, or is read as often
-// as it is written. Use [sync.RWMutex] if more than a few calls in a hundred
-// are writes.
+// Use [sync.RWMutex] if one call in a hundred or more is a write and the lock
+// guards next to no work. It then runs one goroutine at a time, and an RWMutex,
+// which takes one more locked instruction for each write, has about 0.8 times its
+// speed.
 package percpu

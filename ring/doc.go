@@ -18,7 +18,8 @@
 // that can succeed at once does so even if its context has ended. The Batch
 // calls move many items for the price of one.
 //
-// After Close, pushes fail, and pops return the items left and then [ErrClosed].
+// Any goroutine may call Close. After it, pushes fail, and pops return every item
+// that was accepted and then [ErrClosed].
 //
 // # Guarantees
 //
@@ -27,15 +28,14 @@
 //
 // Successful calls are linearizable. A Try call may fail while
 // another call is under way: a producer that has taken a place but not yet
-// filled it hides the items behind it. Waiters are not served in any fixed order.
+// filled it hides the items behind it. It cannot be preempted there, except with
+// the purego build tag.
+//
+// Sleepers are woken in the order in which they came. Running goroutines can
+// overtake one for half a millisecond, and after that it is served first.
 //
 // In the terms of the Go memory model, a push is synchronized before the pop
 // that returns its item.
-//
-// Only its producer should close an SPSC. A push that overlaps another
-// goroutine's Close can succeed after the consumer has seen ErrClosed, and its
-// item stays in the queue. On an MPSC or MPMC, every successful push is popped
-// before ErrClosed.
 //
 // On amd64, items are published with plain stores, which that architecture keeps
 // in order. The race detector, the purego build tag and other architectures use
@@ -54,4 +54,8 @@
 // does not show. No single queue scales with the cores, because all producers
 // must agree on an order: when many of them contend, push batches, or give each
 // one a queue of its own.
+//
+// A queue gains by moving many items for each sleep. Where every item costs one, as
+// with a request and its reply, it has 0.75 to 0.8 times a channel's speed: it
+// sleeps on a channel itself, and moves the item as well. It also takes about 2 KB.
 package ring

@@ -8,17 +8,18 @@
 // Every operation on one key is linearizable, and so is Clear. A write is
 // synchronized before any read that sees it. Len is exact when no write is under
 // way. A removed key or value is not kept alive, and a map that empties frees
-// its table. Each map hashes with its own secret seeds.
+// all but 64 KiB of its table. Each map hashes with its own secret seeds.
 //
 // Iteration takes no lock, and the loop's body may call any method. It is not a
 // snapshot: a key that is present throughout is visited exactly once, and any
-// other key at most once.
+// other key at most once. Each iteration starts at a random place.
 //
 // The function given to Compute or LoadOrCompute runs under a lock. It may read
 // the map, but must not write to it. If it panics, the entry is unchanged.
 //
-// While the table grows or shrinks, writers share the copying and wait for it to
-// end. Readers never wait. [WithCapacity] avoids that pause.
+// Readers never wait, and no writer starves behind another. A table of more than
+// 128 KiB grows and shrinks while it is in use: a goroutine moves it, with a little
+// help from each writer, and then ends. [WithCapacity] avoids that work.
 //
 // # How it works
 //
@@ -43,7 +44,7 @@
 // # When the standard library is the better choice
 //
 // A Go map behind a mutex is the better choice when nobody waits for the mutex,
-// when several keys must change together, or when there are very many small
-// maps: a Map in use takes about 1 KB, and 128 bytes per processor. A Go map
-// alone is better for data that never changes once it is shared.
+// or when several keys must change together. A Go map alone is better for data that
+// never changes once it is shared. A Map of a few small entries takes about 500
+// bytes, and 128 more per processor once writers contend for it.
 package shardmap

@@ -12,9 +12,8 @@ import (
 // one moment between its call and its return. As with [sync.Map], a write
 // synchronizes before any read that observes it. Reads take no lock, write no
 // shared memory and never wait. A write locks only the few entries near its
-// key, and is overtaken at most once when it has had to sleep. A large table
-// grows and shrinks a little at a time, with the help of a goroutine that ends
-// when that is done. A removed key or value is not kept alive beyond that.
+// key, even while the table grows or shrinks. A removed key or value is not kept
+// alive once any resize under way has ended.
 //
 // The zero Map is empty and ready to use. It must not be copied after first use.
 type Map[K comparable, V any] struct {

@@ -42,11 +42,15 @@ func groupsFor[K comparable, V any](n int) int {
 	if flat(entrySize) {
 		budget, slots = budget+float64(n)*float64(entrySize), flatSlots
 	}
-	atLoad := func(load float64) int { return int(math.Ceil(float64(n) / load / float64(slots))) }
+	atLoad := func(n int, load float64) int { return int(math.Ceil(float64(n) / load / float64(slots))) }
 	// A group has an overflow pointer too, and a tenth is left for the lists.
 	size := int(groupSize(entrySize))
-	want := max(int(0.9*budget/float64(size+8)), atLoad(maxNewLoad))
-	if bytes := want * size; bytes > minPaged && bytes&^(page-1)/size > atLoad(maxLoad) {
+	want, least := max(int(0.9*budget/float64(size+8)), atLoad(n, maxNewLoad)), atLoad(n, maxLoad)
+	// Lasting until the budget next doubles saves a resize, and is worth that tenth.
+	if lasting := atLoad(int(float64(buckets)*5*0.75)+1, maxLoad); float64(lasting*(size+8)) <= budget {
+		want, least = max(want, lasting), lasting
+	}
+	if bytes := want * size; bytes > minPaged && bytes&^(page-1)/size > least {
 		return bytes &^ (page - 1) / size
 	} else if bytes > minPaged {
 		return (bytes + page - 1) &^ (page - 1) / size
@@ -70,7 +74,7 @@ func (l *layout) setBounds(capacity int) {
 func nextSize[K comparable, V any](l *layout, n int) int {
 	if have := int(l.groups); n > l.most {
 		// A small table costs little, and a resize more.
-		return max(groupsFor[K, V](n), min(4*have, 2*smallTable), have+have/4)
+		return max(groupsFor[K, V](n), min(4*have, 64), min(2*have, 256), have+have/4)
 	}
 	return groupsFor[K, V](n)
 }

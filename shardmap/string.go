@@ -94,9 +94,10 @@ func (h *hasher) long(s rawString) uint64 {
 	if s.n > 192 { // the runtime's AES hash is faster
 		return maphash.Comparable(h.seed, s.String())
 	}
-	last := rawString{unsafe.Add(s.p, s.n-32), 32}
-	folded := h.foldEven(last) ^ h.foldOdd(last)
-	for i := 0; i < s.n-32; i += 32 {
+	first, last := s.halves()
+	second := rawString{unsafe.Add(s.p, 32), 32}
+	folded := join(join(h.foldEven(last)^h.foldOdd(last), h.foldEven(first)^h.foldOdd(first)), h.foldEven(second)^h.foldOdd(second))
+	for i := 64; i < s.n-32; i += 32 {
 		block := rawString{unsafe.Add(s.p, i), 32}
 		folded = join(folded*spread0, h.foldEven(block)^h.foldOdd(block))
 	}

@@ -7,13 +7,11 @@ import (
 	"github.com/hotline-go/hotline/internal/publish"
 )
 
-// HeatEvery is how many uses of a word lie between two calls of [Heat.Contended].
-const HeatEvery = 128
-
 const (
 	// Uses that are 10 µs apart lose at most 1% of one CPU to a shared line.
-	hotWindow = HeatEvery * 10 * time.Microsecond
-	heatTick  = 1 << 16 // nanoseconds
+	hotWindow  = timedEvery * 10 * time.Microsecond
+	timedEvery = 128
+	heatTick   = 1 << 16 // nanoseconds
 
 	// hotMoves is how often a hot word must change processors. Once could be a
 	// single goroutine that was moved.
@@ -33,7 +31,11 @@ type Heat struct {
 func (h *Heat) Contended() bool {
 	id := Pin()
 	Unpin(id)
-	return h.sample(time.Since(epoch), uint8(id))
+	var at time.Duration
+	if HeatEvery == timedEvery {
+		at = time.Since(epoch)
+	}
+	return h.sample(at, uint8(id))
 }
 
 func (h *Heat) sample(at time.Duration, id uint8) bool {
