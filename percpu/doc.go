@@ -11,8 +11,8 @@
 //
 // A Counter or an RWMutex takes 64 bytes, and a Value about 500, until several
 // processors use it at 100,000 calls a second or more. From then on it also takes
-// 128 bytes or more per processor. Under the race detector, any use by several
-// processors is enough.
+// 128 bytes or more per processor. Under hotline's model engine, which has no real
+// time, any use by several processors is enough.
 //
 // # When the standard library is the better choice
 //

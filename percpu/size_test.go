@@ -52,3 +52,19 @@ func TestContendedValuesSpread(t *testing.T) {
 		t.Errorf("the counter spread after %d adds", c.Load())
 	}
 }
+
+// The model engine's tests check that it finds nothing here.
+func BenchmarkContended(b *testing.B) {
+	var v struct {
+		count Counter
+		mu    RWMutex
+		sum   Value[int]
+	}
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			v.count.Add(1)
+			v.mu.RUnlock(v.mu.RLock())
+			v.sum.Update(func(n *int) { *n++ })
+		}
+	})
+}

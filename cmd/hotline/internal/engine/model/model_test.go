@@ -126,6 +126,13 @@ func TestRaisesNoFalseAlarm(t *testing.T) {
 	expect(t, benchmarks(t, ".", Options{}, "./quiet"), want)
 }
 
+// These types start as one shared word, and must spread at the model's speed too.
+func TestFindsNothingInTheAdvisedTypes(t *testing.T) {
+	f := testdata()
+	f.Dir, f.Bench = "../../../../../percpu", "Contended"
+	expect(t, diagnosed(t, f, Options{}, "."), map[string]string{"Contended": "healthy"})
+}
+
 func TestOtherMachines(t *testing.T) {
 	r := benchmarks(t, "PaddedTo64|ReadOnly", Options{Cores: 256, LineSize: 128, Nodes: 2}, "./quiet")
 	expect(t, r, map[string]string{"PaddedTo64": "elements quiet.BenchmarkPaddedTo64.shards[i]", "ReadOnly": "healthy"})

@@ -98,4 +98,8 @@ func (l *library) inject() {
 		l.add(path.Base(path.Dir(name)), path.Base(name), string(text))
 	}
 	l.add("runtime", "kinds.go", strings.Replace(eventlog.Source, "package eventlog", "package runtime", 1))
+
+	// The library spreads a value once the clock shows it to be hot, which it never
+	// would at the model's speed. Other versions of the package lack this file.
+	l.files["github.com/hotline-go/hotline/internal/procpin/heat_every.go"] = "package procpin\n\nconst HeatEvery = 1\n"
 }
