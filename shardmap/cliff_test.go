@@ -42,7 +42,7 @@ func TestEvictingWhatComesFirstKeepsListsShort(t *testing.T) {
 		length, _ := table.list(i).Load().summary()
 		steps += length * (length + 1) / 2
 	}
-	if mean := float64(steps) / float64(m.Len()); mean > 10 {
+	if mean := float64(steps) / float64(m.Len()); mean > 3 {
 		t.Errorf("finding a key takes %.1f steps along a list", mean)
 	}
 }

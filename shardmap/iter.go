@@ -2,6 +2,7 @@ package shardmap
 
 import (
 	"iter"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"unsafe"
@@ -23,9 +24,7 @@ func (m *Map[K, V]) Range(f func(key K, value V) bool) {
 	if r := t.resize.Load(); r != nil {
 		next = r.to
 	}
-	// Each call starts somewhere else. Otherwise a cache that evicts what comes
-	// first would empty one end of the table, and crowd the other.
-	i := rand.Uint64N(t.groups)
+	i := t.crowdedGroup() - 1
 	var slots [flatSlots]entry[K, V]
 	var entries []entry[K, V]
 	for range t.groups {
@@ -64,6 +63,20 @@ func (m *Map[K, V]) Range(f func(key K, value V) bool) {
 			return
 		}
 	}
+}
+
+// crowdedGroup returns the fullest of a few groups picked at random. If Range
+// always started at one place, a cache that evicts what comes first would empty
+// that end of the table, and crowd the other.
+func (l *layout) crowdedGroup() (index uint64) {
+	most := -1
+	for dice, picks := rand.Uint64(), min(l.groups, 6); picks > 0; dice, picks = dice*spread0+1, picks-1 {
+		i := l.index(dice)
+		if keys := bits.OnesCount64(l.at(i).tags.Load() & (highBits | filterBits)); keys > most {
+			index, most = i, keys
+		}
+	}
+	return index
 }
 
 // visit calls f with e. What has been replaced still says which keys are left to

@@ -33,14 +33,24 @@ func benchmarkFill[K comparable](b *testing.B, key func(int) K) {
 	}
 }
 
+// settle calls f, and waits for any goroutine that it leaves resizing a map.
+func settle(f func()) {
+	before := runtime.NumGoroutine()
+	for f(); runtime.NumGoroutine() > before; {
+		runtime.Gosched()
+	}
+}
+
 func fill[K comparable](keys []K, newMap func() (store func(K, int))) func(*testing.B) {
 	return func(b *testing.B) {
 		var store func(K, int)
 		for range b.N {
 			store = newMap()
-			for i, key := range keys {
-				store(key, i)
-			}
+			settle(func() {
+				for i, key := range keys {
+					store(key, i)
+				}
+			})
 		}
 		b.StopTimer()
 		withMap := measure.LiveHeap()

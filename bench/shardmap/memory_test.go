@@ -39,14 +39,14 @@ func heapAsItGrows[K comparable, V any](keys []K, newMap func() func(K, V)) []fl
 	for range 8 { // What is made once for each type and size is not the map's, and sizes vary.
 		warm := newMap()
 		for _, key := range keys {
-			warm(key, value)
+			settle(func() { warm(key, value) })
 		}
 	}
 	sizes := make([]float64, 0, 100)
 	empty := measure.LiveHeap()
 	store, next := newMap(), 1000
 	for i, key := range keys {
-		if store(key, value); i+1 == next {
+		if settle(func() { store(key, value) }); i+1 == next {
 			sizes = append(sizes, measure.LiveHeap()-empty)
 			next += next / 16
 		}
