@@ -5,16 +5,19 @@ import (
 	"flag"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/pprof"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/sarif"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/web"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
 
 // outputFlags are the flags of every command that ends in a diagnosis.
@@ -22,6 +25,7 @@ type outputFlags struct {
 	json, check bool
 	files       []*fileOutput
 	baseline    baselineFlags // declared by the commands that can model
+	printer     report.Printer
 }
 
 // A fileOutput is a flag that writes the diagnosis to a file in some format.
@@ -36,6 +40,7 @@ func (o *outputFlags) declare(fs *flag.FlagSet) {
 	fs.BoolVar(&o.check, "check", false, "exit with 1 if there are findings, and 3 if the verdict is inconclusive")
 	o.files = []*fileOutput{
 		{flag: "html", usage: "write the report as one self-contained web page to `file`", write: web.Write},
+		{flag: "markdown", usage: "write the report as Markdown, for a pull request or a job's summary, to `file`", write: report.Markdown},
 		{flag: "pprof", usage: "write a profile with field and cause as labels to `file`", write: pprof.Write},
 		{flag: "sarif", usage: "write the findings as SARIF, for code scanning, to `file`", write: writeSARIF},
 		{flag: "save", usage: "save the recording in `file`, for 'hotline report'", write: func(w io.Writer, r *diagnose.Report) error { return r.Recording.Encode(w) }},
@@ -81,7 +86,25 @@ func (o *outputFlags) write(std stdio, r *diagnose.Report) error {
 	if o.json {
 		return errors.Join(append(errs, text.JSON(std.out, r))...)
 	}
-	return errors.Join(append(errs, report.Text(std.out, r, terminal.ColorsFor(std.out)))...)
+	return errors.Join(append(errs, o.printTo(std).Finish(r))...)
+}
+
+func (o *outputFlags) printTo(std stdio) *report.Printer {
+	o.printer.Out, o.printer.Colors = std.out, terminal.ColorsFor(std.out)
+	return &o.printer
+}
+
+// printEach makes the engine print each of several results as it comes.
+func (o *outputFlags) printEach(std stdio, opts *engine.Options) {
+	if o.json {
+		return
+	}
+	opts.Measured = func(rec *evidence.Recording, all []target.Test) {
+		if len(all) > 1 {
+			packages := slices.ContainsFunc(all, func(t target.Test) bool { return t.Package.ImportPath != all[0].Package.ImportPath })
+			_ = o.printTo(std).Next(report.Of(rec), packages) // an output that fails does so at the end too
+		}
+	}
 }
 
 // finish diagnoses a new recording, writes the report, and returns the

@@ -33,6 +33,7 @@ Its counts repeat, so they can gate CI:
 				if err != nil {
 					return err
 				}
+				m.printEach(std, &opts)
 				rec, err := m.engine.test(ctx, packages, opts)
 				if err != nil {
 					return err

@@ -113,6 +113,9 @@ type Run struct {
 	// Grew holds the functions that take longer on all CPUs than on one, if much is unexplained.
 	Grew []Growth `json:"grew,omitempty"`
 
+	// Sleeps holds every place in the census where goroutines are off the CPU.
+	Sleeps []Sleep `json:"-"`
+
 	Doubt Doubt `json:"-"`
 	Gaps  []Gap `json:"-"`
 	// Crowded is the part of a test's CPU time that other processes took, if it is large.
@@ -131,8 +134,16 @@ type Wait struct {
 	On      string `json:"on,omitempty"`
 	// HeldUpBy is the role of the goroutines that keep them waiting, if that was seen.
 	HeldUpBy string `json:"held_up_by,omitempty"`
+}
 
-	Stacks []evidence.Sample `json:"-"`
+// A Sleep is the time that goroutines were off the CPU in one stack.
+type Sleep struct {
+	evidence.Sample
+	// Idle says that they had no work in hand. Otherwise Account and On are as in a
+	// [Wait], and are empty for goroutines that were preempted.
+	Idle    bool
+	Account Cause
+	On      string
 }
 
 // A Growth is a function that takes more CPU time per operation on all CPUs than on one.

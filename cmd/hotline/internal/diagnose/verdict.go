@@ -15,9 +15,10 @@ func (a *analysis) conclude() Run {
 	r := Run{
 		Package: run.Package, Benchmark: run.Benchmark, Program: run.Program,
 		Method: run.Method, CPUs: run.CPUs, Samples: a.samples, Failure: run.Failure,
-		Ledger: a.rows(), Model: a.describeModel(), Waits: a.waitGraph(), Gaps: a.gaps, Crowded: a.crowded,
+		Ledger: a.rows(), Model: a.describeModel(), Gaps: a.gaps, Crowded: a.crowded,
 		Checked: []Cause{}, RuledOut: []Cause{}, BlindSpots: append([]string{}, run.BlindSpots...),
 	}
+	r.Waits, r.Sleeps = a.waitGraph()
 	accounts, wanted := a.accounts(), a.wanted()
 	unexplained := accounts[Unexplained].cpus()
 	if unexplained >= largeAccount*wanted {

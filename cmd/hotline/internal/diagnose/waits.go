@@ -275,18 +275,27 @@ func (a *analysis) readsForOthers(w *wait) bool {
 }
 
 // waitGraph says who waits for what.
-func (a *analysis) waitGraph() (graph []Wait) {
+func (a *analysis) waitGraph() (graph []Wait, sleeps []Sleep) {
 	const most = 12
-	index := map[string]int{}
+	index, subjects := map[string]int{}, map[*site]string{}
 	for _, w := range a.waits {
-		st := &a.stacks[w.Stack]
+		st, sleep := &a.stacks[w.Stack], Sleep{Sample: w.Sample, Idle: w.standing == ignored || w.standing >= joining}
+		if w.site != nil && !sleep.Idle {
+			if subjects[w.site] == "" {
+				subjects[w.site] = a.subjectOf(w.site)
+			}
+			sleep.Account, sleep.On = w.site.account, subjects[w.site]
+		} else if w.standing == queued {
+			sleep.Account, sleep.On = GC, a.name(st.user)
+		}
+		if w.standing != onCPU {
+			sleeps = append(sleeps, sleep)
+		}
 		if w.standing <= ready || st.user == nil || st.user.importPath == "testing" {
 			continue
 		}
 		edge := Wait{Role: a.run.ShortName(st.role), Site: Site{a.name(st.user), st.user.Position()}, Reason: cmp.Or(a.run.WaitReason(w.Stack), w.Reason)}
-		if w.site != nil {
-			edge.Account, edge.On = w.site.account, a.subjectOf(w.site)
-		}
+		edge.Account, edge.On = sleep.Account, sleep.On
 		if w.heldBy != nil {
 			edge.HeldUpBy = a.run.ShortName(w.heldBy.name)
 		}
@@ -294,10 +303,12 @@ func (a *analysis) waitGraph() (graph []Wait) {
 		if _, ok := index[key]; !ok {
 			index[key], graph = len(graph), append(graph, edge)
 		}
-		e := &graph[index[key]]
-		e.Goroutines, e.Stacks = round(e.Goroutines+w.mean, 3), append(e.Stacks, w.Sample)
+		graph[index[key]].Goroutines += w.mean
+	}
+	for i := range graph {
+		graph[i].Goroutines = round(graph[i].Goroutines, 3)
 	}
 	graph = slices.DeleteFunc(graph, func(w Wait) bool { return w.Goroutines < largeSite })
 	slices.SortStableFunc(graph, func(p, q Wait) int { return cmp.Compare(q.Goroutines, p.Goroutines) })
-	return graph[:min(len(graph), most)]
+	return graph[:min(len(graph), most)], sleeps
 }

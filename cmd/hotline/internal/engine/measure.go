@@ -32,6 +32,9 @@ type Options struct {
 	Timing *timing.Result
 	// Env is added to the environment of the program, under Run.
 	Env []string
+	// Measured, if set, is called under Test with a recording of each run as it ends,
+	// and all the tests that were chosen.
+	Measured func(*evidence.Recording, []target.Test)
 
 	// The target's streams.
 	Stdin          io.Reader

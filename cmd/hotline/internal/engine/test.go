@@ -42,6 +42,10 @@ func Test(ctx context.Context, patterns []string, o Options) (*evidence.Recordin
 			run.Failure = "interrupted"
 			break
 		}
+		if o.Measured != nil {
+			o.Progress.Clear()
+			o.Measured(newRecording(run), tests)
+		}
 	}
 	return newRecording(runs...), nil
 }

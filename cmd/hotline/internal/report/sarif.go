@@ -14,6 +14,9 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
+// opportunityRule starts the rules of opportunities, which a service can then treat apart.
+const opportunityRule = "opportunity-"
+
 var ruleSummaries = map[diagnose.Cause]string{
 	diagnose.FalseSharing: "Cores take a cache line from each other, though they use different bytes of it",
 	diagnose.TrueSharing:  "Cores take turns with the same data",
@@ -23,9 +26,16 @@ var ruleSummaries = map[diagnose.Cause]string{
 	diagnose.Throttling:   "A CPU quota throttles the program",
 	diagnose.CPUWait:      "Threads wait for a CPU",
 	diagnose.NUMA:         "Memory lies on another NUMA node",
+	diagnose.Pool:         "Goroutines wait for a bounded resource while CPUs are idle",
+	diagnose.Serial:       "One goroutine sets the pace while CPUs are idle",
+	diagnose.Imbalance:    "Parallel work is shared out unevenly",
+	diagnose.IO:           "Work waits for something outside the process while CPUs are idle",
+	diagnose.Kernel:       "System calls or page faults keep the program from scaling",
+	diagnose.StackGrowth:  "Goroutines' stacks are copied as they grow",
+	diagnose.Memory:       "The same code is slower beside itself, with no conflict over a cache line",
 }
 
-// SARIF writes a report's findings and predictions for a code-scanning
+// SARIF writes a report's findings, opportunities and predictions for a code-scanning
 // service. Files are named relative to root.
 func SARIF(w io.Writer, r *diagnose.Report, root string) error {
 	var rules []sarif.Rule
@@ -33,6 +43,9 @@ func SARIF(w io.Writer, r *diagnose.Report, root string) error {
 	add := func(f *diagnose.Finding, rule, level, lead string) {
 		if !slices.ContainsFunc(rules, func(r sarif.Rule) bool { return r.ID == rule }) {
 			summary := cmp.Or(ruleSummaries[f.Cause], words.Cause(f.Cause))
+			if strings.HasPrefix(rule, opportunityRule) {
+				summary = "Time could be saved, though it does not limit scaling (" + words.Cause(f.Cause) + ")"
+			}
 			rules = append(rules, sarif.Rule{ID: rule, Summary: summary, Help: summary + ". Each result says what to change."})
 		}
 		run := r.Recording.Runs[f.Run]
@@ -58,6 +71,11 @@ func SARIF(w io.Writer, r *diagnose.Report, root string) error {
 	for i := range r.Predictions {
 		p := &r.Predictions[i]
 		add(&p.Finding, "predicted-"+string(p.Cause), "note", "Predicted "+p.When+": ")
+	}
+	for i := range r.Opportunities {
+		if f := &r.Opportunities[i]; f.Baseline == nil || !f.Baseline.Fails() {
+			add(f, opportunityRule+string(f.Cause), "note", "Opportunity: ")
+		}
 	}
 	return sarif.Write(w, root, rules, results)
 }

@@ -1,9 +1,7 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -21,26 +19,8 @@ type textWriter struct {
 	colors terminal.Colors
 }
 
-// Text writes a report for a person.
-func Text(w io.Writer, r *diagnose.Report, colors terminal.Colors) error {
-	t := &textWriter{colors: colors}
-	for i := range r.Runs {
-		if i > 0 {
-			t.WriteString("\n")
-		}
-		t.run(r, i)
-	}
-	t.comparison(r)
-	_, err := io.WriteString(w, t.String())
-	return err
-}
-
-func (t *textWriter) run(r *diagnose.Report, index int) {
+func (t *textWriter) run(r *diagnose.Report, index int, title string) {
 	run := &r.Runs[index]
-	title := cmp.Or(run.Benchmark, run.Program, run.Package, "profile")
-	if run.Benchmark != "" && slices.ContainsFunc(r.Runs, func(other diagnose.Run) bool { return other.Package != run.Package }) {
-		title = run.Package + " " + title
-	}
 	fmt.Fprintf(t, "%s  %s\n", t.colors.Bold(terminal.Printable(title)), headline(r, index))
 
 	t.ledger(run.Ledger)
@@ -50,27 +30,9 @@ func (t *textWriter) run(r *diagnose.Report, index int) {
 	t.predictions(r, index)
 
 	t.WriteString("\n")
-	if run.Failure != "" && run.Failure != run.Reason {
-		t.labelled("Cut short", t.colors.Red, sentence(run.Failure)+" The report covers what was seen until then.")
-	}
-	switch run.Verdict {
-	case diagnose.Healthy:
-		t.labelled("Healthy", t.colors.Green, healthy(run))
-	case diagnose.Inconclusive:
-		t.labelled("Inconclusive", t.colors.Yellow, sentence(run.Reason))
-	case diagnose.Limited:
-		if run.Scaling != nil && run.Scaling.Spoiled != "" {
-			t.labelled("Timing spoiled", t.colors.Yellow, sentence(run.Scaling.Spoiled)+" The gains rest on samples alone.")
-		}
-	}
-	t.clues(run)
+	t.remarks(verdict(run))
 	t.paragraph("", accounting(run))
-	for _, note := range run.Notes {
-		t.labelled("Note", t.colors.Dim, note)
-	}
-	for _, spot := range run.BlindSpots {
-		t.labelled("Not seen", t.colors.Dim, sentence(spot))
-	}
+	t.remarks(notes(run))
 }
 
 // headline sums up what was measured.
@@ -144,15 +106,32 @@ func Items(r *diagnose.Report, index int) (items []Item) {
 	return items
 }
 
-func (t *textWriter) finding(n int, item Item) {
-	f, cause, color := item.Finding, words.Cause(item.Cause), t.colors.Red
+// cause names an item's cause, and says if it is an opportunity.
+func (item Item) cause() string {
+	cause := words.Cause(item.Cause)
+	if item.Kind != "" {
+		cause += " (" + string(item.Kind) + ")"
+	}
 	if item.Opportunity {
-		cause, color = cause+" (opportunity)", t.colors.Yellow
+		cause += " (opportunity)"
 	}
-	if f.Kind != "" {
-		cause += " (" + string(f.Kind) + ")"
+	return cause
+}
+
+// SplitAdvice returns a finding's advice, and apart from it the command that it ends in, if any.
+func SplitAdvice(f *diagnose.Finding) (advice, command string) {
+	if advice, command, ok := strings.Cut(f.Advice, ": hotline "); ok {
+		return advice + ":", "hotline " + command
 	}
-	fmt.Fprintf(t, "\n%d. %s  %s   %s\n", n, color(cause), t.colors.Bold(terminal.Printable(f.Subject)), costOf(f))
+	return f.Advice, ""
+}
+
+func (t *textWriter) finding(n int, item Item) {
+	f, color := item.Finding, t.colors.Red
+	if item.Opportunity {
+		color = t.colors.Yellow
+	}
+	fmt.Fprintf(t, "\n%d. %s  %s   %s\n", n, color(item.cause()), t.colors.Bold(terminal.Printable(f.Subject)), costOf(f))
 	t.parties(f)
 	const indent = "   "
 	t.paragraph(indent, f.Summary)
@@ -160,13 +139,10 @@ func (t *textWriter) finding(n int, item Item) {
 		t.paragraph(indent, detail)
 	}
 	// A command gets a line of its own, so that it can be copied.
-	advice, command, ok := strings.Cut(f.Advice, ": hotline ")
-	if ok {
-		advice += ":"
-	}
+	advice, command := SplitAdvice(f)
 	t.paragraph(indent, advice)
-	if ok {
-		fmt.Fprintf(t, "%s  %s\n", indent, t.colors.Bold("hotline "+terminal.Printable(command)))
+	if command != "" {
+		fmt.Fprintf(t, "%s  %s\n", indent, t.colors.Bold(terminal.Printable(command)))
 	}
 	if f.Snippet != "" && n == 1 {
 		t.WriteString("\n")
@@ -193,37 +169,13 @@ func costOf(f *diagnose.Finding) string {
 	return strings.Join(parts, ", ")
 }
 
-func sentence(s string) string { return strings.TrimSuffix(s, ".") + "." }
-
-func (t *textWriter) labelled(label string, style func(string) string, text string) {
-	wrapped := wrap(label+": "+terminal.Printable(text), "", "  ")
-	t.WriteString(style(label+":") + wrapped[len(label)+1:])
+func (t *textWriter) labelled(label string, style func(string) string, s string) {
+	wrapped := text.Paragraph(terminal.Printable(label+": "+s), "", "  ", textWidth)
+	t.WriteString(strings.Replace(wrapped, label+":", style(label+":"), 1))
 }
 
-func (t *textWriter) paragraph(indent, text string) {
-	if text != "" {
-		t.WriteString(wrap(terminal.Printable(text), indent, indent))
+func (t *textWriter) paragraph(indent, s string) {
+	if s != "" {
+		t.WriteString(text.Paragraph(terminal.Printable(s), indent, indent, textWidth))
 	}
-}
-
-// wrap fills text to the report's width. Text that has lines of its own keeps them.
-func wrap(text, first, rest string) string {
-	if strings.Contains(text, "\n") {
-		return first + strings.ReplaceAll(text, "\n", "\n"+rest) + "\n"
-	}
-	var b strings.Builder
-	line, empty := first, true
-	for word := range strings.FieldsSeq(text) {
-		switch {
-		case empty:
-			line += word
-		case len(line)+1+len(word) > textWidth:
-			b.WriteString(line + "\n")
-			line = rest + word
-		default:
-			line += " " + word
-		}
-		empty = false
-	}
-	return b.String() + line + "\n"
 }

@@ -59,23 +59,10 @@ func RowSubject(r diagnose.Row) string {
 	return subject
 }
 
-// clues writes what there is to go on when much of the loss is unexplained.
-func (t *textWriter) clues(run *diagnose.Run) {
-	const most, large = 4, 0.1
-	if run.Ledger == nil || run.Ledger.Of(diagnose.Unexplained) < large*(run.Ledger.CPUs-run.Ledger.Of(diagnose.NoDemand)) {
-		return
+// Interval writes the bounds of a row's CPUs. A model's rows have none.
+func Interval(run *diagnose.Run, r diagnose.Row) string {
+	if run.Model != nil {
+		return ""
 	}
-	var grew, waits []string
-	for _, g := range run.Grew {
-		grew = append(grew, fmt.Sprintf("%s (by %s)", g.Function, text.CPUs(g.CPUs)))
-	}
-	for _, w := range run.Waits[:min(len(run.Waits), most)] {
-		waits = append(waits, fmt.Sprintf("%s in %s at %s (%s)", text.Digits(w.Goroutines, 2), w.Function, w.Position, w.Reason))
-	}
-	if len(grew) > 0 {
-		t.labelled("Slower than on one CPU", t.colors.Yellow, text.List(grew, most)+".")
-	}
-	if len(waits) > 0 {
-		t.labelled("Goroutines that wait most", t.colors.Yellow, text.List(waits, most)+".")
-	}
+	return fmt.Sprintf("%.2f to %.2f", r.Low, r.High)
 }

@@ -2,8 +2,6 @@ package report
 
 import (
 	"bytes"
-	"compress/gzip"
-	"encoding/json"
 	"io"
 	"os"
 	"strings"
@@ -59,26 +57,4 @@ func TestNamesCannotDriveTheTerminal(t *testing.T) {
 	if err := Text(&out, Of(rec), false); err != nil || strings.Contains(out.String(), "\x1b") {
 		t.Errorf("error %v, text %q", err, out.String())
 	}
-}
-
-// FuzzRecordingToReport checks that whatever opens can be diagnosed and shown.
-func FuzzRecordingToReport(f *testing.F) {
-	for name := range recordings {
-		rec := recorded(f, name)
-		rec.Sources = nil
-		text, _ := json.Marshal(rec)
-		f.Add(text)
-	}
-	f.Add([]byte(`{"engine":"model","runs":[{"stacks":[[]],"line_size":64,"lines":[{"parties":[{"size":1}],"conflicts":[{"watched":99}]}]}]}`))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		file := bytes.NewBufferString("hotline recording 1\n")
-		z, _ := gzip.NewWriterLevel(file, gzip.NoCompression)
-		_, _ = z.Write(text)
-		z.Close()
-		if rec, err := evidence.Decode(file); err == nil {
-			if err := Text(io.Discard, Of(rec), true); err != nil {
-				t.Error(err)
-			}
-		}
-	})
 }

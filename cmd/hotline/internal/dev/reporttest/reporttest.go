@@ -74,6 +74,12 @@ func Limited() *diagnose.Report {
 	}
 	report := wrap(run, diagnose.Limited)
 	report.Runs[0].Scaling = &diagnose.Scaling{Scaling: *run.Scaling, Ideal: 4, Unexplained: 0.1}
+	report.Runs[0].Ledger = &diagnose.Ledger{CPUs: 4, Rows: []diagnose.Row{
+		{Account: diagnose.NoDemand, CPUs: 1.6, Low: 1.5, High: 1.7, Idle: 1.6},
+		{Account: diagnose.Work, CPUs: 1, Low: 0.97, High: 1.03},
+		{Account: diagnose.FalseSharing, CPUs: 0.75, Low: 0.72, High: 0.78, Subject: "pricing.Exchange.settled", Sites: 1},
+		{Account: diagnose.Lock, CPUs: 0.65, Low: 0.55, High: 0.75, Idle: 0.4, Subject: "pricing.Exchange.mu", Sites: 1},
+	}}
 	report.Runs[0].RuledOut = []diagnose.Cause{diagnose.GC, diagnose.Scheduler}
 	report.Runs[0].BlindSpots = []string{"Time in the kernel is not sampled."}
 	report.Findings = []diagnose.Finding{{

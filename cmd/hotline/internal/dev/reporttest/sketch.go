@@ -110,6 +110,8 @@ func Field(owner, name, typ string) evidence.Path {
 
 // Recording ends the sketch.
 func (s *Sketch) Recording() *evidence.Recording {
+	// A function that only ever calls others from one line would pass for a launcher of goroutines.
+	s.Stack("main.work main.worker:2 goexit")
 	p := &s.Profile
 	count, _ := p.Sampled()
 	// Goroutines that come at random leave another CPU still for a part e^-busy of the time.

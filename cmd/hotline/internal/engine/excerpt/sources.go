@@ -88,6 +88,13 @@ func notableStacks(run *evidence.Run) []evidence.StackID {
 			stacks = append(stacks, p.Stack)
 		}
 	}
+	if c := run.Census; c != nil {
+		var waits []evidence.Sample
+		for _, w := range c.Waits {
+			waits = append(waits, w.Sample)
+		}
+		addHottest(waits)
+	}
 	for _, lock := range run.Locks {
 		addHottest(slices.Concat(lock.Fast, lock.Slow, lock.Blocked))
 	}

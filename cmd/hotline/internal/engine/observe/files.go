@@ -77,7 +77,7 @@ func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
 	case exectrace.IsTrace(head) && run.Trace != nil:
 		return errors.New("a second execution trace: give one at a time")
 	case exectrace.IsTrace(head):
-		return exectrace.Read(ctx, in, run, exectrace.Options{})
+		return exectrace.Read(ctx, in, run)
 	case strings.HasPrefix(strings.TrimSpace(string(head)), "<"):
 		return errors.New("this is an HTML page, not a profile: fetch an endpoint such as /debug/pprof/profile, with any credentials that it needs")
 	}

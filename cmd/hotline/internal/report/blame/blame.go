@@ -9,6 +9,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 )
 
 // A Part is some or all of the time in one stack.
@@ -16,28 +17,39 @@ type Part struct {
 	evidence.Sample
 	Finding *diagnose.Finding // nil if none explains it
 	Field   string            // the field or lock that the stack was using, if known
+	Account diagnose.Cause    // of time off the CPU, which has one even without a finding
 }
 
 // A Run is one run of a report with its findings.
 type Run struct {
 	*evidence.Run
-	Findings []*diagnose.Finding // costliest first
+	// Findings holds the findings and then the opportunities, each the costliest first.
+	Findings []*diagnose.Finding
+
+	opportunities int
+	sleeps        []diagnose.Sleep
 }
 
 // Of returns the i'th run of a report.
-func Of(report *diagnose.Report, i int) Run {
-	r := Run{Run: report.Recording.Runs[i]}
-	for j := range report.Findings {
-		if f := &report.Findings[j]; f.Run == i {
-			r.Findings = append(r.Findings, f)
+func Of(r *diagnose.Report, i int) Run {
+	run := Run{Run: r.Recording.Runs[i], sleeps: r.Runs[i].Sleeps}
+	for _, item := range report.Items(r, i) {
+		if run.Findings = append(run.Findings, item.Finding); item.Opportunity {
+			run.opportunities++
 		}
 	}
-	return r
+	return run
+}
+
+// IsOpportunity reports whether one of the run's Findings is an opportunity.
+func (r Run) IsOpportunity(f *diagnose.Finding) bool {
+	return slices.Contains(r.Findings[len(r.Findings)-r.opportunities:], f)
 }
 
 // CPU divides the CPU profile. The parts add up to it exactly.
 func (r Run) CPU() []Part {
 	var parts []Part
+	pacing := r.pacing()
 	for _, whole := range r.Profile.Samples {
 		left := whole
 		for _, f := range r.Findings {
@@ -48,15 +60,33 @@ func (r Run) CPU() []Part {
 				Time:  min(left.Time, time.Duration(math.Round(share*float64(whole.Time)))),
 			}
 			if s.Time > 0 {
-				parts = append(parts, Part{s, f, r.field(f, s.Stack)})
+				parts = append(parts, Part{Sample: s, Finding: f, Field: r.field(f, s.Stack)})
 				left.Count, left.Time = left.Count-s.Count, left.Time-s.Time
 			}
 		}
 		if left.Time > 0 || left.Count > 0 {
-			parts = append(parts, Part{Sample: left})
+			parts = append(parts, Part{Sample: left, Finding: pacing(left.Stack)})
 		}
 	}
 	return parts
+}
+
+// pacing returns a way to find the finding whose subject a stack runs in, among those
+// that keep CPUs idle by setting the pace. That time is work in the ledger, and it
+// is what has to get shorter.
+func (r Run) pacing() func(evidence.StackID) *diagnose.Finding {
+	byFunction := map[string]*diagnose.Finding{}
+	for _, f := range r.Findings {
+		if (f.Cause == diagnose.Serial || f.Cause == diagnose.Imbalance) && len(f.Parties) > 0 {
+			if frame, ok := r.Find(f.Parties[0].Stack, func(frame evidence.Frame) bool { return r.ShortName(frame.Function) == f.Subject }); ok {
+				byFunction[frame.Function] = f
+			}
+		}
+	}
+	return func(id evidence.StackID) *diagnose.Finding {
+		frame, _ := r.Find(id, func(frame evidence.Frame) bool { return byFunction[frame.Function] != nil })
+		return byFunction[frame.Function]
+	}
 }
 
 // field names the memory that a stack of a finding uses: its party's, or else
@@ -141,7 +171,7 @@ func (r Run) LockHolders() []Part {
 func (r Run) onLock(s evidence.Sample, name string) Part {
 	for _, f := range r.Findings {
 		if f.Cause == diagnose.Lock && (f.Subject == name || name == "" && r.partyAt(f, s.Stack) != nil) {
-			return Part{s, f, f.Subject}
+			return Part{Sample: s, Finding: f, Field: f.Subject}
 		}
 	}
 	return Part{Sample: s, Field: name}
@@ -167,7 +197,7 @@ func (r Run) Transfers() []Part {
 		seen[f.Line] = true
 		for _, c := range f.Line.Conflicts {
 			if victim := f.Line.Parties[c.Victim]; c.Watched > 0 {
-				parts = append(parts, Part{evidence.Sample{Stack: victim.Stack, Count: c.Watched}, f, r.Name(victim.Path)})
+				parts = append(parts, Part{Sample: evidence.Sample{Stack: victim.Stack, Count: c.Watched}, Finding: f, Field: r.Name(victim.Path)})
 			}
 		}
 	}

@@ -21,6 +21,8 @@ const (
 	valueLockWait
 	valueLockHeld
 	valueTransfers
+	valueOffCPU
+	valueIdle
 	valueCount
 )
 
@@ -35,6 +37,9 @@ func Write(w io.Writer, report *diagnose.Report) error {
 		waits, _ := run.LockWait()
 		b.add(run, waits, valueLockWait)
 		b.add(run, run.LockHolders(), valueLockHeld)
+		working, idle := run.OffCPU()
+		b.add(run, working, valueOffCPU)
+		b.add(run, idle, valueIdle)
 		if report.Engine == evidence.EngineModel {
 			b.add(run, run.Transfers(), valueTransfers)
 		}
@@ -63,6 +68,8 @@ func newBuilder(report *diagnose.Report) *builder {
 			valueLockWait:  {Type: "lock_wait", Unit: "nanoseconds"},
 			valueLockHeld:  {Type: "lock_wait_caused", Unit: "nanoseconds"},
 			valueTransfers: {Type: "transfers", Unit: "count"},
+			valueOffCPU:    {Type: "off_cpu", Unit: "nanoseconds"},
+			valueIdle:      {Type: "idle_wait", Unit: "nanoseconds"},
 		},
 		PeriodType: &profile.ValueType{Type: "cpu", Unit: "nanoseconds"},
 		// These flags keep pprof from looking for the binary.
@@ -92,12 +99,15 @@ func labels(run blame.Run, part blame.Part) map[string][]string {
 	f := cmp.Or(part.Finding, &diagnose.Finding{})
 	labels := map[string][]string{}
 	for key, value := range map[string]string{
-		"cause": string(f.Cause), "kind": string(f.Kind), "subject": f.Subject, "field": part.Field,
+		"cause": string(cmp.Or(f.Cause, part.Account)), "kind": string(f.Kind), "subject": f.Subject, "field": part.Field,
 		"package": run.Package, "benchmark": run.Benchmark,
 	} {
 		if value != "" {
 			labels[key] = []string{value}
 		}
+	}
+	if run.IsOpportunity(f) {
+		labels["opportunity"] = []string{"true"}
 	}
 	return labels
 }

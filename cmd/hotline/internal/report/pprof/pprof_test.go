@@ -89,3 +89,25 @@ func TestOpensInGoToolPprof(t *testing.T) {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
+
+func TestWaitsAndOpportunitiesAreLabelled(t *testing.T) {
+	s := reporttest.Service(8)
+	s.Useful("mallocgc newobject main.build1"+reporttest.Worker, 2)
+	s.Lose(diagnose.Pool, 1, 4)
+	s.Goroutines(100, evidence.ReasonReceive, evidence.AwaitsItem, reporttest.InReceive+"main.spare")
+	r := diagnose.Diagnose(s.Work())
+	_, got := totals(t, r)
+	if got["pool main.Client1.slots"][valueOffCPU] != int64(reporttest.Time(80)) || got["io"][valueOffCPU] != int64(reporttest.Time(4)) ||
+		got[""][valueIdle] != int64(reporttest.Time(100)) || got["gc"][valueCPU] != int64(reporttest.Time(2)) {
+		t.Errorf("sums %v", got)
+	}
+	p, _ := profile.ParseData(encode(t, r)) // totals has parsed it
+	for _, s := range p.Sample {
+		if s.HasLabel("opportunity", "true") != s.HasLabel("cause", "gc") {
+			t.Errorf("labels %v", s.Label)
+		}
+	}
+	if _, got := totals(t, diagnose.Diagnose(reporttest.Service(8).Serial())); got["serial"][valueCPU] != int64(reporttest.Time(1)) {
+		t.Errorf("the goroutine that sets the pace: %v", got)
+	}
+}

@@ -26,55 +26,15 @@ type bar struct {
 	Amount               string
 }
 
-// newAccount says where a run's time went, in the best terms that its evidence
-// allows. It returns nil if there is nothing to divide.
-func newAccount(run *evidence.Run, s *diagnose.Scaling, findings []*findingView) *account {
-	switch {
-	case s != nil && s.Spoiled == "" && s.Ideal > 1:
-		return timedAccount(s, findings)
-	case run.Profile.Wall > 0 && len(run.Profile.Samples) > 0:
-		return sampledAccount(&run.Profile, findings)
-	}
+// transfers divides a modelled run's traffic among its findings. It returns nil if
+// there is none.
+func transfers(run *evidence.Run, findings []*findingView) *account {
 	a := &account{Title: "Where the cache lines moved", Whole: "Transfers between cores for each operation, in the model."}
 	if run.Model != nil && run.Model.Ops == 0 {
 		a.Whole += " Outside a benchmark, an operation is a thousand memory accesses and calls."
 	}
 	for _, f := range findings {
 		a.add(f.bar(), f.TransfersPerOp, "%.3g")
-	}
-	return a.normalize()
-}
-
-func timedAccount(s *diagnose.Scaling, findings []*findingView) *account {
-	a := &account{Title: "Where the lost time went", Whole: fmt.Sprintf("The bar is the ideal %.1fx.", s.Ideal)}
-	loss := max(0, s.Ideal-s.Speedup)
-	if len(findings) > 0 && loss > 0 {
-		a.Whole += fmt.Sprintf(" The findings explain %s of the loss.", percent(1-s.Unexplained))
-	}
-	a.add(bar{Label: "achieved", Color: "series-2"}, s.Speedup, "%.2fx")
-	// Findings are priced one by one, so together they can claim more than was lost.
-	var claimed float64
-	for _, f := range findings {
-		claimed += f.Loss
-	}
-	for _, f := range findings {
-		a.add(f.bar(), loss*f.Loss/max(1, claimed), "%.2fx")
-	}
-	a.add(bar{Label: "not explained", Color: "muted"}, loss*s.Unexplained, "%.2fx")
-	return a.normalize()
-}
-
-func sampledAccount(p *evidence.Profile, findings []*findingView) *account {
-	a := &account{Title: "Where the time went", Whole: "The whole bar is the CPUs in use, and those that a finding kept idle."}
-	_, sampled := p.Sampled()
-	busy := max(p.CPU, sampled).Seconds() / p.Wall.Seconds()
-	rest := 1.0
-	for _, f := range findings {
-		rest -= f.Share
-	}
-	a.add(bar{Label: "the program's work", Color: "series-2"}, busy*rest, "%.2f CPUs")
-	for _, f := range findings {
-		a.add(f.bar(), busy*f.Share+f.Idle, "%.2f CPUs")
 	}
 	return a.normalize()
 }

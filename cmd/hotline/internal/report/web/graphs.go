@@ -29,8 +29,11 @@ type graphView struct {
 // graphs returns the flame graphs for which a run has stacks, in about size bytes.
 func graphs(run blame.Run, cpu []blame.Part, engine evidence.Engine, size int) []graphView {
 	waits, source := run.LockWait()
+	working, idle := run.OffCPU()
 	views := []graphView{
 		{Name: "CPU", Meaning: "Sampled CPU time. Callers are above their callees.", parts: cpu, unit: "us"},
+		{Name: "Off CPU", Meaning: "Time that goroutines with work in hand were asleep or waited to run, summed over goroutines.", parts: working, unit: "us"},
+		{Name: "Idle waiters", Meaning: "Time that goroutines waited for work, for others to finish, or in the background. It costs nothing, however long it is.", parts: idle, unit: "us"},
 		{Name: "Lock wait", Meaning: source, parts: waits, unit: "us"},
 		{Name: "Lock holders", Meaning: "Time that others waited, by the code that unlocked, from the mutex profile.", parts: run.LockHolders(), unit: "us"},
 	}
@@ -101,7 +104,7 @@ func (l *labeller) stacks(parts []blame.Part, unit string) []flame.Stack {
 	for i, part := range parts {
 		frames := l.run.Stacks[part.Stack]
 		// Every goroutine's stack starts with this, which says nothing.
-		if n := len(frames); n > 1 && l.run.Frames[frames[n-1]].Function == "runtime.goexit" {
+		if n := len(frames); n > 1 && evidence.TraitOf.Get(l.run.Frames[frames[n-1]].Function) == evidence.EndsGoroutine {
 			frames = frames[:n-1]
 		}
 		s := flame.Stack{Labels: make([]int32, 0, len(frames)+1), Weight: part.Count}
@@ -111,7 +114,7 @@ func (l *labeller) stacks(parts []blame.Part, unit string) []flame.Stack {
 		for _, frame := range slices.Backward(frames) {
 			s.Labels = append(s.Labels, l.byFrame[frame])
 		}
-		if part.Finding != nil || part.Field != "" {
+		if part.Finding != nil || part.Field != "" || part.Account != "" {
 			s.Labels = append(s.Labels, l.leaf(part))
 		}
 		stacks[i] = s
@@ -122,6 +125,9 @@ func (l *labeller) stacks(parts []blame.Part, unit string) []flame.Stack {
 // leaf returns the label that ends a stack and says what its time went to.
 func (l *labeller) leaf(part blame.Part) int32 {
 	label := flame.Label{Text: part.Field, Color: "muted", Solid: true}
+	if part.Account != "" {
+		label.Text = strings.TrimSuffix(words.Cause(part.Account)+": "+part.Field, ": ")
+	}
 	if f := part.Finding; f != nil {
 		label.Text, label.Color = words.Cause(f.Cause)+": "+f.Subject, findingColor(slices.Index(l.run.Findings, f))
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/page"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/blame"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
@@ -28,7 +29,7 @@ var (
 	tabsScript string
 
 	body = template.Must(template.Must(template.New("report.html").Funcs(template.FuncMap{
-		"percent": percent, "cause": words.Cause, "tone": tone, "join": strings.Join,
+		"percent": percent, "width": width, "cause": words.Cause, "tone": tone, "join": strings.Join,
 	}).Parse(flame.Template)).ParseFS(templates, "*.html"))
 )
 
@@ -46,21 +47,25 @@ type runView struct {
 	ID, Name string
 	Speedup  string
 	Curve    *page.Chart
+	Ledger   *ledgerView
 	Account  *account
+	Drawing  *waitDrawing
+	Clues    []report.Remark
 	Findings []*findingView
 	Graphs   []graphView
 }
 
 type findingView struct {
 	*diagnose.Finding
-	ID      string
-	Number  int // among the report's findings
-	Color   string
-	Figures []figure
-	Drawing *lineDrawing
-	Rows    []*partyRow
-	Sources []excerpt
-	Bars    []bar
+	ID          string
+	Number      int // among the report's findings and then its opportunities
+	Opportunity bool
+	Color       string
+	Figures     []figure
+	Drawing     *lineDrawing
+	Rows        []*partyRow
+	Sources     []excerpt
+	Bars        []bar
 
 	Cure, Command string // the advice, and the command that it ends in, if any
 }
@@ -80,7 +85,7 @@ func Write(w io.Writer, r *diagnose.Report) error {
 	for i := range r.Runs {
 		run := newRunView(r, i)
 		v.Runs = append(v.Runs, run)
-		if len(run.Findings) > 0 && run.Findings[0].Number == 1 {
+		if len(run.Findings) > 0 && run.Findings[0].Number == 1 && !run.Findings[0].Opportunity {
 			v.First = run.Findings[0]
 		}
 	}
@@ -104,17 +109,12 @@ func newRunView(r *diagnose.Report, i int) *runView {
 	run, result := blame.Of(r, i), r.Runs[i]
 	v := &runView{Run: result, ID: fmt.Sprintf("run-%d", i+1), Name: cmp.Or(result.Benchmark, result.Program, result.Package, "The program")}
 	cpu := run.CPU()
+	all := report.Items(r, -1)
 	for j, f := range run.Findings {
-		number := 1
-		for &r.Findings[number-1] != f {
-			number++
-		}
-		cure, command, ok := strings.Cut(f.Advice, ": hotline ")
-		if ok {
-			cure, command = cure+":", "hotline "+command
-		}
+		number := 1 + slices.IndexFunc(all, func(item report.Item) bool { return item.Finding == f })
+		cure, command := report.SplitAdvice(f)
 		v.Findings = append(v.Findings, &findingView{
-			Cure: cure, Command: command,
+			Cure: cure, Command: command, Opportunity: run.IsOpportunity(f),
 			Finding: f, ID: fmt.Sprintf("finding-%d", number), Number: number, Color: findingColor(j), Figures: figures(f),
 			Drawing: drawLine(run.Run, f), Rows: partyRows(f.Parties), Sources: excerpts(r.Recording, run.Run, f), Bars: histogram(f.Waits),
 		})
@@ -122,7 +122,8 @@ func newRunView(r *diagnose.Report, i int) *runView {
 	if s := result.Scaling; s != nil {
 		v.Speedup, v.Curve = fmt.Sprintf("%.1fx of an ideal %.1fx", s.Speedup, s.Ideal), curve(s)
 	}
-	v.Account = newAccount(run.Run, result.Scaling, v.Findings)
+	v.Ledger, v.Account = newLedger(&result, v.Findings), transfers(run.Run, v.Findings)
+	v.Drawing, v.Clues = drawWaits(result.Waits, v.Findings), report.Clues(&result)
 	v.Graphs = graphs(run, cpu, r.Engine, graphBytes/len(r.Runs))
 	return v
 }
@@ -158,7 +159,7 @@ func figures(f *diagnose.Finding) []figure {
 		}
 	}
 	add(f.TransfersPerOp, fmt.Sprintf("%.3g", f.TransfersPerOp), "line transfers an operation (modelled)")
-	add(f.Share, percent(f.Share), "of CPU time")
+	add(f.Share-0.001, percent(f.Share), "of CPU time")
 	add(f.Idle-0.05, fmt.Sprintf("%.1f", f.Idle), "CPUs kept idle")
 	add(f.Gain-1.05, fmt.Sprintf("%.1fx", f.Gain), "if cured (estimate)")
 	return all
@@ -199,6 +200,9 @@ func percent(share float64) string {
 	}
 	return fmt.Sprintf("%.0f%%", 100*share)
 }
+
+// width writes a share as a length in a style.
+func width(share float64) string { return fmt.Sprintf("%.1f%%", 100*max(0, share)) }
 
 func cpus(n int) string {
 	if n == 1 {

@@ -40,7 +40,7 @@ func expect(t *testing.T, b *pagetest.Browser, texts map[string]string) {
 
 func TestInBrowser(t *testing.T) {
 	b := pagetest.Start(t)
-	for _, check := range []func(*testing.T, *pagetest.Browser){checkFindings, checkFlameGraph, checkTextStaysText, checkOtherVerdicts} {
+	for _, check := range []func(*testing.T, *pagetest.Browser){checkFindings, checkFlameGraph, checkWaits, checkTextStaysText, checkOtherVerdicts} {
 		check(t, b)
 	}
 }
@@ -50,7 +50,7 @@ func checkFindings(t *testing.T, b *pagetest.Browser) {
 	b.Screenshot("report")
 	expect(t, b, map[string]string{
 		".verdict":                        "False sharing: pricing.Exchange.settled limited",
-		".account tr":                     "achieved 2.00x 50%|false sharing pricing.Exchange.settled 1.20x 30%|lock pricing.Exchange.mu 0.60x 15%|not explained 0.20x 5%",
+		".ledger tr:has(a)":               "0.75 0.72 to 0.78 false-sharing pricing.Exchange.settled|0.65 0.55 to 0.75 lock pricing.Exchange.mu",
 		".chart circle title":             "1 CPU: 300 ns/op|4 CPUs: 150 ns/op",
 		".uses.write > div":               "settled Exchange.Settle",
 		".uses.read > div":                "rate Exchange.Convert",
@@ -124,16 +124,33 @@ func checkOtherVerdicts(t *testing.T, b *pagetest.Browser) {
 	expect(t, b, map[string]string{"h1": "hotline could not tell", "nav .badge": "inconclusive|inconclusive", "#run-2 .reason": "it crashed"})
 }
 
-func TestAccountWithoutATiming(t *testing.T) {
-	report := reporttest.Limited()
-	report.Runs[0].Scaling.Spoiled = "a rival ran"
-	var got []string
-	for _, b := range newRunView(report, 0).Account.Bars {
-		got = append(got, b.Label+" "+b.Amount)
+func checkWaits(t *testing.T, b *pagetest.Browser) {
+	const markup = "<u id=injected>"
+	s := reporttest.Service(8)
+	s.Useful("mallocgc newobject main.build1"+reporttest.Worker, 2)
+	s.Lose(diagnose.Pool, 1, 4)
+	s.Goroutines(100, evidence.ReasonReceive, evidence.AwaitsItem, reporttest.InReceive+"main.spare")
+	s.Frames[len(s.Frames)-1].Function += markup
+	b.Open(render(t, report.Of(s.Work())))
+	b.Screenshot("waits")
+	b.Click("[role=tab]:nth-child(2)")
+	expect(t, b, map[string]string{
+		"#injected":   "",
+		".finding h2": "1 pool main.Client1.slots|2 GC main.build1 opportunity",
+		".waits .name": "main.worker|pool: main.Client1.slots|main.worker|I/O: main.(*Client1).call|outside the process|" +
+			"main.spare" + markup + "|work, in main.spare" + markup,
+		".waits .count": "80|4|100", ".waits .idle .count": "100", `.waits [href="#finding-1"] .name`: "pool: main.Client1.slots",
+		"[role=tab]": "CPU|Off CPU|Idle waiters|Lock wait", "[role=tabpanel]:not([hidden]) .solid": "pool: main.Client1.slots|I/O",
+	})
+	if b.Overflows(400) {
+		t.Error("the page is too wide for a phone")
 	}
-	if want := "the program's work 1.00 CPUs, false sharing 0.75 CPUs, lock 0.65 CPUs"; strings.Join(got, ", ") != want {
-		t.Errorf("got %q, want %s", got, want)
-	}
+
+	s = reporttest.Service(8)
+	s.Lose(diagnose.Unexplained, 1, 4)
+	s.Goroutines(5, evidence.ReasonCond, "", "gopark sync.(*Cond).Wait main.await")
+	b.Open(render(t, report.Of(s.Work())))
+	expect(t, b, map[string]string{".clues p": "Goroutines that wait most: 5 in main.await at app/app.go:1 (sync.Cond.Wait)."})
 }
 
 func TestElementsAreDrawnApart(t *testing.T) {

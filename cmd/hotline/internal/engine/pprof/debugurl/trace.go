@@ -78,5 +78,5 @@ func (t *tracer) finish(run *evidence.Run) error {
 	if t.err != nil {
 		return t.err
 	}
-	return exectrace.Read(context.Background(), io.NewSectionReader(t.file, 0, t.limit), run, exectrace.Options{})
+	return exectrace.Read(context.Background(), io.NewSectionReader(t.file, 0, t.limit), run)
 }

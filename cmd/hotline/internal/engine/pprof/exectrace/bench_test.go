@@ -52,7 +52,7 @@ func BenchmarkRead(b *testing.B) {
 	}()
 	b.SetBytes(size)
 	for b.Loop() {
-		if err := Read(b.Context(), io.NewSectionReader(f, 0, 1<<40), new(evidence.Run), Options{}); err != nil {
+		if err := Read(b.Context(), io.NewSectionReader(f, 0, 1<<40), new(evidence.Run)); err != nil {
 			b.Error(err)
 		}
 	}

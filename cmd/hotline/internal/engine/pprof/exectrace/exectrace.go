@@ -37,16 +37,9 @@ var header = regexp.MustCompile(`^go 1\.(\d{1,3}) trace\x00`)
 // IsTrace reports whether a file that starts with head is an execution trace.
 func IsTrace(head []byte) bool { return header.Match(head) }
 
-// Options adjust the reading of a trace.
-type Options struct {
-	// LastRound keeps only the final round of the benchmark that was traced, from
-	// its last ResetTimer on. Time with the benchmark's timer stopped never counts.
-	LastRound bool
-}
-
 // Read sums up the trace in r as run.Trace. After an error, run is as it was.
-func Read(ctx context.Context, r io.Reader, run *evidence.Run, opts Options) error {
-	s, err := follow(ctx, newMeter(r, maxMemory), opts)
+func Read(ctx context.Context, r io.Reader, run *evidence.Run) error {
+	s, err := follow(ctx, newMeter(r, maxMemory), false)
 	if err == nil {
 		run.Trace = s.summary(&run.Symbols)
 	}
@@ -57,7 +50,7 @@ func Read(ctx context.Context, r io.Reader, run *evidence.Run, opts Options) err
 // before they ran, in the last round of the benchmark that was traced. It covers
 // those that were woken and those that were preempted.
 func SchedulingDelay(ctx context.Context, r io.Reader) (evidence.Latency, error) {
-	s, err := follow(ctx, newMeter(r, maxMemory), Options{LastRound: true})
+	s, err := follow(ctx, newMeter(r, maxMemory), true)
 	if err != nil {
 		return evidence.Latency{}, err
 	}
@@ -65,8 +58,9 @@ func SchedulingDelay(ctx context.Context, r io.Reader) (evidence.Latency, error)
 	return s.queued.latency(), nil
 }
 
-// follow returns the state at the end of the trace.
-func follow(ctx context.Context, source *meter, opts Options) (*state, error) {
+// follow returns the state at the end of the trace. Time with a benchmark's timer
+// stopped never counts, and with lastRound neither does that before its last ResetTimer.
+func follow(ctx context.Context, source *meter, lastRound bool) (*state, error) {
 	in := bufio.NewReaderSize(source, 64<<10)
 	head, err := in.Peek(HeaderSize)
 	if source.err != nil {
@@ -88,7 +82,7 @@ func follow(ctx context.Context, source *meter, opts Options) (*state, error) {
 		return nil, fmt.Errorf("the execution trace is in the format of Go 1.%d, which this hotline does not know: open it with a newer hotline", format)
 	}
 
-	s := newState(opts)
+	s := newState(lastRound)
 	if err := s.consume(ctx, events, source); err != nil {
 		return nil, err
 	}

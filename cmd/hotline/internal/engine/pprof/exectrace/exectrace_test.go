@@ -32,10 +32,10 @@ func record(t testing.TB, f func()) []byte {
 	return buf.Bytes()
 }
 
-func read(t *testing.T, data []byte, opts Options) *evidence.Run {
+func read(t *testing.T, data []byte) *evidence.Run {
 	t.Helper()
 	run := new(evidence.Run)
-	if err := Read(t.Context(), bytes.NewReader(data), run, opts); err != nil {
+	if err := Read(t.Context(), bytes.NewReader(data), run); err != nil {
 		t.Fatal(err)
 	}
 	tr := run.Trace
@@ -71,7 +71,7 @@ func spawn(n int) {
 }
 
 func TestChurn(t *testing.T) {
-	run := read(t, record(t, func() { spawn(500) }), Options{})
+	run := read(t, record(t, func() { spawn(500) }))
 	if p := parksIn(run, ".spawn", is(evidence.ReasonGo)); p.Count != 500 || p.Woken <= 0 || run.Trace.Queued.Count < 500 {
 		t.Errorf("starts: %+v, queued: %+v", p, run.Trace.Queued)
 	}
@@ -100,7 +100,7 @@ func pingPong(n int, locked bool) {
 
 func TestHandOffs(t *testing.T) {
 	for _, locked := range []bool{false, true} {
-		p := parksIn(read(t, record(t, func() { pingPong(100, locked) }), Options{}), ".pingPong", evidence.IsChannelReason)
+		p := parksIn(read(t, record(t, func() { pingPong(100, locked) })), ".pingPong", evidence.IsChannelReason)
 		// Exactly one side parks for each item.
 		if p.Count != 200 || (p.Locked > p.Count/2) != locked {
 			t.Errorf("locked=%v: %+v", locked, p)
@@ -130,7 +130,7 @@ func TestLockWaits(t *testing.T) {
 			time.Sleep(10 * time.Millisecond)
 			locks[0].Unlock()
 			wg.Wait()
-		}), Options{})
+		}))
 		if p := parksIn(run, ".waitFor", is(reason)); p.Count != 1 || p.Blocked < 9*time.Millisecond || p.Woken <= 0 || p.Idle <= 0 {
 			t.Errorf("%s: %+v", reason, p)
 		}
@@ -150,7 +150,7 @@ func TestCollector(t *testing.T) {
 		}
 		runtime.GC()
 		runtime.ReadMemStats(&after)
-	}), Options{})
+	}))
 	runtime.KeepAlive(live)
 	gc, cycles := run.Trace.GC, int64(after.NumGC-before.NumGC)
 	if gc.Cycles < cycles-1 || gc.Cycles > cycles+1 || gc.Stops.Count < 2*(cycles-1) || gc.Marking <= 0 || len(gc.Payers) == 0 {
@@ -178,9 +178,15 @@ func TestBenchmarkTimer(t *testing.T) {
 			spawn(10)
 		})
 	})
-	for opts, want := range map[Options]int64{{LastRound: true}: 7 + 10, {}: 100 + 1 + 10 + 100 + 7 + 10} {
-		if got := parksIn(read(t, data, opts), ".spawn", is(evidence.ReasonGo)).Count; got != want {
-			t.Errorf("%+v: %d goroutines, want %d", opts, got, want)
+	for lastRound, want := range map[bool]int64{true: 7 + 10, false: 100 + 1 + 10 + 100 + 7 + 10} {
+		s, err := follow(t.Context(), newMeter(bytes.NewReader(data), maxMemory), lastRound)
+		if err != nil {
+			t.Fatal(err)
+		}
+		run := new(evidence.Run)
+		run.Trace = s.summary(&run.Symbols)
+		if got := parksIn(run, ".spawn", is(evidence.ReasonGo)).Count; got != want {
+			t.Errorf("last round only, %v: %d goroutines, want %d", lastRound, got, want)
 		}
 	}
 }
@@ -195,25 +201,25 @@ func TestRefusals(t *testing.T) {
 		"Go 1.21, which cannot be streamed": []byte("go 1.21 trace\x00\x00\x00"),
 		"damaged":                           scrambled,
 	} {
-		if err := Read(t.Context(), bytes.NewReader(data), new(evidence.Run), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := Read(t.Context(), bytes.NewReader(data), new(evidence.Run)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	for size := HeaderSize - 1; size < len(good); size += 1 + min(size/20, (len(good)-size)/2) {
 		run := new(evidence.Run)
-		err := Read(t.Context(), bytes.NewReader(good[:size]), run, Options{})
+		err := Read(t.Context(), bytes.NewReader(good[:size]), run)
 		if err == nil || !strings.Contains(err.Error(), "truncated") || run.Trace != nil {
 			t.Fatalf("%d of %d bytes: %v", size, len(good), err)
 		}
 	}
 
 	broken := errors.New("disk on fire")
-	if err := Read(t.Context(), io.MultiReader(bytes.NewReader(good[:100]), iotest.ErrReader(broken)), new(evidence.Run), Options{}); !errors.Is(err, broken) {
+	if err := Read(t.Context(), io.MultiReader(bytes.NewReader(good[:100]), iotest.ErrReader(broken)), new(evidence.Run)); !errors.Is(err, broken) {
 		t.Errorf("read error: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Read(ctx, bytes.NewReader(good), new(evidence.Run), Options{}); !errors.Is(err, context.Canceled) {
+	if err := Read(ctx, bytes.NewReader(good), new(evidence.Run)); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
 }
@@ -239,7 +245,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(record(f, func() { pingPong(2, false); runtime.GC() }))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		run := new(evidence.Run)
-		if err := Read(t.Context(), bytes.NewReader(data), run, Options{}); (err == nil) != (run.Trace != nil) {
+		if err := Read(t.Context(), bytes.NewReader(data), run); (err == nil) != (run.Trace != nil) {
 			t.Errorf("error %v with trace %+v", err, run.Trace)
 		}
 	})

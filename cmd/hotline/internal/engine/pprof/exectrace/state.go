@@ -8,8 +8,8 @@ import (
 
 // A state follows a trace, event by event.
 type state struct {
-	opts   Options
-	stacks stackTable
+	lastRound bool
+	stacks    stackTable
 
 	// now is the time so far, without that in which a benchmark's timer was stopped.
 	now    time.Duration
@@ -66,8 +66,8 @@ const (
 	queues
 )
 
-func newState(opts Options) *state {
-	s := &state{opts: opts, ps: map[trace.ProcID]*proc{}, goroutines: map[trace.GoID]*goroutine{}}
+func newState(lastRound bool) *state {
+	s := &state{lastRound: lastRound, ps: map[trace.ProcID]*proc{}, goroutines: map[trace.GoID]*goroutine{}}
 	s.restart()
 	return s
 }
@@ -160,7 +160,7 @@ func (s *state) followTimer(st *stack) {
 		s.paused = false
 	case timerReset:
 		s.paused = false
-		if s.opts.LastRound {
+		if s.lastRound {
 			s.restart()
 		}
 	}

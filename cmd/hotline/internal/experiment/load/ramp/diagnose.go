@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
@@ -29,17 +29,12 @@ func (s *sweep) diagnose(ctx context.Context) error {
 		return err
 	}
 	runtime.GOMAXPROCS(s.threads + 1) // for the sampler
-	var rec *evidence.Recording
-	var failure error
-	p, err := s.under(ctx, at.Load, func() { rec, failure = engine.Attach(ctx, s.pid, s.Diagnose, s.Measure) })
-	switch {
-	case err != nil:
+	rec, p, err := s.sample(ctx, at.Load, s.Diagnose, s.Measure)
+	if rec == nil {
 		return err
-	case failure != nil:
-		s.notef("The server was not diagnosed: %v.", failure)
-		return nil
 	}
-	run := rec.Runs[0]
+	run, knee := rec.Runs[0], s.report.knee(s.series)
+	isPast := knee != nil && knee != at
 	if s.report.failed(p) {
 		run.AddBlindSpot(fmt.Sprintf("%s of the requests failed while it was sampled, so the diagnosis may not reflect its usual work", text.Percent(p.ErrorRate)))
 	}
@@ -52,14 +47,54 @@ func (s *sweep) diagnose(ctx context.Context) error {
 	case Generator, Pool:
 		run.AddBlindSpot(fmt.Sprintf("the %s limited the load, so the server was not seen at its own limit", limit))
 	}
-	bookLoad(run, p.CPUs)
-	s.report.Diagnosis = &Diagnosis{
-		Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: text.Significant(rate, 5), Report: report.Of(rec),
+	r := report.Of(rec)
+	// Past the knee there is more work than the server does, so CPUs are not idle for lack of it.
+	const large = 0.2
+	if l := r.Runs[0].Ledger; r.Verdict == diagnose.Healthy && isPast && s.report.limitOf(at) == "" && l.Of(diagnose.NoDemand) >= large*l.CPUs {
+		run.Partial = true
+		run.AddBlindSpot(fmt.Sprintf("why more load brought no more throughput, while %s were idle and the server's goroutines seemed to wait only for work", text.CPUs(l.Of(diagnose.NoDemand))))
+		r = report.Of(rec)
 	}
-	if strings.Contains(s.report.Diagnosis.Reason, "too short") {
+	s.report.Diagnosis = &Diagnosis{Load: at.Load, GOMAXPROCS: s.series.GOMAXPROCS, Rate: text.Significant(rate, 5), Report: r}
+	if r.Runs[0].Doubt == diagnose.TooShort {
 		s.notef("A server that is mostly in the kernel gives few samples: lengthen -diagnose.")
 	}
-	return nil
+	if !isPast || run.Census == nil {
+		return nil
+	}
+	return s.compareWaits(ctx, knee)
+}
+
+// compareWaits adds to the diagnosis the waits that are longer than at the knee.
+func (s *sweep) compareWaits(ctx context.Context, knee *Point) error {
+	// Counting goroutines takes less time than finding shared cache lines, and no watchpoints.
+	d, length, opts := s.report.Diagnosis, min(s.Diagnose, usualDuration), s.Measure
+	opts.Sample.NoBursts, opts.Observers = true, nil
+	if warmUp, _ := s.times(); s.afford(warmUp+length) != nil {
+		return nil
+	}
+	rec, _, err := s.sample(ctx, knee.Load, length, opts)
+	if rec != nil && rec.Runs[0].Census != nil {
+		d.KneeLoad, d.Growing = knee.Load, growingWaits(diagnose.Diagnose(rec), d.Report)
+	}
+	return err
+}
+
+// sample records the server under an amount of load. If the server cannot be
+// sampled it notes why, and returns neither a recording nor an error.
+func (s *sweep) sample(ctx context.Context, amount float64, length time.Duration, opts engine.Options) (*evidence.Recording, *Point, error) {
+	var rec *evidence.Recording
+	var failure error
+	p, err := s.under(ctx, amount, func() { rec, failure = engine.Attach(ctx, s.pid, length, opts) })
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case failure != nil:
+		s.notef("The server was not diagnosed at %s: %v.", s.report.load(amount), failure)
+		return nil, nil, nil
+	}
+	bookLoad(rec.Runs[0], p.CPUs)
+	return rec, p, nil
 }
 
 // bookLoad adds the generator's CPU time to the evidence, so that the server is

@@ -145,6 +145,10 @@ type Diagnosis struct {
 	Load       float64 `json:"load"`
 	GOMAXPROCS int     `json:"gomaxprocs,omitempty"`
 	Rate       float64 `json:"ops_per_sec"`
+	// Growing holds the waits that are longer at Load than at KneeLoad, the one that
+	// grew most first. Both are absent unless the server was sampled at its knee too.
+	KneeLoad float64       `json:"knee_load,omitempty"`
+	Growing  []GrowingWait `json:"growing_waits,omitzero"`
 	*diagnose.Report
 }
 

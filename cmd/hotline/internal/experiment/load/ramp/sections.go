@@ -40,6 +40,9 @@ func (r *Report) sections() []section {
 	if len(r.Series) > 1 {
 		all = append(all, section{Title: "By GOMAXPROCS", Charts: []page.Chart{r.procsChart()}, Table: r.procsTable(), Findings: r.procsFindings()})
 	}
+	if d := r.Diagnosis; d != nil && d.Growing != nil {
+		all = append(all, r.waitsSection(d))
+	}
 	return all
 }
 

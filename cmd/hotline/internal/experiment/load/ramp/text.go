@@ -29,7 +29,9 @@ func (r *Report) WriteText(w io.Writer) error {
 			fmt.Fprintln(out)
 		}
 		heading(s.Title, s.Context)
-		fmt.Fprintf(out, "%s\n\n", strings.Join(text.Align(s.Table), "\n"))
+		if s.Table != nil {
+			fmt.Fprintf(out, "%s\n\n", strings.Join(text.Align(s.Table), "\n"))
+		}
 		if s.Doubtful {
 			paragraphs(colors.Yellow, s.Conclusion)
 		} else {
