@@ -49,7 +49,8 @@ func (c *Comparison) setDiagnoses(before, after *Diagnosis) {
 func (d *Diagnosis) without(other *Diagnosis, otherIsFaster bool) []string {
 	subjects := []string{}
 	for _, f := range d.All() {
-		if !other.Has(f) && d.gone(f, other, otherIsFaster) && !slices.Contains(subjects, f.Subject) {
+		// Who else wants the CPUs is no property of the code.
+		if f.Cause != diagnose.CPUWait && !other.Has(f) && d.gone(f, other, otherIsFaster) && !slices.Contains(subjects, f.Subject) {
 			subjects = append(subjects, f.Subject)
 		}
 	}
@@ -67,7 +68,9 @@ func (d *Diagnosis) Has(f diagnose.Finding) bool {
 		if g.Cause != f.Cause {
 			return g.Subject == f.Subject && inMemory(f.Cause) && inMemory(g.Cause)
 		}
-		return g.Subject == f.Subject || involves(f, g.Subject) || involves(g, f.Subject)
+		// These are about the whole process, and name it by its ID.
+		whole := f.Cause == diagnose.CPUWait || f.Cause == diagnose.Throttling
+		return whole || g.Subject == f.Subject || involves(f, g.Subject) || involves(g, f.Subject)
 	})
 }
 

@@ -48,6 +48,7 @@ func BenchmarkVerdicts(b *testing.B) {
 					}); err != nil {
 						b.Fatal(err)
 					}
+					b.Logf("%s: %.3fx (%.3f to %.3f), %d rounds, %.1f s", c.Verdict, c.Speedup, c.Low, c.High, c.Rounds, time.Since(began).Seconds())
 					counts[c.Verdict]++
 					longest = max(longest, time.Since(began))
 				}

@@ -92,7 +92,7 @@ func (v *versus) Prove(ctx context.Context, t Trial) (int, Proof, error) {
 	}
 	ratio := r.Speedup(2, 1, 0.05)
 	v.Logf("the fix gains %.2fx and plain padding %.2fx: %.0f%% (%.0f to %.0f)",
-		r.Speedup(0, 1, alpha).Value, r.Speedup(0, 2, alpha).Value, 100*ratio.Value, 100*ratio.Low, 100*ratio.High)
+		r.Speedup(0, 1, timing.Alpha).Value, r.Speedup(0, 2, timing.Alpha).Value, 100*ratio.Value, 100*ratio.Low, 100*ratio.High)
 	if ratio.Value < 0.8 {
 		v.Error("that is under 80%")
 	}

@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -57,13 +56,7 @@ type Transfers struct {
 }
 
 const (
-	alpha = 0.01
-
-	minRounds, maxRounds = 10, 40
-
-	// leastGain is what the interval must exceed. Any edit moves code and data
-	// about, and that alone is worth a percent or two either way.
-	leastGain = 1.03
+	minRounds, maxRounds = 8, 200
 
 	// worthMore is how much faster a larger change must be to win.
 	worthMore = 1.1
@@ -89,7 +82,7 @@ func (Timer) Prove(ctx context.Context, t Trial) (int, Proof, error) {
 	}
 	best := 0
 	if len(after) > 1 {
-		result, err := t.time(ctx, "comparing candidates", after, timing.Options{Budget: 6 * time.Second, MinRounds: 5, MaxRounds: 8})
+		result, err := t.time(ctx, "comparing candidates", after, timing.Options{Budget: 6 * time.Second, MinRounds: 5, MaxRounds: 16})
 		if err != nil {
 			return 0, Proof{}, err
 		}
@@ -114,7 +107,11 @@ func (t Trial) variant(ctx context.Context, b target.Builder, name string) (timi
 }
 
 func (t Trial) time(ctx context.Context, doing string, variants []timing.Variant, opts timing.Options) (*timing.Result, error) {
-	opts.BenchTime = cmp.Or(t.Flags.Benchtime, "100ms")
+	if opts.BenchTime = t.Flags.Benchtime; opts.BenchTime == "" {
+		if err := timing.Calibrate(ctx, variants); err != nil {
+			return nil, err
+		}
+	}
 	opts.Progress = func(round int, _ timing.Variant) {
 		t.Progress.Set("%s: %s, round %d", t.Finding.Subject, doing, round+1)
 	}
@@ -133,25 +130,19 @@ func choose(r *timing.Result) int {
 
 func (t Trial) confirm(ctx context.Context, before, after timing.Variant) (Proof, error) {
 	result, err := t.time(ctx, "timing", []timing.Variant{before, after},
-		timing.Options{Budget: 20 * time.Second, MinRounds: minRounds, MaxRounds: maxRounds, Enough: settled})
+		timing.Options{Budget: 12 * time.Second, MinRounds: minRounds, MaxRounds: maxRounds, Enough: (*timing.Result).Settled})
 	if err != nil {
 		return Proof{}, err
 	}
 	return judge(result), nil
 }
 
-// settled reports whether more rounds are unlikely to change the verdict. It does
-// not stop as soon as a gain is significant: noise would get there too often.
-func settled(r *timing.Result) bool {
-	gain := r.Speedup(0, 1, alpha)
-	return gain.Spread() < 1.1 || gain.High < 1.1 || gain.Low > 1.3 && gain.Spread() < 1.5
-}
-
 func judge(r *timing.Result) Proof {
-	gain := r.Speedup(0, 1, alpha)
+	j := r.Judge()
+	gain := j.Speedup
 	p := Proof{
-		Speedup: gain.Value, Low: gain.Low, High: gain.High, Rounds: gain.N, Verified: gain.Low > leastGain, Caveat: r.Spoiled(),
-		NsPerOpBefore: 1e9 / r.Rate(0, alpha).Value, NsPerOpAfter: 1e9 / r.Rate(1, alpha).Value,
+		Speedup: gain.Value, Low: gain.Low, High: gain.High, Rounds: gain.N, Verified: j.Verdict == timing.Faster, Caveat: r.Spoiled(),
+		NsPerOpBefore: 1e9 / r.Rate(0, timing.Alpha).Value, NsPerOpAfter: 1e9 / r.Rate(1, timing.Alpha).Value,
 	}
 	if !p.Verified {
 		p.Reason = fmt.Sprintf("no significant gain: %.2fx (99%% interval %.2fx to %.2fx, %d rounds)", gain.Value, gain.Low, gain.High, gain.N)

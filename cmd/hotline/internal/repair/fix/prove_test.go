@@ -13,7 +13,7 @@ import (
 // and now and then stalls.
 func simulate(r *rand.Rand, speedup, jitter float64) Proof {
 	result := &timing.Result{Variants: make([]timing.Variant, 2)}
-	for n := 0; n < minRounds || n < maxRounds && !settled(result); n++ {
+	for n := 0; n < minRounds || n < maxRounds && !result.Settled(); n++ {
 		drift := math.Exp(0.2 * r.NormFloat64())
 		sample := func(cost float64) timing.Sample {
 			if r.IntN(20) == 0 {

@@ -152,7 +152,7 @@ func ledger(c *compare.Comparison) []account {
 // Subject says where most of an account is, on each side if they differ.
 func (a account) Subject() string {
 	before, after := a.Sides[0].Subject, a.Sides[1].Subject
-	if before != "" && after != "" && before != after {
+	if before != "" && after != "" && before != after && a.Name != diagnose.CPUWait && a.Name != diagnose.Throttling {
 		return before + ", then " + after
 	}
 	return cmp.Or(before, after)
@@ -182,7 +182,9 @@ func lines(c *compare.Comparison) (all []line) {
 		list("Cured", c.Before, func(f diagnose.Finding) bool { return slices.Contains(c.Cured, f.Subject) && !c.After.Has(f) })
 		list("New", c.After, func(f diagnose.Finding) bool { return slices.Contains(c.New, f.Subject) && !c.Before.Has(f) })
 		list("Remaining", c.After, func(f diagnose.Finding) bool { return !slices.Contains(c.New, f.Subject) || c.Before.Has(f) })
-		list("Perhaps cured", c.Before, func(f diagnose.Finding) bool { return !slices.Contains(c.Cured, f.Subject) && !c.After.Has(f) })
+		list("Perhaps cured", c.Before, func(f diagnose.Finding) bool {
+			return f.Cause != diagnose.CPUWait && !slices.Contains(c.Cured, f.Subject) && !c.After.Has(f)
+		})
 		for i, d := range []*compare.Diagnosis{c.Before, c.After} {
 			if d.Verdict == diagnose.Inconclusive {
 				add("Diagnosis "+[]string{"before", "after"}[i], d.Reason)
