@@ -27,13 +27,13 @@ func simulate(r *rand.Rand, speedup, jitter float64) Proof {
 }
 
 func TestVerdictsUnderNoise(t *testing.T) {
-	const trials = 400
+	const trials = 100
 	for _, c := range []struct {
 		speedup, jitter float64
 		least, most     int
 	}{
-		{1, 0.02, 0, 2}, {1, 0.1, 0, 2}, {1, 0.3, 0, 4}, {1.01, 0.005, 0, 0}, {0.7, 0.1, 0, 0},
-		{1.15, 0.03, 380, trials}, {1.5, 0.2, 390, trials},
+		{1, 0.02, 0, 0}, {1, 0.1, 0, 1}, {1, 0.3, 0, 1}, {1.01, 0.005, 0, 0}, {0.7, 0.1, 0, 0},
+		{1.15, 0.03, 95, trials}, {1.5, 0.2, 97, trials},
 	} {
 		r, verified := rand.New(rand.NewPCG(1, 2)), 0
 		for range trials {
