@@ -12,9 +12,10 @@ import (
 
 // An analysis is the diagnosis of one run, in progress.
 type analysis struct {
-	run    *evidence.Run
-	stacks []stack // by StackID
-	frames []frame // by index in run.Frames
+	run        *evidence.Run
+	stacks     []stack // by StackID
+	frames     []frame // by index in run.Frames
+	shortNames map[string]string
 	ledger
 
 	samples, ownSamples int64   // all, and those that are not only the runtime's
@@ -22,11 +23,13 @@ type analysis struct {
 	// speedup is the timed one, and zero if there is no sound timing and run on one CPU.
 	speedup float64
 
-	locks   []lock // by index in run.Locks
-	lockAt  map[position]int
-	waits   []wait // by index in run.Census.Waits
-	moments []evidence.Moment
-	roles   map[string]*role
+	locks     []lock // by index in run.Locks
+	lockAt    map[position]int
+	lockNamed map[string]int // like lockAt, one more than the index
+	waits     []wait         // by index in run.Census.Waits
+	waitsIn   map[evidence.StackID][]int
+	moments   []evidence.Moment
+	roles     map[string]*role
 	// ownCPUs is the CPUs in the program's goroutines, and peak the most of those
 	// that could run at once.
 	ownCPUs, peak float64
@@ -49,7 +52,7 @@ type analysis struct {
 }
 
 func newAnalysis(run *evidence.Run) *analysis {
-	a := &analysis{run: run, ledger: ledger{byKey: map[siteKey]*site{}}, roles: map[string]*role{}}
+	a := &analysis{run: run, ledger: ledger{byKey: map[siteKey]*site{}}, roles: map[string]*role{}, shortNames: map[string]string{}}
 	a.samples, _ = run.Profile.Sampled()
 	a.describeStacks()
 	for _, s := range run.Profile.Samples {

@@ -64,19 +64,20 @@ func (a *analysis) shareWith(weights map[evidence.StackID]float64, trait evidenc
 
 // holdingWaits returns the places, on the CPU or off it, of those who hold a lock.
 func (a *analysis) holdingWaits(l *lock) (waits []int) {
-	holding := map[evidence.StackID]bool{}
 	for _, s := range l.Held {
-		holding[s.Stack] = true
+		waits = append(waits, a.waitsIn[s.Stack]...)
 	}
 	for _, w := range l.Asleep {
-		holding[w.Stack] = true
+		waits = append(waits, a.waitsIn[w.Stack]...)
 	}
-	for i := range a.waits {
-		if holding[a.waits[i].Stack] && !slices.Contains(l.waits, i) {
-			waits = append(waits, i)
-		}
-	}
-	return waits
+	slices.Sort(waits)
+	return slices.DeleteFunc(slices.Compact(waits), func(i int) bool { return isAmong(l.waits, i) })
+}
+
+// isAmong reports whether some places, which are in order, include one.
+func isAmong(waits []int, i int) bool {
+	_, found := slices.BinarySearch(waits, i)
+	return found
 }
 
 func (a *analysis) describeLock(f *Finding, l *lock) {

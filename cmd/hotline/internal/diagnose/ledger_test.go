@@ -101,7 +101,7 @@ var accounts = []struct {
 	{diagnose.FalseSharing, finding, finding, diagnose.Pad},
 	{diagnose.TrueSharing, finding, finding, diagnose.StripeCounter},
 	{diagnose.Lock, finding, finding, ""},
-	{diagnose.GC, opportunity, finding, diagnose.AllocateLess},
+	{diagnose.GC, finding, finding, diagnose.AllocateLess},
 	{diagnose.Scheduler, finding, finding, diagnose.BlockInstead},
 	{diagnose.Kernel, opportunity, finding, diagnose.FewerCalls},
 	{diagnose.StackGrowth, opportunity, finding, diagnose.KeepWorkers},

@@ -21,7 +21,7 @@ type lock struct {
 }
 
 func (a *analysis) indexLocks() {
-	a.lockAt = map[position]int{}
+	a.lockAt, a.lockNamed = map[position]int{}, map[string]int{}
 	for i := range a.run.Locks {
 		l := lock{Lock: &a.run.Locks[i], name: a.run.Name(a.run.Locks[i].Path)}
 		for _, s := range slices.Concat(l.Ops, l.Fast, l.Slow, l.Woken, l.Blocked) {
@@ -29,6 +29,9 @@ func (a *analysis) indexLocks() {
 			if l.Shape != evidence.ShapeC {
 				a.lockAt[a.stacks[s.Stack].site.position()] = i + 1
 			}
+		}
+		if l.name != "" {
+			a.lockNamed[l.name] = cmp.Or(a.lockNamed[l.name], i+1)
 		}
 		a.locks = append(a.locks, l)
 	}
@@ -55,10 +58,7 @@ func (a *analysis) lockBehind(c claim) (index int, ok bool) {
 		return 0, false
 	}
 	p := c.culprit()
-	name := a.run.Name(p.Path)
-	if index = slices.IndexFunc(a.locks, func(l lock) bool { return name != "" && l.name == name }); index < 0 {
-		index = cmp.Or(a.stacks[p.Stack].lock, p.Guard, c.self().Guard) - 1
-	}
+	index = cmp.Or(a.lockNamed[a.run.Name(p.Path)], a.stacks[p.Stack].lock, p.Guard, c.self().Guard) - 1
 	return index, index >= 0
 }
 
@@ -104,12 +104,13 @@ func (a *analysis) bookLocks() {
 			}
 		}
 		waiting := l.site.busy + a.perWall(totalTime(l.Blocked))
+		taking := totalTime(l.Fast) + totalTime(l.Ops)
 		for _, s := range slices.Concat(l.Fast, l.Ops) {
 			st := &a.stacks[s.Stack]
 			// Without a timing, a lock that is seldom waited for gets no more than its waiting again.
 			excess := st.cpus*st.left - st.base
 			if a.speedup == 0 {
-				excess = min(excess*a.contendable(), waiting*ratio(s.Time, totalTime(l.Fast)+totalTime(l.Ops)))
+				excess = min(excess*a.contendable(), waiting*ratio(s.Time, taking))
 			}
 			l.site.addCaller(a.lockCaller(s.Stack), s.Stack, a.verbOf(s.Stack), st.cpus, st.cpus)
 			if waiting*float64(a.samples) >= minWatched*a.busy && !isGC(st.activity) {

@@ -145,12 +145,12 @@ func TestFewSamplesCannotRuleOutRemoteMemory(t *testing.T) {
 }
 
 func TestLoadsCPUsAreNotTheProgramsFault(t *testing.T) {
-	for machine, want := range map[int]float64{4: 1.5, 8: 0} {
-		s := wantingFour(2)
-		s.RunQueue.CPUs, s.RunQueue.Load, s.RunQueue.Wait = machine, cpus(1.5), cpus(2)
-		if r := diagnosed(t, s.Recording()); r.Runs[0].Ledger.Of(diagnose.CPUWait) != want || len(r.Findings) > 0 {
-			t.Errorf("of %d CPUs, want %v withheld: %s", machine, want, outline(r))
-		}
+	s := wantingFour(2)
+	s.RunQueue.Load, s.RunQueue.Wait = cpus(2), cpus(2)
+	if r := diagnosed(t, s.Recording()); !slices.ContainsFunc(r.Runs[0].Ledger.Rows, func(row diagnose.Row) bool {
+		return row.Account == diagnose.CPUWait && row.CPUs == 2 && row.Subject == "hotline"
+	}) || len(r.Findings) > 0 {
+		t.Error(outline(r))
 	}
 }
 

@@ -17,15 +17,19 @@ func (a *analysis) placeSenders(l *lock) {
 		return
 	}
 	var receivers *role
+	sender := a.mainRole(senders)
+	seen := map[*role]bool{sender: true}
 	for _, i := range a.holdingWaits(l) {
-		if r := a.waits[i].role; r != a.mainRole(senders) && (receivers == nil || a.occupancy(r) > a.occupancy(receivers)) {
+		r := a.waits[i].role
+		if !seen[r] && (receivers == nil || a.occupancy(r) > a.occupancy(receivers)) {
 			receivers = r
 		}
+		seen[r] = true
 	}
 	if receivers == nil || max(a.occupancy(receivers), receivers.busiest*a.workShare(receivers)) < mostly {
 		return
 	}
-	s, holdsAll := a.bottleneck(receivers, l), a.matters(receivers, a.mainRole(senders))
+	s, holdsAll := a.bottleneck(receivers, l), a.matters(receivers, sender)
 	for _, i := range senders {
 		w := &a.waits[i]
 		if w.site, w.holdsAll, w.heldBy = s, holdsAll, receivers; !holdsAll {
@@ -51,10 +55,13 @@ func (a *analysis) workShare(r *role) float64 { return 1 - ratio(r.handingOver, 
 // bottleneck returns the site of a role that others wait for. If it mostly waits
 // for a lock or a pool itself, that is followed instead.
 func (a *analysis) bottleneck(r *role, queue *lock) *site {
+	seen := map[*lock]bool{nil: true}
 	for _, i := range r.waits {
-		if l := a.lockIn(a.waits[i].Stack, false); l != nil && l.site != nil && a.meanOf(l.waits, func(w *wait) bool { return w.role == r }) > largeLoss*r.alive {
+		l := a.lockIn(a.waits[i].Stack, false)
+		if !seen[l] && l.site != nil && a.meanOf(l.waits, func(w *wait) bool { return w.role == r }) > largeLoss*r.alive {
 			return l.site
 		}
+		seen[l] = true
 	}
 	switch several := r.alive > 1+mostly; {
 	case several && a.occupancy(r) < saturated && r.busiest >= saturated:
@@ -133,19 +140,31 @@ func (a *analysis) pastOf(w *wait, waiting []int) []int {
 			continue
 		}
 		var past []int
-		for _, i := range w.role.waits {
-			for f := range a.framesOf(a.waits[i].Stack) {
-				if f.Function == caller.Function && f.Line > caller.Line && !slices.Contains(waiting, i) {
-					past = append(past, i)
-					break
-				}
+		for _, c := range a.callsOf(w.role)[caller.Function] {
+			if c.line > caller.Line && !isAmong(waiting, c.wait) {
+				past = append(past, c.wait)
 			}
 		}
-		if a.meanOf(past, nil) >= mostly {
+		if past = slices.Compact(past); a.meanOf(past, nil) >= mostly {
 			return past
 		}
 	}
 	return nil
+}
+
+// A call is one frame of one of the census's places.
+type call struct{ wait, line int }
+
+func (a *analysis) callsOf(r *role) map[string][]call {
+	if r.calls == nil {
+		r.calls = map[string][]call{}
+		for _, i := range r.waits {
+			for f := range a.framesOf(a.waits[i].Stack) {
+				r.calls[f.Function] = append(r.calls[f.Function], call{i, f.Line})
+			}
+		}
+	}
+	return r.calls
 }
 
 // countsOf returns the number of goroutines at some places in each moment in which

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
@@ -13,8 +14,11 @@ import (
 func (a *analysis) bookSlowdown() {
 	if a.speedup == 0 {
 		a.gap(NoOneCPURun, Memory)
+		stores, all := sync.OnceValue(a.byFunction(a.run.Stores)), sync.OnceValue(a.byFunction(a.run.Profile.Samples))
 		for _, s := range a.sites {
-			a.bookFullBuffer(s)
+			if functions := a.storing(s); len(functions) > 0 && s.account != Lock {
+				a.bookFullBuffer(s, functions, stores(), all())
+			}
 		}
 		return
 	}
@@ -94,23 +98,31 @@ func (a *analysis) storing(s *site) (functions []string) {
 	return slices.Compact(functions)
 }
 
+// byFunction returns a way to group samples by the function that holds their instruction.
+func (a *analysis) byFunction(samples []evidence.Sample) func() map[string][]evidence.Sample {
+	return func() map[string][]evidence.Sample {
+		groups := map[string][]evidence.Sample{}
+		for _, s := range samples {
+			function := a.compiledIn(s.Stack)[0]
+			groups[function] = append(groups[function], s)
+		}
+		return groups
+	}
+}
+
 // bookFullBuffer serves where there is no run on one CPU. Code that spends most of
 // its time standing at stores is waiting for the buffer of stores to drain.
-func (a *analysis) bookFullBuffer(s *site) {
-	functions := a.storing(s)
-	if len(functions) == 0 || s.account == Lock {
-		return
-	}
-	in := func(samples []evidence.Sample) (kept []evidence.Sample, cpus float64) {
-		for _, sample := range samples {
-			if slices.Contains(functions, a.compiledIn(sample.Stack)[0]) {
+func (a *analysis) bookFullBuffer(s *site, functions []string, allStores, profile map[string][]evidence.Sample) {
+	in := func(byFunction map[string][]evidence.Sample) (kept []evidence.Sample, cpus float64) {
+		for _, function := range functions {
+			for _, sample := range byFunction[function] {
 				kept, cpus = append(kept, sample), cpus+a.stacks[sample.Stack].left*a.perWall(sample.Time)
 			}
 		}
 		return kept, cpus
 	}
-	stores, atStores := in(a.run.Stores)
-	if _, all := in(a.run.Profile.Samples); atStores > minApart*all {
+	stores, atStores := in(allStores)
+	if _, all := in(profile); atStores > minApart*all {
 		for _, sample := range stores {
 			a.bookExcess(s, sample.Stack, a.stacks[sample.Stack].left*a.perWall(sample.Time)*a.contendable())
 		}

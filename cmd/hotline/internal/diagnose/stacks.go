@@ -16,6 +16,7 @@ type frame struct {
 	primitive  bool // the runtime, sync, atomics, or not Go code at all
 	// plumbing is code that only starts goroutines or benchmarks for others.
 	plumbing        bool
+	launches        bool // see findLaunchers
 	own, dependency bool
 	activity        evidence.Activity
 	hasActivity     bool
@@ -67,6 +68,9 @@ func (a *analysis) describeStacks() {
 		a.frames[i] = d
 	}
 	launchers := a.findLaunchers()
+	for i := range a.frames {
+		a.frames[i].launches = launchers[a.frames[i].Function]
+	}
 	a.stacks = make([]stack, len(a.run.Stacks))
 	for id, indexes := range a.run.Stacks {
 		s := &a.stacks[id]
@@ -88,7 +92,7 @@ func (a *analysis) describeStacks() {
 			if standard == nil && !f.primitive && !carriers[f.importPath] {
 				standard = f
 			}
-			if !f.plumbing && !launchers[f.Function] || s.role == "" && !f.primitive {
+			if !f.plumbing && !f.launches || s.role == "" && !f.primitive {
 				s.role = f.Function
 			}
 		}
@@ -253,7 +257,14 @@ func (a *analysis) name(f *frame) string {
 	if f == nil {
 		return "runtime"
 	}
-	return a.run.ShortName(f.Function)
+	return a.shortName(f.Function)
+}
+
+func (a *analysis) shortName(function string) string {
+	if a.shortNames[function] == "" {
+		a.shortNames[function] = a.run.ShortName(function)
+	}
+	return a.shortNames[function]
 }
 
 var closureSuffix = regexp.MustCompile(`(\.func\d+|\.gowrap\d+|\.deferwrap\d+|-range\d+|\.\d+)+$`)

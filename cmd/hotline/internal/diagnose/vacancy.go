@@ -23,7 +23,7 @@ func (a *analysis) explainVacancy() *vacancy {
 		return a.vacancyFromTotals()
 	}
 	v, paced := new(vacancy), a.isPaced()
-	each := 1 / float64(len(a.moments))
+	each, collecting := 1/float64(len(a.moments)), 0.0
 	for _, m := range a.moments {
 		vacant := a.cpus
 		for _, g := range m {
@@ -36,16 +36,17 @@ func (a *analysis) explainVacancy() *vacancy {
 			a.explainMoment(m, vacant, paced, func(s *site, cpus float64) {
 				if s != nil {
 					v.add(s, cpus*each)
-					return
-				}
-				for s, part := range a.allocators.each {
-					v.add(s, part*cpus*each)
-				}
-				if a.allocators.total == 0 {
-					v.add(a.remainder(Scheduler), cpus*each)
+				} else {
+					collecting += cpus * each
 				}
 			})
 		}
+	}
+	for s, part := range a.allocators.each {
+		v.add(s, part*collecting)
+	}
+	if a.allocators.total == 0 {
+		v.add(a.remainder(Scheduler), collecting)
 	}
 	_, v.most = interval(v.total, a.cpus, float64(len(a.moments)))
 	return v

@@ -25,9 +25,11 @@ const (
 // A wait is one of the census's places.
 type wait struct {
 	evidence.Wait
-	mean     float64 // goroutines
-	standing standing
-	role     *role
+	mean float64 // goroutines
+	// stackReason is the reason that its stack gives, if any, and else Reason.
+	stackReason string
+	standing    standing
+	role        *role
 	// site takes the CPUs that it leaves idle. If it is nil, they are the GC's.
 	site *site
 	// holdsAll says that what it waits for limits the whole program: every idle CPU
@@ -48,6 +50,8 @@ type role struct {
 	busiest float64
 	serves  bool // it waits for requests from the network
 	waits   []int
+	// calls holds, for each function, the lines at which its waits are in it. It is made when needed.
+	calls map[string][]call
 }
 
 func (a *analysis) roleOf(id evidence.StackID) *role {
@@ -81,9 +85,10 @@ func (a *analysis) sortWaits() {
 		}
 	}
 	if c := a.run.Census; c != nil {
-		a.moments = c.Moments
+		a.moments, a.waitsIn = c.Moments, map[evidence.StackID][]int{}
 		for i, w := range c.Waits {
-			a.waits = append(a.waits, wait{Wait: w, mean: a.perWall(w.Time), role: a.roleOf(w.Stack)})
+			a.waits = append(a.waits, wait{Wait: w, mean: a.perWall(w.Time), stackReason: cmp.Or(a.run.WaitReason(w.Stack), w.Reason), role: a.roleOf(w.Stack)})
+			a.waitsIn[w.Stack] = append(a.waitsIn[w.Stack], i)
 			a.waits[i].standing = a.standingOf(&a.waits[i])
 			if l := a.lockIn(w.Stack, false); l != nil && a.waits[i].standing > onCPU && (w.Reason != evidence.ReasonRunnable || a.wasWoken(w.Stack)) {
 				l.waits = append(l.waits, i)
@@ -107,7 +112,7 @@ func (a *analysis) sortWaits() {
 func (a *analysis) wasWoken(id evidence.StackID) bool { return a.stacks[id].has(evidence.Parks) }
 
 func (a *analysis) standingOf(w *wait) standing {
-	st, reason := &a.stacks[w.Stack], cmp.Or(a.run.WaitReason(w.Stack), w.Reason)
+	st, reason := &a.stacks[w.Stack], w.stackReason
 	switch {
 	case evidence.IsOnCPU(w.Reason):
 		return onCPU
@@ -235,7 +240,7 @@ func (a *analysis) waitVerb(w *wait) string {
 // placeWait gives a site to a place that is no known lock's or pool's.
 func (a *analysis) placeWait(w *wait) {
 	st := &a.stacks[w.Stack]
-	reason := cmp.Or(a.run.WaitReason(w.Stack), w.Reason)
+	reason := w.stackReason
 	caller, verb := st.user, evidence.VerbWait
 	switch {
 	case w.standing == outside && (!a.matters(w.role) || a.readsForOthers(w)):
@@ -294,10 +299,10 @@ func (a *analysis) waitGraph() (graph []Wait, sleeps []Sleep) {
 		if w.standing <= ready || st.user == nil || st.user.importPath == "testing" {
 			continue
 		}
-		edge := Wait{Role: a.run.ShortName(st.role), Site: Site{a.name(st.user), st.user.Position()}, Reason: cmp.Or(a.run.WaitReason(w.Stack), w.Reason)}
+		edge := Wait{Role: a.shortName(st.role), Site: Site{a.name(st.user), st.user.Position()}, Reason: w.stackReason}
 		edge.Account, edge.On = sleep.Account, sleep.On
 		if w.heldBy != nil {
-			edge.HeldUpBy = a.run.ShortName(w.heldBy.name)
+			edge.HeldUpBy = a.shortName(w.heldBy.name)
 		}
 		key := edge.Role + " " + edge.Position + " " + edge.Reason + " " + edge.On
 		if _, ok := index[key]; !ok {
