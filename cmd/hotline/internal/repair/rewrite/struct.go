@@ -46,6 +46,12 @@ func (c *Code) findStruct(t types.Type) (*structDecl, error) {
 	return nil, fmt.Errorf("%s is declared elsewhere", layout.TypeString(t))
 }
 
+// CheckFields reports an error if the program could notice a change to the fields of the struct t.
+func (c *Code) CheckFields(t types.Type) error {
+	_, err := c.findStruct(t)
+	return err
+}
+
 // check reports an error if changing d's fields could change what the program does.
 func (d *structDecl) check() error {
 	if err := d.checkContracts(d.name, d.is, d.at); err != nil {

@@ -12,7 +12,11 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -120,7 +124,7 @@ func (p *Program) Syntax(pkg *packages.Package) ([]*ast.File, error) {
 	}
 	var files []*ast.File
 	var errs []error
-	for _, name := range names {
+	for _, name := range slices.Concat(names, p.added(pkg)) {
 		f, err := p.Parse(name)
 		if f != nil {
 			files = append(files, f)
@@ -128,6 +132,22 @@ func (p *Program) Syntax(pkg *packages.Package) ([]*ast.File, error) {
 		errs = append(errs, err)
 	}
 	return files, errors.Join(errs...)
+}
+
+// added returns the files that edits have added to pkg.
+func (p *Program) added(pkg *packages.Package) (names []string) {
+	if p.base == nil {
+		return nil
+	}
+	names = p.base.added(pkg)
+	for _, name := range slices.Sorted(maps.Keys(p.files)) {
+		if filepath.Dir(name) == pkg.Dir && p.base.file(name).readErr != nil {
+			if f, _ := p.Parse(name); f != nil && f.Name.Name == pkg.Name && !strings.HasSuffix(pkg.ID, ".test") {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // Types returns pkg's package-level declarations. What has an error has an
