@@ -38,8 +38,9 @@ type Unit struct {
 }
 
 // Load lists the packages that match patterns, and all the others in the user's
-// modules: any of them may use a type that changes.
-func Load(ctx context.Context, b target.Builder, patterns []string) (*Tree, error) {
+// modules: any of them may use a type that changes. It also lists the packages
+// that a change may import.
+func Load(ctx context.Context, b target.Builder, patterns []string, imports ...string) (*Tree, error) {
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
@@ -51,6 +52,7 @@ func Load(ctx context.Context, b target.Builder, patterns []string) (*Tree, erro
 		for dir := range strings.SplitSeq(dirs, "\n") {
 			patterns = append(slices.Clip(patterns), filepath.Join(dir, "..."))
 		}
+		patterns = append(patterns, imports...)
 	}
 	prog, err := source.Load(ctx, source.Config{Dir: b.Dir, Env: b.Env, Flags: b.Flags, Tests: true}, patterns...)
 	if err != nil {

@@ -14,6 +14,7 @@ type candidate struct {
 	warnings      []string
 	upstream      string // the module that it changes, if not the user's
 	plan          plan
+	pattern       string // the rewrite, if it is not padding
 }
 
 // candidates carries out a plan. Its error says why no change can be made.
@@ -38,7 +39,7 @@ func (p plan) candidates(t *codebase.Tree) ([]*candidate, error) {
 				return nil, fmt.Errorf("the change needs an edit to %s, which belongs to a dependency", name)
 			}
 		}
-		c := &candidate{t.With(contents), ch.Title, ch.Object, ch.Added, ch.Warnings, codebase.Owner(home), p}
+		c := &candidate{t.With(contents), ch.Title, ch.Object, ch.Added, ch.Warnings, codebase.Owner(home), p, ""}
 		if err = t.StillCompiles(c.tree, p.home); err == nil {
 			found = append(found, c)
 		}

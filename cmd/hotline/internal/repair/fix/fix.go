@@ -1,15 +1,16 @@
-// Package fix removes the false sharing in a report, and keeps only the changes
-// that pass the tests and measure faster.
+// Package fix cures what it can of a report, and keeps only the changes that pass
+// the tests and measure faster.
 //
-// For each finding it plans candidate changes (plan.go), builds them without
-// touching the tree (stage.go), runs the tests, and asks a [Prover] which, if
-// any, is a gain. Nothing is written until [Result.Write].
+// For each finding it plans candidate changes: padding for false sharing (plan.go),
+// and the patterns for the rest (patterns.go). It builds them without touching the
+// tree (stage.go), runs the tests, and asks a [Prover] which, if any, is a gain
+// (try.go). After a gain it diagnoses again. Nothing is written until [Result.Write].
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/pattern"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/source"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
@@ -27,15 +29,24 @@ type Job struct {
 	Flags    *target.Flags
 	Patterns []string
 	Started  time.Time // when measuring began
-	Prover   Prover
 	Progress *terminal.Progress
+
+	// Prover judges padding, and Timer the other changes, which no model can.
+	Prover, Timer Prover
+	// Diagnose measures the benchmarks again, as b builds them. If it is nil, the first report serves throughout.
+	Diagnose func(ctx context.Context, b target.Builder) (*diagnose.Report, error)
 }
 
-// A Fix is the outcome for one finding of false sharing. Its JSON form is a
-// promise to users.
+// A Fix is the outcome for one finding or opportunity that a change was sought
+// for. Its JSON form is a promise to users.
 type Fix struct {
 	Subject string `json:"subject"`
-	Finding int    `json:"finding"` // index into the report's findings
+	// Finding is an index into the report's findings. It is -1 for an opportunity,
+	// and for what showed only after an earlier fix.
+	Finding   int            `json:"finding"`
+	Cause     diagnose.Cause `json:"cause"`
+	Benchmark string         `json:"benchmark"`
+	Pattern   string         `json:"pattern,omitempty"` // the rewrite, if it is not padding
 	// Diff is empty unless the fix is verified. It applies after the diffs of
 	// the earlier fixes that are not for upstream.
 	Diff string `json:"diff"`
@@ -51,6 +62,7 @@ type Fix struct {
 	Warnings   []string `json:"warnings,omitempty"`
 	Written    bool     `json:"written,omitempty"`
 
+	problem
 	covers   []string // other subjects that it cures
 	unproven bool     // it built and passed its tests, but showed no gain
 }
@@ -58,12 +70,51 @@ type Fix struct {
 // A Result is what came of a report's findings.
 type Result struct {
 	Report *diagnose.Report
-	Fixes  []*Fix
+	Fixes  []*Fix // the verified ones first, in the order of their diffs
+	// After is the diagnosis with all the verified fixes, if there are any and it was made.
+	After  *diagnose.Report
+	Totals []Total
 
+	unknown  error // why After could not be made
 	started  time.Time
 	original *codebase.Tree
 	edited   map[string][]byte // the user's files, with every verified fix
 	refused  bool              // Write failed
+}
+
+// A Total is the gain in one benchmark from all of its fixes together.
+type Total struct {
+	Benchmark string `json:"benchmark"`
+	Changes   int    `json:"changes"`
+	Proof
+}
+
+// A problem is a finding or an opportunity of some report.
+type problem struct {
+	report *diagnose.Report
+	found  *diagnose.Finding
+}
+
+func problems(r *diagnose.Report) (all []problem) {
+	for _, list := range [][]diagnose.Finding{r.Findings, r.Opportunities} {
+		for i := range list {
+			all = append(all, problem{r, &list[i]})
+		}
+	}
+	return all
+}
+
+func (p problem) run() *diagnose.Run { return &p.report.Runs[p.found.Run] }
+
+func (p problem) isPadded() bool { return p.found.Cause == diagnose.FalseSharing }
+
+// is reports whether two reports mean the same thing by p and q.
+func (p problem) is(q problem) bool {
+	return p.sameRun(q) && p.found.Cause == q.found.Cause && p.found.Kind == q.found.Kind && p.found.Subject == q.found.Subject
+}
+
+func (p problem) sameRun(q problem) bool {
+	return p.run().Package == q.run().Package && p.run().Benchmark == q.run().Benchmark
 }
 
 // Check reports what would stop a job, so that it is known before measuring.
@@ -79,10 +130,10 @@ func Check(ctx context.Context, f *target.Flags) error {
 	return err
 }
 
-// Run tries to cure each finding of false sharing. It changes no file of the user's.
+// Run tries to cure each finding and opportunity. It changes no file of the user's.
 func Run(ctx context.Context, job Job, report *diagnose.Report) (*Result, error) {
 	result := &Result{Report: report, Fixes: []*Fix{}, started: job.Started, edited: map[string][]byte{}}
-	if !slices.ContainsFunc(report.Findings, func(f diagnose.Finding) bool { return f.Cause == diagnose.FalseSharing }) {
+	if len(problems(report)) == 0 {
 		return result, nil
 	}
 	dir, err := os.MkdirTemp("", "hotline-fix")
@@ -95,21 +146,20 @@ func Run(ctx context.Context, job Job, report *diagnose.Report) (*Result, error)
 	if err := s.load(ctx); err != nil {
 		return nil, err
 	}
-
-	for i, f := range report.Findings {
-		cured := slices.ContainsFunc(s.Fixes, func(fix *Fix) bool {
-			return fix.Verified && report.Findings[fix.Finding].Kind == f.Kind && (fix.Subject == f.Subject || slices.Contains(fix.covers, f.Subject))
-		})
-		if f.Cause != diagnose.FalseSharing || cured {
-			continue
-		}
-		fix, err := s.cure(ctx, i)
-		if err != nil {
+	for report != nil {
+		before := s.tree
+		if err := s.cureSome(ctx, report); err != nil {
 			return nil, err
 		}
-		s.Fixes = append(s.Fixes, fix)
+		if s.tree == before || s.Diagnose == nil {
+			break
+		}
+		if report, err = s.diagnose(ctx); err != nil {
+			return nil, err
+		}
 	}
-	return result, s.cureTogether(ctx)
+	s.Fixes = append(s.Fixes, s.declined...)
+	return result, s.total(ctx)
 }
 
 type session struct {
@@ -118,6 +168,10 @@ type session struct {
 	dir   string         // temporary
 	tree  *codebase.Tree // with the verified fixes to the user's code
 	stage *stage
+
+	declined []*Fix          // for the latest report
+	tried    map[string]*Fix // the changes that were built and failed, by benchmark and title
+	program  *pattern.Program
 }
 
 func (s *session) load(ctx context.Context) error {
@@ -127,23 +181,93 @@ func (s *session) load(ctx context.Context) error {
 	if s.stage, err = newStage(ctx, b, s.dir); err != nil {
 		return err
 	}
-	s.original, err = codebase.Load(ctx, b, s.Patterns)
-	s.tree = s.original
+	s.original, err = codebase.Load(ctx, b, s.Patterns, pattern.Imports...)
+	s.tree, s.tried = s.original, map[string]*Fix{}
 	return err
 }
 
-// cure tries a finding's plans in turn. The reason that it gives is that of the
-// plan that got furthest.
-func (s *session) cure(ctx context.Context, finding int) (*Fix, error) {
-	f := &s.Report.Findings[finding]
+// cureSome goes through a report until a change makes it out of date.
+func (s *session) cureSome(ctx context.Context, report *diagnose.Report) error {
+	before := s.tree
+	s.declined = nil
+	for _, p := range problems(report) {
+		if s.covered(p) {
+			continue
+		}
+		fix, err := s.cure(ctx, p)
+		switch {
+		case err != nil:
+			return err
+		case fix == nil:
+		case fix.Verified:
+			s.Fixes = append(s.Fixes, fix)
+		default:
+			s.declined = append(s.declined, fix)
+		}
+		if s.tree != before && s.Diagnose != nil {
+			return nil
+		}
+	}
+	return s.cureTogether(ctx)
+}
+
+// covered reports whether a verified fix already stands for p. Once the code has been
+// measured with a fix, what still shows is not covered, unless the fix is for upstream.
+func (r *Result) covered(p problem) bool {
+	return slices.ContainsFunc(r.Fixes, func(fix *Fix) bool {
+		return fix.Verified && (fix.report == p.report || fix.Upstream != "") && fix.found.Cause == p.found.Cause && fix.found.Kind == p.found.Kind &&
+			(fix.Subject == p.found.Subject || slices.Contains(fix.covers, p.found.Subject))
+	})
+}
+
+// diagnose measures the changed code. If that fails, the fixes still stand, and the report is nil.
+func (s *session) diagnose(ctx context.Context) (*diagnose.Report, error) {
+	b, err := s.stage.builder(s.tree)
+	if err != nil {
+		return nil, err
+	}
+	s.declined = nil
+	if s.After, s.unknown = s.Diagnose(ctx, b); s.unknown != nil {
+		s.After = nil
+	}
+	return s.After, ctx.Err()
+}
+
+func (s *session) newFix(p problem) *Fix {
+	first := problems(s.Report)[:len(s.Report.Findings)]
+	i := slices.Index(first, p)
+	if i < 0 {
+		i = slices.IndexFunc(first, p.is)
+	}
+	return &Fix{Subject: p.found.Subject, Finding: i, Cause: p.found.Cause, Benchmark: p.run().Benchmark, problem: p}
+}
+
+// A way is one way to cure a problem. It returns the candidates, smallest first, or why there are none.
+type way func(*codebase.Tree) ([]*candidate, error)
+
+func (s *session) ways(t *codebase.Tree, p problem) (ways []way) {
+	if !p.isPadded() {
+		return []way{func(t *codebase.Tree) ([]*candidate, error) { return s.rewrites(t, p) }}
+	}
+	for _, plan := range plansFor(t, p.found, p.run().Package) {
+		ways = append(ways, plan.candidates)
+	}
+	return ways
+}
+
+// cure tries the ways to cure a problem in turn. The reason that it gives is that
+// of the one that got furthest. It returns nil if no rewrite is about such code.
+func (s *session) cure(ctx context.Context, p problem) (*Fix, error) {
 	var best *Fix
-	for _, p := range plansFor(s.tree, f, s.Report.Runs[f.Run].Package) {
-		fix := &Fix{Subject: f.Subject, Finding: finding}
-		s.Progress.Set("%s: planning a change", f.Subject)
-		candidates, err := p.candidates(s.tree)
+	for _, way := range s.ways(s.tree, p) {
+		fix := s.newFix(p)
+		s.Progress.Set("%s: planning a change", fix.Subject)
+		candidates, err := way(s.tree)
 		if err != nil {
 			fix.Reason = err.Error()
-		} else if err := s.try(ctx, fix, candidates); err != nil {
+		} else if len(candidates) == 0 {
+			continue
+		} else if err := s.tryOnce(ctx, fix, candidates); err != nil {
 			return nil, err
 		}
 		if fix.Verified {
@@ -162,103 +286,56 @@ func (s *session) cureTogether(ctx context.Context) error {
 	joint := &candidate{tree: s.tree}
 	var parts []*Fix
 	var titles []string
-	for _, fix := range s.Fixes {
-		f := &s.Report.Findings[fix.Finding]
-		if !fix.unproven || len(parts) > 0 && f.Run != s.Report.Findings[parts[0].Finding].Run {
+	for _, fix := range s.declined {
+		if !fix.unproven || len(parts) > 0 && !fix.sameRun(parts[0].problem) {
 			continue
 		}
-		candidates, err := plansFor(joint.tree, f, s.Report.Runs[f.Run].Package)[0].candidates(joint.tree)
-		if err != nil || len(parts) > 0 && candidates[0].upstream != joint.upstream {
+		candidates, err := s.ways(joint.tree, fix.problem)[0](joint.tree)
+		if err != nil || len(candidates) == 0 || len(parts) > 0 && candidates[0].upstream != joint.upstream {
 			continue
 		}
 		c := candidates[len(candidates)-1]
 		parts, titles = append(parts, fix), append(titles, c.title)
 		joint.tree, joint.upstream, joint.warnings = c.tree, c.upstream, append(joint.warnings, c.warnings...)
-		joint.added += c.added
+		joint.added, joint.pattern = joint.added+c.added, cmp.Or(joint.pattern, c.pattern)
+		joint.plan.covers = append(joint.plan.covers, fix.Subject)
 	}
 	if len(parts) < 2 {
 		return nil
 	}
 	joint.title, joint.object = strings.Join(titles, "; "), "one of each object, in all"
-	fix := &Fix{Subject: parts[0].Subject, Finding: parts[0].Finding}
-	if err := s.try(ctx, fix, []*candidate{joint}); err != nil || !fix.Verified {
+	fix := s.newFix(parts[0].problem)
+	if err := s.tryOnce(ctx, fix, []*candidate{joint}); err != nil || !fix.Verified {
 		return err
 	}
-	s.Fixes = append(slices.DeleteFunc(s.Fixes, func(f *Fix) bool { return slices.Contains(parts, f) }), fix)
+	s.Fixes = append(s.Fixes, fix)
+	s.declined = slices.DeleteFunc(s.declined, func(f *Fix) bool { return slices.Contains(parts, f) })
 	return nil
 }
 
-// try tests and proves candidates, and fills in fix. A candidate's failure is
-// not an error.
-func (s *session) try(ctx context.Context, fix *Fix, candidates []*candidate) error {
-	run := s.Report.Runs[s.Report.Findings[fix.Finding].Run]
-	trial := Trial{Flags: s.Flags, Finding: &s.Report.Findings[fix.Finding], Benchmark: run.Benchmark, Dir: s.dir, Progress: s.Progress}
-	var err error
-	if trial.Before, err = s.stage.builder(s.tree); err != nil {
-		return err
-	}
-	if trial.Package, err = s.find(ctx, run.Package); err != nil {
-		return err
-	}
-	for _, c := range candidates {
-		b, err := s.stage.builder(c.tree)
-		if err != nil {
-			return err
+// total measures each benchmark that has had several fixes against the original.
+// Their gains, each measured with an error, do not simply multiply.
+func (s *session) total(ctx context.Context) error {
+	kept := slices.DeleteFunc(slices.Clone(s.Fixes), func(f *Fix) bool { return !f.Verified || f.Upstream != "" })
+	for i, first := range kept {
+		if slices.ContainsFunc(kept[:i], func(f *Fix) bool { return f.sameRun(first.problem) }) {
+			continue
 		}
-		trial.After = append(trial.After, b)
-	}
-
-	// Tests come first, so that a wrong change is not timed.
-	chosen := 0
-	fix.describe(candidates[0])
-	failure := s.test(ctx, fix, trial, candidates[0], trial.After[0])
-	if failure == nil {
-		if chosen, fix.Proof, failure = s.Prover.Prove(ctx, trial); failure == nil {
-			fix.describe(candidates[chosen])
-			fix.unproven = !fix.Verified
+		total := Total{Benchmark: first.Benchmark, Changes: len(kept), Proof: first.Proof}
+		if len(kept) > 1 {
+			trial, err := s.trial(ctx, first.problem, s.original, s.tree)
+			if err != nil {
+				return err
+			}
+			prover := s.Prover
+			if slices.ContainsFunc(kept, func(f *Fix) bool { return f.Pattern != "" }) {
+				prover = s.Timer
+			}
+			if _, total.Proof, err = prover.Prove(ctx, trial); err != nil {
+				total.Proof = Proof{Reason: err.Error()}
+			}
 		}
+		s.Totals = append(s.Totals, total)
 	}
-	if failure == nil && fix.Verified && chosen > 0 {
-		failure = s.test(ctx, fix, trial, candidates[chosen], trial.After[chosen])
-	}
-	if failure != nil {
-		fix.Verified, fix.Reason = false, failure.Error()
-	}
-	if ctx.Err() != nil || !fix.Verified {
-		return ctx.Err()
-	}
-	return s.accept(fix, candidates[chosen])
-}
-
-func (f *Fix) describe(c *candidate) {
-	f.Change, f.Object, f.BytesAdded, f.Warnings = c.title, c.object, c.added, c.warnings
-	f.covers = c.plan.covers
-}
-
-func (s *session) find(ctx context.Context, importPath string) (*target.Package, error) {
-	patterns := []string{importPath}
-	if importPath == "command-line-arguments" {
-		patterns = s.Patterns
-	}
-	found, err := s.Flags.Builder().List(ctx, patterns)
-	if err != nil {
-		return nil, err
-	}
-	return found[0], nil
-}
-
-// accept records a verified change. One for upstream does not join the tree: the
-// user will not have it, so later fixes must gain without it.
-func (s *session) accept(fix *Fix, c *candidate) error {
-	var err error
-	if fix.Diff, fix.Dir, err = s.diff(c); err != nil {
-		return err
-	}
-	if c.upstream != "" {
-		fix.Upstream, fix.Workaround = c.upstream, workaround(c)
-		return nil
-	}
-	s.tree = c.tree
-	maps.Copy(s.edited, c.tree.Edited)
-	return nil
+	return ctx.Err()
 }

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -13,31 +14,29 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/codebase"
 )
 
-// WriteJSON writes the report, with the fixes as one more field.
+// WriteJSON writes the report, with the fixes, their total gain and the diagnosis after them.
 func (r *Result) WriteJSON(w io.Writer) error {
 	return text.JSON(w, struct {
 		*diagnose.Report
-		Fixes []*Fix `json:"fixes"`
-	}{r.Report, r.Fixes})
+		Fixes  []*Fix           `json:"fixes"`
+		Totals []Total          `json:"totals,omitempty"`
+		After  *diagnose.Report `json:"after,omitempty"`
+	}{r.Report, r.Fixes, r.Totals, r.After})
 }
 
-// WriteText writes what came of each finding. "git apply" skips all but the
-// diffs, so it accepts the whole text. The current directory is cwd.
+// WriteText writes the changes, their total gain and what is left. "git apply" skips
+// all but the diffs, so it accepts the whole text. The current directory is cwd.
 func (r *Result) WriteText(w io.Writer, cwd string) error {
 	p := &printer{Result: r, colors: terminal.ColorsFor(w), cwd: cwd}
-	for i, f := range r.Report.Findings {
-		at := slices.IndexFunc(r.Fixes, func(fix *Fix) bool { return fix.Finding == i })
-		if at < 0 && f.Cause == diagnose.FalseSharing {
-			continue // another finding's fix covers it
+	for _, fix := range r.Fixes {
+		if fix.Verified {
+			p.heading(fix.problem)
+			p.fix(fix)
+			p.WriteString("\n")
 		}
-		p.heading(f)
-		if at >= 0 {
-			p.fix(r.Fixes[at])
-		} else {
-			p.advice(f)
-		}
-		p.WriteString("\n")
 	}
+	p.totals()
+	p.left()
 	p.summary()
 	_, err := io.WriteString(w, p.String())
 	return err
@@ -58,17 +57,71 @@ func (p *printer) say(format string, args ...any) {
 	}
 }
 
-func (p *printer) heading(f diagnose.Finding) {
+func (p *printer) totals() {
+	for _, t := range p.Totals {
+		name := terminal.Printable(t.Benchmark)
+		switch {
+		case t.Transfers != nil:
+			fmt.Fprintf(&p.Builder, "In all, %s goes from %.3g to %.3g modelled cache-line transfers per operation.\n\n", name, t.Transfers.Before, t.Transfers.After)
+		case t.Speedup > 0:
+			fmt.Fprintf(&p.Builder, "In all, %s is %.2fx as fast (99%% interval %.2fx to %.2fx).\n\n", name, t.Speedup, t.Low, t.High)
+		default:
+			fmt.Fprintf(&p.Builder, "The total gain in %s could not be measured:\n", name)
+			p.say("%s\n\n", t.Reason)
+		}
+	}
+}
+
+// latest returns the last diagnosis that was made.
+func (r *Result) latest() *diagnose.Report { return cmp.Or(r.After, r.Report) }
+
+func (p *printer) left() {
+	if p.unknown != nil {
+		p.WriteString("The changed code could not be diagnosed, so what is left is not known:\n")
+		p.say("%v\n\n", p.unknown)
+		return
+	}
+	left := slices.DeleteFunc(problems(p.latest()), p.covered)
+	switch {
+	case p.After != nil && len(left) > 0:
+		p.WriteString("Left for you, as measured with the changes:\n\n")
+	case p.After != nil && p.After.Verdict == diagnose.Healthy:
+		p.WriteString("With the changes, nothing else was found.\n")
+	}
+	for _, problem := range left {
+		p.heading(problem)
+		if i := slices.IndexFunc(p.Fixes, func(fix *Fix) bool { return fix.problem == problem }); i >= 0 {
+			p.fix(p.Fixes[i])
+		} else {
+			p.unmatched(problem.found)
+		}
+		if !problem.isPadded() {
+			p.advice(problem.found)
+		}
+		p.WriteString("\n")
+	}
+}
+
+func (p *printer) unmatched(f *diagnose.Finding) {
+	if pkg := p.original.Find(f.ImportPath); pkg != nil && !codebase.IsOwn(pkg) {
+		p.say("Not changed: the code is in %s, and fix rewrites only your own.", f.ImportPath)
+	} else {
+		p.say("Not changed: none of fix's rewrites is for such code.")
+	}
+}
+
+func (p *printer) heading(problem problem) {
+	f := problem.found
 	p.count++
 	cause := strings.ReplaceAll(string(f.Cause), "-", " ")
 	if f.Kind != "" {
 		cause += " (" + string(f.Kind) + ")"
 	}
-	fmt.Fprintf(&p.Builder, "%d. %s  %s  in %s\n", p.count, cause, p.colors.Bold(terminal.Printable(f.Subject)), terminal.Printable(p.Report.Runs[f.Run].Benchmark))
+	fmt.Fprintf(&p.Builder, "%d. %s  %s  in %s\n", p.count, cause, p.colors.Bold(terminal.Printable(f.Subject)), terminal.Printable(problem.run().Benchmark))
 }
 
-func (p *printer) advice(f diagnose.Finding) {
-	p.say("Not changed: padding does not fix this.\n%s", strings.TrimSpace(f.Summary+"\n"+f.Advice))
+func (p *printer) advice(f *diagnose.Finding) {
+	p.say("%s", strings.TrimSpace(f.Summary+"\n"+f.Advice))
 	if f.Snippet != "" {
 		p.say("\n\t%s", strings.ReplaceAll(strings.TrimSpace(f.Snippet), "\n", "\n\t"))
 	}
@@ -83,7 +136,11 @@ func (p *printer) fix(f *Fix) {
 		p.caveat(f)
 		return
 	}
-	p.say("Change: %s. It adds %d bytes to %s.", f.Change, f.BytesAdded, f.Object)
+	if f.Object != "" && f.BytesAdded > 0 {
+		p.say("Change: %s. It adds %d bytes to %s.", f.Change, f.BytesAdded, f.Object)
+	} else {
+		p.say("Change: %s.", f.Change)
+	}
 	if t := f.Transfers; t != nil {
 		p.say("Verified in the model: cache-line transfers fall from %.3g to %.3g per operation.", t.Before, t.After)
 	} else {
@@ -91,7 +148,9 @@ func (p *printer) fix(f *Fix) {
 			f.Speedup, text.Number(f.NsPerOpBefore), text.Number(f.NsPerOpAfter), f.Low, f.High, f.Rounds)
 	}
 	p.caveat(f)
-	if len(f.Tested) > 0 {
+	if len(f.Tested) > 0 && f.Pattern != "" {
+		p.say("Tests pass with the change, also under -race: %s.", strings.Join(f.Tested, ", "))
+	} else if len(f.Tested) > 0 {
 		p.say("Tests pass with the change: %s.", strings.Join(f.Tested, ", "))
 	} else {
 		p.say("No test ran with the change: there are none, or -skip matched them all.")
@@ -150,7 +209,7 @@ func (p *printer) diff(text string) {
 }
 
 func (p *printer) summary() {
-	for _, run := range p.Report.Runs {
+	for _, run := range p.latest().Runs {
 		if run.Verdict == diagnose.Inconclusive {
 			fmt.Fprintf(&p.Builder, "%s could not be judged: %s\n", terminal.Printable(run.Benchmark), terminal.Printable(run.Reason))
 		}
@@ -164,12 +223,16 @@ func (p *printer) summary() {
 			}
 			names = append(names, name)
 		}
-		fmt.Fprintf(&p.Builder, "Wrote %s. Run 'hotline vet' in CI to keep the layout.\n", strings.Join(names, ", "))
+		fmt.Fprintf(&p.Builder, "Wrote %s.", strings.Join(names, ", "))
+		if slices.ContainsFunc(p.Fixes, func(f *Fix) bool { return f.Written && f.Pattern == "" }) {
+			p.WriteString(" Run 'hotline vet' in CI to keep the layout.")
+		}
+		p.WriteString("\n")
 	case p.refused:
 	case len(p.edited) > 0:
 		p.WriteString("No file was changed. Pass -w to write the change, or pipe this text to 'git apply'.\n")
-	case p.Report.Verdict == diagnose.Healthy:
-		p.WriteString("Healthy: no false sharing to fix. No file was changed.\n")
+	case p.Report.Verdict == diagnose.Healthy && len(p.Report.Opportunities) == 0:
+		p.WriteString("Healthy: nothing to fix. No file was changed.\n")
 	default:
 		p.WriteString("No file was changed.\n")
 	}

@@ -25,6 +25,16 @@ func (s *session) test(ctx context.Context, fix *Fix, trial Trial, c *candidate,
 	return err
 }
 
+// testRaces runs the same tests under the race detector.
+func (s *session) testRaces(ctx context.Context, fix *Fix, trial Trial, c *candidate, b target.Builder) error {
+	b.Flags = append(slices.Clip(b.Flags), "-race")
+	trial.Before.Flags = append(slices.Clip(trial.Before.Flags), "-race")
+	if err := s.test(ctx, fix, trial, c, b); err != nil {
+		return fmt.Errorf("under -race, %w", err)
+	}
+	return nil
+}
+
 func (s *session) testEach(ctx context.Context, fix *Fix, trial Trial, b target.Builder, paths []string, run string) error {
 	fix.Tested = nil
 	for _, path := range paths {

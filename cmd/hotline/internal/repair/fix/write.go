@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -32,7 +33,8 @@ func (s *session) diff(c *candidate) (text, dir string, err error) {
 	var b strings.Builder
 	for _, name := range names {
 		old, err := s.tree.ReadFile(name)
-		if err != nil {
+		added := errors.Is(err, fs.ErrNotExist)
+		if err != nil && !added {
 			return "", "", err
 		}
 		rel, _ := under(dir, name)
@@ -46,7 +48,11 @@ func (s *session) diff(c *candidate) (text, dir string, err error) {
 		if strings.Contains(rel, " ") {
 			rel += "\t" // marks the end of the name
 		}
-		_, hunks, _ := bytes.Cut(diff.Diff("a/"+rel, old, "b/"+rel, c.tree.Edited[name]), []byte("\n"))
+		from := "a/" + rel
+		if added {
+			from = "/dev/null"
+		}
+		_, hunks, _ := bytes.Cut(diff.Diff(from, old, "b/"+rel, c.tree.Edited[name]), []byte("\n"))
 		b.Write(hunks)
 	}
 	return b.String(), dir, nil
@@ -76,7 +82,11 @@ func (r *Result) Write() error {
 		if err := atomicfile.WriteFile(name, r.edited[name]); err != nil {
 			var undo error
 			for _, written := range names[:i] {
-				undo = errors.Join(undo, atomicfile.WriteFile(written, originals[written]))
+				if originals[written] == nil {
+					undo = errors.Join(undo, os.Remove(written))
+				} else {
+					undo = errors.Join(undo, atomicfile.WriteFile(written, originals[written]))
+				}
 			}
 			if undo != nil {
 				return fmt.Errorf("%w; and undoing the other files failed: %w", err, undo)
@@ -92,9 +102,16 @@ func (r *Result) Write() error {
 }
 
 // unchanged returns a file's contents, if they are those that were measured.
+// For a file that a change adds, and that is still not there, they are nil.
 func (r *Result) unchanged(name string) ([]byte, error) {
 	measured, err1 := r.original.ReadFile(name)
 	now, err2 := os.ReadFile(name)
+	if errors.Is(err1, fs.ErrNotExist) {
+		if _, err := os.Lstat(name); err == nil {
+			return nil, fmt.Errorf("%s has appeared since the code was measured; run hotline fix again", name)
+		}
+		return nil, nil
+	}
 	info, err3 := os.Stat(name)
 	if err := cmp.Or(err1, err2, err3); err != nil {
 		return nil, err

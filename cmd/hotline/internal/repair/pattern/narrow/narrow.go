@@ -136,7 +136,8 @@ func (n *narrower) lockLate(body []piece) bool {
 	var names []string
 	for _, p := range body {
 		err := n.movable(p)
-		if _, _, alone := n.Extent(p.Node()); alone && err == nil {
+		_, last := p.Node().(*ast.ReturnStmt)
+		if _, _, alone := n.Extent(p.Node()); alone && !last && err == nil {
 			if waiting = append(waiting, p); p.costly {
 				flush()
 			}

@@ -85,6 +85,14 @@ func (n *narrower) isWork(call *ast.CallExpr) bool {
 // counted with the instructions on both sides of it, unless it loads from the one before.
 func belongs(instr ssa.Instruction, node ast.Node) bool {
 	inside := func(instr ssa.Instruction) bool { return node.Pos() <= instr.Pos() && instr.Pos() < node.End() }
+	// A call's last arguments are stored with the positions of their values, which may be anywhere.
+	if store, ok := instr.(*ssa.Store); ok {
+		if element, ok := store.Addr.(*ssa.IndexAddr); ok {
+			if array, ok := element.X.(*ssa.Alloc); ok && array.Comment == "varargs" {
+				return inside(array)
+			}
+		}
+	}
 	if instr.Pos().IsValid() {
 		return inside(instr)
 	}

@@ -56,7 +56,7 @@ func TestCases(t *testing.T) {
 			cases = append(cases, c)
 		}
 	}
-	tree, err := codebase.Load(t.Context(), target.Builder{Dir: root, Env: []string{"GOWORK=off"}}, pattern.Imports)
+	tree, err := codebase.Load(t.Context(), target.Builder{Dir: root, Env: []string{"GOWORK=off"}}, []string{"./..."}, pattern.Imports...)
 	if err != nil {
 		t.Fatal(err)
 	}
