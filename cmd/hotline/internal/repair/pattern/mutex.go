@@ -226,8 +226,9 @@ func (p *Package) sections(m *Mutex, fn *ssa.Function) ([]*Section, error) {
 		return nil, p.Decline(fn.Pos(), "%s is not the same in every build", fn.Name())
 	}
 	for _, s := range all {
-		if len(s.Unlocks) == 0 {
-			return nil, p.Decline(s.Pos(), "%s is never unlocked", m.Name)
+		// The body of a loop over a function is made into one, but its deferred calls wait for the real one.
+		if len(s.Unlocks) == 0 || s.Deferred && fn.Synthetic != "" {
+			return nil, p.Decline(s.Pos(), "%s is not unlocked where it is locked", m.Name)
 		}
 	}
 	return all, nil

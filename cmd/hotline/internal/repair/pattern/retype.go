@@ -72,6 +72,10 @@ func (w watcher) notices(at inspector.Cursor) string {
 		if n.Value != nil && w.holds(w.TypeOf(n.Value)) {
 			return "is copied"
 		}
+	case *ast.FuncDecl:
+		if n.Recv != nil && len(n.Recv.List) > 0 && w.holds(w.TypeOf(n.Recv.List[0].Type)) {
+			return "is copied, as the receiver of " + n.Name.Name
+		}
 	case *ast.MapType:
 		if w.holds(w.TypeOf(n.Key)) {
 			return "is compared, as a map's key"

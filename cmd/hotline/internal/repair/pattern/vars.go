@@ -327,8 +327,8 @@ func (p *Package) Mentions(at inspector.Cursor, objects []types.Object) bool {
 func (p *Package) Steady(e ast.Expr, s *Section) bool {
 	at, _ := p.Root.FindNode(e)
 	for id := range Nodes[*ast.Ident](at) {
-		v, ok := p.Info.Uses[id].(*types.Var)
-		if !ok || v.IsField() || v.Parent() == p.Types.Scope() {
+		v := p.Info.Uses[id]
+		if v == nil || v.Pkg() != p.Types || v.Parent() == nil || v.Parent() == p.Types.Scope() {
 			continue
 		}
 		if v.Pos() > s.Pos() || slices.ContainsFunc(p.Uses(v), func(use inspector.Cursor) bool {

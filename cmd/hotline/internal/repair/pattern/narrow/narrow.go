@@ -19,6 +19,7 @@ import (
 	"unicode"
 
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/ssa"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/pattern"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/repair/pattern/effect"
@@ -71,7 +72,11 @@ func (n *narrower) narrow() bool {
 	for stmt, ok := n.s.Lock.Stmt.NextSibling(); ok; stmt, ok = stmt.NextSibling() {
 		i := slices.IndexFunc(n.s.Unlocks, func(c *pattern.LockCall) bool { return c.Stmt == stmt })
 		if i < 0 {
-			body = append(body, n.piece(stmt))
+			p := n.piece(stmt)
+			if len(p.instrs) > 0 && !slices.ContainsFunc(p.instrs, func(instr ssa.Instruction) bool { return slices.Contains(n.s.Instrs, instr) }) {
+				break // every branch of an earlier statement has unlocked
+			}
+			body = append(body, p)
 			continue
 		}
 		if _, deferred := stmt.Node().(*ast.DeferStmt); !deferred || len(body) == 0 {

@@ -22,8 +22,8 @@ type piece struct {
 
 	costly   bool // it has a call or a loop
 	loops    bool
-	leaves   bool // by return, break or continue
-	branches bool // by break or continue
+	leaves   bool // by return, break, continue or panic
+	branches bool // other than by return
 	unlocks  bool
 	mutates  bool // it writes to memory that was there before it
 }
@@ -37,7 +37,7 @@ func (p piece) without(part piece) piece {
 
 func (n *narrower) piece(at inspector.Cursor) piece {
 	p := piece{Cursor: at}
-	for _, instr := range n.s.Instrs {
+	for instr := range pattern.Instructions(n.s.Func) {
 		if !belongs(instr, at.Node()) {
 			continue
 		}
@@ -51,6 +51,9 @@ func (n *narrower) piece(at inspector.Cursor) piece {
 		}
 		if e.Writes != 0 {
 			p.Writes, p.WriteAt = p.Writes|e.Writes, cmp.Or(p.WriteAt, e.WriteAt)
+		}
+		if _, panics := instr.(*ssa.Panic); panics {
+			p.leaves, p.branches = true, true
 		}
 		p.Clock, p.Risky = p.Clock || e.Clock, p.Risky || e.Risky
 	}

@@ -72,6 +72,8 @@ func (n *number) argument(o *op, word types.Type) (open, end string) {
 	_, compound := o.arg.(*ast.BinaryExpr)
 	_, unary := o.arg.(*ast.UnaryExpr)
 	switch {
+	case o.negate && unsigned && literal:
+		return "^" + n.TypeText(word) + "(", " - 1)"
 	case o.negate && unsigned && n.Info.Types[o.arg].Value != nil:
 		return "^" + n.TypeText(word) + "((", ") - 1)"
 	case !literal && !types.Identical(word, n.v.Type()):

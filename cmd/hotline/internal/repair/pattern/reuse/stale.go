@@ -33,7 +33,9 @@ func (b *buffer) hidesStale(v ssa.Value, seen map[ssa.Value]bool) bool {
 			if ok && builtin.Name() == "cap" || !ok && !effect.Known(use.Common()) || slices.ContainsFunc(use.Call.Args, isCallback) {
 				return true
 			}
-			if _, slice := use.Type().Underlying().(*types.Slice); slice && types.Identical(use.Type(), v.Type()) {
+			if ok && builtin.Name() == "append" && use.Call.Args[0] != v {
+				return false
+			} else if _, slice := use.Type().Underlying().(*types.Slice); slice && types.Identical(use.Type(), v.Type()) {
 				next = append(next, use)
 			} else if tuple, ok := use.Type().(*types.Tuple); ok {
 				return slices.ContainsFunc(slices.Collect(tuple.Variables()), func(v *types.Var) bool { return effect.Points(v.Type()) && !types.IsInterface(v.Type()) })
