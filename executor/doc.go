@@ -62,10 +62,11 @@
 // Use one for tasks that mostly wait, and for a single request and its reply. For
 // tasks of a microsecond or more, a pool gains little.
 //
-// A future that is waited for at once has 0.6 to 0.85 times the speed of a go
+// A future that is waited for at once has 0.5 to 0.7 times the speed of a go
 // statement and a channel: both switch goroutines twice, but a worker must also
-// record that it sleeps and wakes. Tasks that split their work and wait for the parts
-// are four times as fast as go statements. If the context of those waits can end,
-// each needs a goroutine after all, and they are half as fast: wait with
-// [context.WithoutCancel] where the parts watch the context themselves.
+// record that it sleeps and wakes. Tasks that split their work and wait for the
+// parts are three times as fast as go statements. If the context of those waits
+// can end, each needs a goroutine after all, and they have a third of a go
+// statement's speed: wait with [context.WithoutCancel] where the parts watch the
+// context themselves.
 package executor

@@ -19,11 +19,12 @@
 // Each type makes the common operation cheap by making the rare one visit every
 // processor. Use sync/atomic for IDs, limits and reference counts, which need the
 // total at each add, and for large arrays of quiet counters: 100,000 Counters are
-// eight times the memory, and adding to them takes about twice as long. Use
-// [sync.Mutex] for data that cannot be merged, or is read as often as it is written.
+// eight times the memory, and adding to them takes twice as long, or four times if
+// the cache is crowded. Use [sync.Mutex] for data that cannot be merged, or is
+// read as often as it is written.
 //
 // Use [sync.RWMutex] if one call in a hundred or more is a write and the lock
 // guards next to no work. It then runs one goroutine at a time, and an RWMutex,
-// which takes one more locked instruction for each write, has about 0.8 times its
+// which takes one more locked instruction for each write, has 0.7 to 0.8 times its
 // speed.
 package percpu

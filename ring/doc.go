@@ -56,6 +56,11 @@
 // one a queue of its own.
 //
 // A queue gains by moving many items for each sleep. Where every item costs one, as
-// with a request and its reply, it has 0.75 to 0.8 times a channel's speed: it
-// sleeps on a channel itself, and moves the item as well. It also takes about 2 KB.
+// with a request and its reply, or a capacity of one, it has 0.7 to 0.8 times a
+// channel's speed: it sleeps on a channel itself, and moves the item as well. It
+// also takes about 2 KB.
+//
+// With eight goroutines or more at each end of an MPMC, xsync's queue in a loop that
+// yields can be faster: 12 ns an item against 21 with 256 a side. It pays neither
+// to wake sleepers nor to keep a push from being preempted.
 package ring

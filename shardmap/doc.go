@@ -47,4 +47,10 @@
 // or when several keys must change together. A Go map alone is better for data that
 // never changes once it is shared. A Map of a few small entries takes about 500
 // bytes, and 128 more per processor once writers contend for it.
+//
+// To stay about as small as xsync's map, a table of entries over 16 bytes grows in
+// several steps where that one doubles. Filling it with string keys therefore runs
+// at 0.5 to 1 times xsync's speed, unless it was made [WithCapacity]. A value wider
+// than a word is written beside the old one, so that readers need not wait: in a
+// large map, that has about 0.75 times the speed of Go maps behind 64 locks.
 package shardmap
