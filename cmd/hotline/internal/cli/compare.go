@@ -6,8 +6,8 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/atomicfile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
@@ -191,7 +191,7 @@ func (o *compareFlags) measure(ctx context.Context, std stdio, args []string) (*
 func (o *compareFlags) benchmarks(ctx context.Context, packages []string) (*compare.Report, error) {
 	goFlags := &o.job.Flags
 	switch {
-	case goFlags.Bench == "" && len(packages) == 2 && !strings.Contains(packages[0]+packages[1], "/") && strings.Contains(packages[0], "."):
+	case goFlags.Bench == "" && len(packages) == 2 && len(filepath.Ext(packages[0])) > 1:
 		return o.recordings(ctx, packages) // whose error names the missing file
 	case goFlags.Bench == "":
 		return nil, usagef("give -bench REGEXP, a program after --, or two recordings; a revision follows -base")

@@ -39,6 +39,19 @@ func serve(w http.ResponseWriter, _ *http.Request) {
 
 func main() { panic(http.ListenAndServe(os.Args[1], http.HandlerFunc(serve))) }
 `
+	serverBenchmark = `package main
+
+import "testing"
+
+func BenchmarkServe(b *testing.B) {
+	b.SetParallelism(4)
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			serve(nil, nil)
+		}
+	})
+}
+`
 	locking = "mu.Lock(); defer mu.Unlock()"
 )
 
@@ -52,6 +65,7 @@ func changedServer(t *testing.T, replacement string) string {
 	}
 	write("go.mod", "module example.com/shop\n\ngo 1.24\n")
 	write("main.go", serialServer)
+	write("main_test.go", serverBenchmark)
 	for _, args := range []string{"init", "add .", "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -m first"} {
 		if out, err := exec.Command("git", append([]string{"-C", dir}, strings.Fields(args)...)...).CombinedOutput(); err != nil {
 			t.Fatalf("git %s: %v\n%s", args, err, out)
@@ -73,12 +87,20 @@ func compareServer(t *testing.T, dir string, flags ...string) result {
 
 func TestCompareServer(t *testing.T) {
 	machinetest.NeedPerf(t)
-	got := compareServer(t, changedServer(t, ""), "-json", "-count", "6")
+	expectGain(t, compareServer(t, changedServer(t, ""), "-json", "-count", "6"))
+}
+
+func TestCompareBenchmark(t *testing.T) {
+	machinetest.NeedPerf(t)
+	expectGain(t, run(t, "compare", "-C", changedServer(t, ""), "-json", "-count", "6", "-cpu", "2", "-bench", "Serve"))
+}
+
+func expectGain(t *testing.T, got result) {
 	var r compare.Report
 	if err := json.Unmarshal([]byte(got.stdout), &r); err != nil {
 		t.Fatalf("%v: %+v", err, got)
 	}
-	// Sixteen clients no longer wait for each other. A busy machine may widen the interval.
+	// The goroutines no longer wait for each other. A busy machine may widen the interval.
 	c := r.Comparisons[0]
 	if c.Speedup < 2 || c.Verdict != timing.Faster && c.Verdict != timing.Inconclusive || c.Before == nil || c.After.Ledger == nil {
 		t.Errorf("got %s", got.stdout)

@@ -35,7 +35,7 @@ func Text(w io.Writer, r *compare.Report, colors terminal.Colors) error {
 		for _, a := range it.Ledger {
 			row := fmt.Sprintf("  %-13s", a.Name)
 			for _, side := range a.Sides {
-				row += fmt.Sprintf("  %6s %-*s", side.CPUs, barWidth, strings.Repeat("#", int(math.Round(barWidth*min(1, side.Share)))))
+				row += fmt.Sprintf("  %6s %-*s", side.CPUs, barWidth, strings.Repeat("#", min(max(0, int(math.Round(barWidth*side.Share))), barWidth)))
 			}
 			fmt.Fprintln(&b, strings.TrimRight(row+"  "+terminal.Printable(a.Subject()), " "))
 		}
