@@ -202,3 +202,51 @@ var RuntimeLockOf = newTable(map[string]string{
 	"profInsertLock":     "stkbucket mProf_* saveBlockEventStack",
 	"pollDesc.lock":      "internal/poll.runtime_pollSetDeadline netpolldeadlineimpl",
 })
+
+// A Housekeeping is a part of the runtime whose memory accesses and locks are its own.
+type Housekeeping int
+
+// The parts.
+const (
+	_              Housekeeping = iota
+	Manages                     // the allocator, the collector and the scheduler
+	QueuesSleepers              // on sync's semaphores
+)
+
+// HousekeepingOf holds the functions that lead into those parts.
+var HousekeepingOf = newTable(map[Housekeeping]string{
+	Manages:        "malloc* systemstack* mcall* morestack* gc* wbBuf* bulkBarrier* sig* acquireSudog* releaseSudog*",
+	QueuesSleepers: "sema*",
+})
+
+// An Effect is how a call differs from an ordinary one, for those who read machine code.
+type Effect int
+
+// The effects.
+const (
+	_            Effect = iota
+	NeverReturns        // it fails, or restarts its caller on a larger stack
+	KeepsRegisters
+)
+
+// EffectOf holds the functions whose calls have an effect.
+var EffectOf = newTable(map[Effect]string{
+	NeverReturns:   "panic* goPanic* gopanic* throw* morestack*",
+	KeepsRegisters: "duff*",
+})
+
+// A TimerCall is something that a benchmark does to its timer.
+type TimerCall int
+
+// The calls.
+const (
+	_ TimerCall = iota
+	StartsTimer
+	ResetsTimer
+	StopsTimer
+)
+
+// TimerCallOf holds the functions that make them.
+var TimerCallOf = newTable(map[TimerCall]string{
+	StartsTimer: "testing.(*B).StartTimer", ResetsTimer: "testing.(*B).ResetTimer", StopsTimer: "testing.(*B).StopTimer",
+})

@@ -121,9 +121,7 @@ func (p *Program) Callee(call *isa.Inst) string {
 // NeverReturns reports whether in calls one of the runtime's ways of failing or
 // of restarting a function on a larger stack.
 func (p *Program) NeverReturns(in *isa.Inst) bool {
-	name, ok := strings.CutPrefix(p.Callee(in), "runtime.")
-	return ok && slices.ContainsFunc([]string{"panic", "goPanic", "gopanic", "throw", "morestack"},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return evidence.EffectOf.Get(p.Callee(in)) == evidence.NeverReturns
 }
 
 // Insts returns the function's instructions.

@@ -24,7 +24,11 @@ type places struct {
 }
 
 func buildPlaces(t *testing.T, toolchain testprog.Toolchain, flags ...string) *places {
-	file, err := gobin.Open(toolchain.Build(t, "testdata/places", flags...))
+	return build(t, toolchain, "testdata/places", flags...)
+}
+
+func build(t *testing.T, toolchain testprog.Toolchain, dir string, flags ...string) *places {
+	file, err := gobin.Open(toolchain.Build(t, dir, flags...))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/isa"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/debuginfo"
@@ -124,7 +125,7 @@ func (f *flow) call(s *state, in *isa.Inst) {
 	case strings.Contains(name, "gcWriteBarrier"):
 		s.regs[arch.BarrierResult] = nil
 		return
-	case strings.HasPrefix(name, "runtime.duff"):
+	case evidence.EffectOf.Get(name) == evidence.KeepsRegisters:
 		return
 	}
 	args := s.regs

@@ -20,18 +20,10 @@ type stack struct {
 	id     evidence.StackID // in stackTable.symbols; -1 for noStack
 	reason string           // why a goroutine would sleep here
 	system bool             // it is one of the runtime's own goroutines
-	timer  timerCall
+	timer  evidence.TimerCall
 }
 
 var noStack = stack{id: -1}
-
-type timerCall int
-
-const (
-	timerStart timerCall = iota + 1
-	timerReset
-	timerStop
-)
 
 // A stackTable gives equal stacks one identity across a trace's generations.
 type stackTable struct {
@@ -77,18 +69,13 @@ func (t *stackTable) intern(handle trace.Stack) *stack {
 	return t.all[id]
 }
 
-func timerCallIn(frames []evidence.Frame) timerCall {
+func timerCallIn(frames []evidence.Frame) evidence.TimerCall {
 	for i, f := range frames {
-		switch f.Function {
-		case "testing.(*B).StopTimer":
-			return timerStop
-		case "testing.(*B).ResetTimer":
-			return timerReset
-		case "testing.(*B).StartTimer":
-			if i+1 < len(frames) && frames[i+1].Function == "testing.(*B).runN" {
-				return timerReset // a new round
-			}
-			return timerStart
+		call, ok := evidence.TimerCallOf.Lookup(f.Function)
+		if call == evidence.StartsTimer && i+1 < len(frames) && evidence.TraitOf.Get(frames[i+1].Function) == evidence.RunsBenchmark {
+			return evidence.ResetsTimer // a new round
+		} else if ok {
+			return call
 		}
 	}
 	return 0

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"golang.org/x/exp/trace"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
 // A state follows a trace, event by event.
@@ -154,11 +156,11 @@ func (s *state) count(n *int64) {
 // memory statistics at each start, reset and stop, and that stops the world.
 func (s *state) followTimer(st *stack) {
 	switch st.timer {
-	case timerStop:
+	case evidence.StopsTimer:
 		s.paused = true
-	case timerStart:
+	case evidence.StartsTimer:
 		s.paused = false
-	case timerReset:
+	case evidence.ResetsTimer:
 		s.paused = false
 		if s.lastRound {
 			s.restart()

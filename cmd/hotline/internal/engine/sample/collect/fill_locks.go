@@ -43,7 +43,7 @@ func (f *filler) findLockCall(s *stack) (call lockCall, found bool) {
 			trait := evidence.TraitOf.Get(name)
 			slow, inRuntimeLock = slow || trait == evidence.Contends, inRuntimeLock || trait == evidence.TakesRuntimeLock
 			// Under these, a runtime lock is the scheduler's or the allocator's.
-			wakes = wakes || isHousekeeping(strings.TrimPrefix(name, "runtime.")) && !strings.HasPrefix(name, "runtime.sema")
+			wakes = wakes || evidence.HousekeepingOf.Get(name) == evidence.Manages
 			if op, ok := evidence.OperationOf.Lookup(name); ok && (frame.Inlined || i+1 < len(s.pcs)) {
 				call, found = lockCall{op, i, slow, op.Shape != evidence.ShapeCond}, true
 				if op.Shape == evidence.ShapeChannel {

@@ -83,3 +83,21 @@ func TestIsChain(t *testing.T) {
 		}
 	}
 }
+
+func TestPollingLoop(t *testing.T) {
+	for _, arch := range []string{"amd64", "arm64"} {
+		_, find := loops(t, arch)
+		for name, want := range map[string]bool{"main.spin": true, "main.add": false, "main.last": false, "main.sum": false, "main.search": false} {
+			fn, got := find(name), false
+			for i := range fn.Insts() {
+				load, ok := pollingLoop(fn, i)
+				if got = got || ok; ok && fn.Insts()[load].Access != evidence.Read {
+					t.Errorf("%s: %s polls with an instruction that does not read", arch, name)
+				}
+			}
+			if got != want {
+				t.Errorf("%s: %s polls: %v, want %v", arch, name, got, want)
+			}
+		}
+	}
+}

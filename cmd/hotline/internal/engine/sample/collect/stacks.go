@@ -3,7 +3,6 @@ package collect
 import (
 	"encoding/binary"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
@@ -102,24 +101,17 @@ func (t *stackTable) newStack(pcs []uint64, top []string) *stack {
 		if fn == nil {
 			continue
 		}
-		importPath, name := evidence.SplitSymbol(fn.Name)
+		importPath, _ := evidence.SplitSymbol(fn.Name)
 		if !evidence.IsPrimitive(importPath) {
 			s.own, s.entry = true, pc
 			break
 		}
-		if importPath == "runtime" && isHousekeeping(name) {
+		if evidence.HousekeepingOf.Get(fn.Name) != 0 {
 			s.examine = false
 		}
 	}
 	s.examine = s.examine && s.own
 	return s
-}
-
-// isHousekeeping reports whether a function of the runtime leads into the
-// allocator, the collector, the scheduler or its queues of sleepers.
-func isHousekeeping(name string) bool {
-	return slices.ContainsFunc([]string{"malloc", "systemstack", "mcall", "morestack", "gc", "wbBuf", "bulkBarrier", "sig", "sema", "acquireSudog", "releaseSudog"},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // frames expands a stack's inlined calls.

@@ -33,7 +33,23 @@ func sum(nodes []*node) (total int) {
 	return total
 }
 
+//go:noinline
+func spin(locked *atomic.Int32) {
+	for locked.Load() != 0 {
+	}
+}
+
+//go:noinline
+func search(values []int) (i int) {
+	for values[i] != 0 {
+		i++
+	}
+	return i
+}
+
 func main() {
+	spin(new(atomic.Int32))
+	search([]int{0})
 	add(new(atomic.Int64))
 	sum([]*node{last(new(node), 0)})
 }
