@@ -126,6 +126,8 @@ type Run struct {
 type Wait struct {
 	Role string `json:"goroutine"` // the function that the goroutines were started for
 	Site
+	// Call is the library function in which they wait, if that is not the Site's.
+	Call       string  `json:"call,omitempty"`
 	Reason     string  `json:"reason"`
 	Goroutines float64 `json:"goroutines"` // on average
 	// Account is where the CPUs go that they leave idle, and On is the subject there.

@@ -301,10 +301,13 @@ func (a *analysis) waitGraph() (graph []Wait, sleeps []Sleep) {
 		}
 		edge := Wait{Role: a.shortName(st.role), Site: Site{a.name(st.user), st.user.Position()}, Reason: w.stackReason}
 		edge.Account, edge.On = sleep.Account, sleep.On
+		if st.site != st.user {
+			edge.Call = a.name(st.site)
+		}
 		if w.heldBy != nil {
 			edge.HeldUpBy = a.shortName(w.heldBy.name)
 		}
-		key := edge.Role + " " + edge.Position + " " + edge.Reason + " " + edge.On
+		key := edge.Role + " " + edge.Position + " " + edge.Call + " " + edge.Reason + " " + edge.On
 		if _, ok := index[key]; !ok {
 			index[key], graph = len(graph), append(graph, edge)
 		}

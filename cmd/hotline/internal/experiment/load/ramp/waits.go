@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
@@ -25,16 +24,16 @@ func growingWaits(atKnee, past *diagnose.Report) []GrowingWait {
 	// A wait has grown if it has half a goroutine more, and a tenth more.
 	const least, leastPart = 0.5, 0.1
 	type place struct {
-		role, reason string
+		role, call, reason string
 		diagnose.Site
 	}
 	before := map[place]float64{}
 	for _, w := range waitsOf(atKnee) {
-		before[place{w.Role, w.Reason, w.Site}] += w.Goroutines
+		before[place{w.Role, w.Call, w.Reason, w.Site}] += w.Goroutines
 	}
 	growing := []GrowingWait{}
 	for _, w := range waitsOf(past) {
-		if n := before[place{w.Role, w.Reason, w.Site}]; (w.Account != "" || w.Reason == evidence.ReasonRunnable) && w.Goroutines-n >= max(least, leastPart*n) {
+		if n := before[place{w.Role, w.Call, w.Reason, w.Site}]; (w.Account != "" || w.Reason == evidence.ReasonRunnable) && w.Goroutines-n >= max(least, leastPart*n) {
 			growing = append(growing, GrowingWait{w, n})
 		}
 	}
@@ -61,9 +60,9 @@ func (r *Report) waitsSection(d *Diagnosis) section {
 		text.Col("at "+r.load(d.KneeLoad), func(w GrowingWait) string { return count(w.AtKnee) }),
 		text.Col("at "+number(d.Load), func(w GrowingWait) string { return count(w.Goroutines) }),
 		text.Col("account", func(w GrowingWait) string { return string(w.Account) }),
-		text.Col("wait", func(w GrowingWait) string { return terminal.Printable(w.Reason) }),
-		text.Col("in", func(w GrowingWait) string {
-			return terminal.Printable(strings.TrimSpace(w.Function + " " + w.Position))
+		text.Col("wait", func(w GrowingWait) string { return terminal.Printable(cmp.Or(w.Call, w.Reason)) }),
+		text.Col("at", func(w GrowingWait) string {
+			return terminal.Printable(w.Position)
 		}),
 	)
 	switch most := d.Growing[0]; {
