@@ -106,7 +106,7 @@ var carriers = map[string]bool{"syscall": true, "os": true, "net": true, "io": t
 
 // findLaunchers finds the functions through which a program starts goroutines of
 // several kinds. Such a function is outermost, and does nothing but call one of
-// several others from a single line.
+// several func values from a single line.
 func (a *analysis) findLaunchers() map[string]bool {
 	type use struct {
 		line, callee   int
@@ -129,13 +129,17 @@ func (a *analysis) findLaunchers() map[string]bool {
 			uses[root.Function] = u
 		}
 		u.lines = u.lines || u.line != root.Line
-		u.callees = u.callees || a.frames[u.callee].Function != a.frames[callee].Function && !a.frames[callee].primitive && !a.frames[u.callee].primitive && !a.frames[callee].Inlined
+		u.callees = u.callees || a.frames[u.callee].Function != a.frames[callee].Function && isFuncValue(&a.frames[callee]) && isFuncValue(&a.frames[u.callee])
 	}
 	launchers := map[string]bool{}
 	for function, u := range uses {
 		launchers[function] = u.callees && !u.lines
 	}
 	return launchers
+}
+
+func isFuncValue(f *frame) bool {
+	return !f.Inlined && (declaredIn(f) != f.Function || strings.HasSuffix(f.Function, "-fm"))
 }
 
 // framesOf returns a stack's frames, innermost first.

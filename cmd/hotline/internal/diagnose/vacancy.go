@@ -135,7 +135,7 @@ func (a *analysis) pacerOf(m evidence.Moment) (pacer *role, running, room float6
 // pacedBy returns the site of a role that sets the pace with so many goroutines running.
 func (a *analysis) pacedBy(r *role, running float64) *site {
 	switch {
-	case running < r.peak:
+	case running < r.peak, r.alive > running+mostly && r.busiest >= saturated && !r.serves:
 		return a.pacerSite(Imbalance, r)
 	case running <= 1:
 		return a.pacerSite(Serial, r)
