@@ -67,7 +67,7 @@ func (a *analysis) canLimit(cause Cause, accounts map[Cause]*account) bool {
 		return accounts[IO].cpus() > accounts[NoDemand].cpus() && a.ownCPUs >= largeSite || a.run.Benchmark != ""
 	case GC, Scheduler, Kernel, StackGrowth:
 		// A program that seldom has a second goroutine to run is slowed by these, not limited.
-		return a.run.CPUs != 1 && (a.wanted() > 1+largeLoss || a.run.CPUs == 0)
+		return a.run.CPUs != 1 && (a.wanted()-accounts[CPUWait].cpus() > 1+largeLoss || a.run.CPUs == 0)
 	}
 	return true
 }
@@ -134,6 +134,9 @@ func (a *analysis) finding(sites ...*site) Finding {
 	if len(sites) > 1 {
 		a.gather(&f, sites)
 		ceiling = 0
+	}
+	if f.Cause == CPUWait || f.Cause == Throttling {
+		ceiling = a.lockCeiling()
 	}
 	if f.Parties == nil {
 		f.Parties = []Party{}

@@ -35,6 +35,13 @@ func (a *analysis) bookGC() {
 		a.bookTracedGC()
 	}
 	a.bookShared(background, &a.allocators, a.remainder(GC))
+	// A large heap is collected so seldom that a run on one CPU may see no collection
+	// at all. Marking it is the same work on any number of CPUs.
+	if a.run.Heap != nil && liveBytes(a.run.Heap.Live) >= largeHeap {
+		for s := range a.allocators.each {
+			s.base = max(s.base, s.busy-s.activities[evidence.Stopping])
+		}
+	}
 	// Collections that are forced come as often on any number of CPUs, and take them all.
 	for s := range a.allocators.each {
 		if callers := s.rankedCallers(); a.speedup == 0 && len(callers) > 0 && callers[0].verb == verbCollect {
@@ -108,18 +115,30 @@ func (a *analysis) describeGC(f *Finding, s *site) {
 	}
 }
 
-// missesPool reports whether a function was seen to allocate in sync.Pool.Get. What
-// a fresh object allocates when it is first used may cost far more than that.
+// missesPool reports whether a function was seen to make an object in its own call of
+// sync.Pool.Get. That is over so quickly that a pool which works is never caught at
+// it, while what a fresh object allocates when it is first used may cost far more.
 func (a *analysis) missesPool(user *frame) bool {
-	var misses int64
-	for _, s := range a.run.Profile.Samples {
-		if st := &a.stacks[s.Stack]; st.has(evidence.GetsFromPool) && isGC(st.activity) {
-			if _, ok := a.run.Find(s.Stack, func(f evidence.Frame) bool { return f.Function == user.Function }); ok {
-				misses += s.Count
+	misses := func(id evidence.StackID) bool {
+		if !a.stacks[id].has(evidence.GetsFromPool) {
+			return false
+		}
+		making, named, inGet := isGC(a.stacks[id].activity), false, true
+		for f := range a.framesOf(id) {
+			named = named || f.Function == user.Function
+			if !inGet && (f.own || f.dependency) {
+				break
 			}
+			making, inGet = making || inGet && !f.primitive, inGet && f.trait != evidence.GetsFromPool
+		}
+		return making && named
+	}
+	for i := range a.stacks {
+		if a.stacks[i].cpus+a.stacks[i].base > 0 && misses(evidence.StackID(i)) {
+			return true
 		}
 	}
-	return misses >= minPairs
+	return slices.ContainsFunc(a.waits, func(w wait) bool { return misses(w.Stack) })
 }
 
 // madeAt returns what the line with most of some stacks' weight allocates, or nil.

@@ -16,6 +16,19 @@ func (a *analysis) holdersOf(l *lock) *Holders {
 	return a.holders(running, l.Asleep)
 }
 
+// holdersAt describes the goroutines that looks found at some places.
+func (a *analysis) holdersAt(places []int) *Holders {
+	running, asleep := map[evidence.StackID]float64{}, []evidence.Wait(nil)
+	for _, i := range places {
+		if w := a.waits[i]; w.standing == onCPU {
+			running[w.Stack] += w.mean
+		} else {
+			asleep = append(asleep, w.Wait)
+		}
+	}
+	return a.holders(running, asleep)
+}
+
 // holders describes some goroutines by their CPUs and their waits.
 func (a *analysis) holders(running map[evidence.StackID]float64, asleep []evidence.Wait) *Holders {
 	h := &Holders{OnCPU: sum(running)}
@@ -104,16 +117,39 @@ func (a *analysis) describeLock(f *Finding, l *lock) {
 		f.Seen.Holders = h
 		f.Seen.Through = a.partsOf(a.dominantPath(held, a.takes(l)))
 	}
-	// Several locks of one name can be held at once, and each has a ceiling of its own.
-	sharded := h.OnCPU+h.Asleep > 1+largeLoss || slices.ContainsFunc(l.Path, func(s evidence.Step) bool { return s.Kind == evidence.Element })
-	if serial := h.OnCPU + h.Asleep + a.perWall(totalTime(l.Fast)); !sharded && serial >= mostly && f.Cause == Lock {
+	if serial := a.heldFor(l, h); serial >= mostly && f.Cause == Lock {
 		h.Ceiling = max(h.OnCPU/serial, (a.busy-l.site.busy)/serial)
 	}
 	if f.Cause == Pool {
 		f.Cure, f.Seen.Limit = RaiseLimit, l.Capacity
+		// A place that one function takes and another gives back is mostly held outside both.
+		if h.OnCPU+h.Asleep < mostly*float64(l.Capacity) && len(l.waits) > 0 {
+			f.Seen.Holders, f.Seen.Through = a.holdersAt(a.pastOf(a.heaviest(l.waits), l.waits)), nil
+		}
 	} else {
 		f.Cure = a.lockCure(f, l, held, h)
 	}
+}
+
+// heldFor returns the part of the time for which a lock is held. It is zero where
+// several locks go by one name, since those can be held at once.
+func (a *analysis) heldFor(l *lock, h *Holders) float64 {
+	if h.OnCPU+h.Asleep > 1+largeLoss || slices.ContainsFunc(l.Path, func(s evidence.Step) bool { return s.Kind == evidence.Element }) {
+		return 0
+	}
+	return h.OnCPU + h.Asleep + a.perWall(totalTime(l.Fast))
+}
+
+// lockCeiling returns the most that more CPUs can gain before a lock that is
+// already waited for is held all the time, or zero if there is none.
+func (a *analysis) lockCeiling() float64 {
+	var held float64
+	for i := range a.locks {
+		if l := &a.locks[i]; l.site != nil && l.site.account == Lock && l.site.loss() >= largeSite*a.wanted() {
+			held = max(held, min(1, a.heldFor(l, a.holdersOf(l))))
+		}
+	}
+	return ratio(1, held)
 }
 
 // takes returns a test for the frames outside the functions that take a lock.

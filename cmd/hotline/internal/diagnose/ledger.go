@@ -111,7 +111,7 @@ func (a *analysis) book(s *site, id evidence.StackID, part float64) {
 	s.activities[st.activity] += part * st.cpus
 	if a.speedup > 0 {
 		s.base += part * st.base
-	} else if spins := st.has(evidence.TakesRuntimeLock) && st.has(evidence.Contends); !spins && scalesByItself(st.activity, s.account) {
+	} else if !st.spins() && scalesByItself(st.activity, s.account) {
 		s.base += part * st.cpus
 	}
 }

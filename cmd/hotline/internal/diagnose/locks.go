@@ -26,8 +26,9 @@ func (a *analysis) indexLocks() {
 		l := lock{Lock: &a.run.Locks[i], name: a.run.Name(a.run.Locks[i].Path)}
 		for _, s := range slices.Concat(l.Ops, l.Fast, l.Slow, l.Woken, l.Blocked) {
 			a.stacks[s.Stack].lock = i + 1
-			if l.Shape != evidence.ShapeC {
-				a.lockAt[a.stacks[s.Stack].site.position()] = i + 1
+			// Samples that miss a lock's address make a second lock of it, without a name.
+			if at := a.stacks[s.Stack].site.position(); l.Shape != evidence.ShapeC && (l.name != "" || a.lockAt[at] == 0) {
+				a.lockAt[at] = i + 1
 			}
 		}
 		if l.name != "" {

@@ -52,7 +52,8 @@ const (
 
 	// Facts about the kernel and the runtime.
 	// wakeUp is how long a thread takes to reach a CPU that nobody else wants.
-	wakeUp = 20 * time.Microsecond
+	// virtualWakeUp is the steal time that a halted virtual CPU shows on being woken.
+	wakeUp, virtualWakeUp = 20 * time.Microsecond, 200 * time.Microsecond
 	// maxKernelPerCall is the most time in a system call for each unit of time at its
 	// instruction. It is used where the kernel's time cannot be sampled.
 	maxKernelPerCall = 100

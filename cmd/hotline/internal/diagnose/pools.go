@@ -122,7 +122,7 @@ func (a *analysis) findBounds() {
 		}
 	}
 	for _, waiting := range slices.SortedFunc(maps.Values(places), func(p, q []int) int { return cmp.Compare(p[0], q[0]) }) {
-		heaviest := &a.waits[slices.MaxFunc(waiting, func(i, j int) int { return cmp.Compare(a.waits[i].mean, a.waits[j].mean) })]
+		heaviest := a.heaviest(waiting)
 		if a.meanOf(waiting, nil) < mostly || !a.matters(heaviest.role) {
 			continue
 		}
@@ -130,6 +130,11 @@ func (a *analysis) findBounds() {
 			a.placeBounded(heaviest, waiting, past)
 		}
 	}
+}
+
+// heaviest returns the place with most goroutines among some.
+func (a *analysis) heaviest(places []int) *wait {
+	return &a.waits[slices.MaxFunc(places, func(i, j int) int { return cmp.Compare(a.waits[i].mean, a.waits[j].mean) })]
 }
 
 // pastOf returns the places of the goroutines that have got beyond a wait, in the
@@ -201,15 +206,7 @@ func isSteady(counts []float64, others float64) bool {
 
 func (a *analysis) placeBounded(first *wait, waiting, past []int) {
 	st := &a.stacks[first.Stack]
-	running, asleep := map[evidence.StackID]float64{}, []evidence.Wait(nil)
-	for _, i := range past {
-		if w := a.waits[i]; w.standing == onCPU {
-			running[w.Stack] += w.mean
-		} else {
-			asleep = append(asleep, w.Wait)
-		}
-	}
-	holders, limit := a.holders(running, asleep), int(round(a.meanOf(past, nil), 0))
+	holders, limit := a.holdersAt(past), int(round(a.meanOf(past, nil), 0))
 	account, subject, cure := Pool, "", RaiseLimit
 	switch {
 	case st.has(evidence.AwaitsHTTPConn):

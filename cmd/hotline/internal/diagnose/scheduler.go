@@ -146,10 +146,11 @@ func (a *analysis) describeHandOff(f *Finding, s *site) {
 func (a *analysis) bookOverhead(v *vacancy) {
 	var switching, searching []evidence.StackID
 	for i := range a.stacks {
-		switch id := evidence.StackID(i); a.stacks[i].activity {
-		case evidence.Switching, evidence.Threading:
+		switch id, st := evidence.StackID(i), &a.stacks[i]; {
+		case st.activity == evidence.Switching, st.activity == evidence.Threading,
+			st.activity == evidence.Searching && st.spins(): // the scheduler's lock is busy only with switches
 			switching = append(switching, id)
-		case evidence.Searching:
+		case st.activity == evidence.Searching:
 			searching = append(searching, id)
 		}
 	}

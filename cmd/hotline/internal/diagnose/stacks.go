@@ -42,6 +42,9 @@ type stack struct {
 
 func (s *stack) has(t evidence.Trait) bool { return s.traits&(1<<t) != 0 }
 
+// spins reports whether a stack waits for one of the runtime's own locks.
+func (s *stack) spins() bool { return s.has(evidence.TakesRuntimeLock) && s.has(evidence.Contends) }
+
 // A position is a line of a function.
 type position struct {
 	function string

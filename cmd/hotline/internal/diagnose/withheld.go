@@ -38,17 +38,21 @@ func (a *analysis) bookWithheld() {
 	// each other get the same work done.
 	taken := min(waiting, ratio(othersTime(q), q.Wall))
 	// A virtual CPU that is woken shows that as steal time too.
-	stolen := max(0, ratio(q.Steal-time.Duration(q.Timeslices)*wakeUp, q.Wall)) * ratio(q.Run, q.Run+q.Others)
+	stolen := max(0, ratio(q.Steal-time.Duration(q.Timeslices)*virtualWakeUp, q.Wall)) * ratio(q.Run, q.Run+q.Others)
 
 	s := a.site(CPUWait, "others")
 	s.subject = fmt.Sprintf("%s (process %d)", cmp.Or(a.run.Program, "the program"), q.PID)
+	if a.isTest() {
+		s.subject = "other work on this machine"
+	}
 	s.describe = func(f *Finding) {
 		if f.Cure = DedicatedCPUs; taken >= stolen {
 			f.Cure, f.Waits = MoveNeighbour, waitBuckets(q.Histogram)
 		}
 	}
 	denied := a.bookIdleTo(s, taken+stolen)
-	if part := ratio(denied, denied+a.busy); a.isTest() && part >= largeLoss {
+	// The timing has rounds of its own. If those scaled, nothing was hidden.
+	if part := ratio(denied, denied+a.busy); a.isTest() && part >= largeLoss && a.speedup < (1-largeAccount)*a.cpus {
 		a.crowded = part
 	}
 	if withheld += denied; withheld >= mostly*a.busy && withheld >= largeAccount && !a.isTest() {

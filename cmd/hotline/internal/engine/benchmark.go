@@ -27,10 +27,12 @@ import (
 
 const (
 	trialTime    = 100 * time.Millisecond
-	sampledTime  = 1200 * time.Millisecond
+	sampledTime  = 1000 * time.Millisecond
 	baselineTime = 500 * time.Millisecond
 	roundTime    = 80 * time.Millisecond
 	timingBudget = 3 * time.Second
+	// longOperation takes some hundred times as long as a contended atomic add.
+	longOperation = 20 * time.Microsecond
 	alpha        = 0.1
 	// A timing is precise enough when its interval's ends are this close, and
 	// worthless when they are this far apart.
@@ -77,14 +79,15 @@ func (m *testRun) benchmark(ctx context.Context) error {
 	return nil
 }
 
-// count returns the -benchtime that makes a benchmark run once, for about d. One
-// that gave no result gets the time itself.
+// count returns the -benchtime that makes a benchmark run for about d. A number of
+// iterations spares the rounds that lead up to it. But RunParallel sizes its batches
+// from the round before, and without one its goroutines contend for each iteration:
+// so a short operation gets the time itself.
 func count(d time.Duration, nsPerOp float64) string {
-	if nsPerOp <= 0 {
+	if nsPerOp < float64(longOperation) {
 		return d.String()
 	}
-	const most = 1e9 // as in the testing package
-	return strconv.Itoa(int(min(math.Ceil(float64(d)/nsPerOp), most))) + "x"
+	return strconv.Itoa(int(math.Ceil(float64(d)/nsPerOp))) + "x"
 }
 
 // isSerial reports whether one goroutine did all of a run's work, and no other
