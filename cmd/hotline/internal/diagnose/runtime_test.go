@@ -146,6 +146,7 @@ func TestRuntimeCauses(t *testing.T) {
 		{"churn", cpuUse{spawn: 3, "gdestroy goexit0 mcall": 1.5, runLock: .5}.benchmark(cpuUse{work: 3}), "scheduler main.fanOut", "", "started so often"},
 		{"churn in a service", cpuUse{work: 3, spawn: 3, "gdestroy goexit0 mcall": 1.5, runLock: .5}.service(), "", "scheduler main.fanOut", "started so often"},
 		{"churn that is mostly sched.lock", with(cpuUse{work: 2, spawn: 1, runLock: 5}.service(), 20, evidence.ReasonRunnable, "", "main.fanOut.func1"), "scheduler main.fanOut", "", ""},
+		{"the same, with no goroutine seen to wait", cpuUse{work: 2, spawn: 1, runLock: 5}.service(), "scheduler main.fanOut", "", ""},
 		{"GOMAXPROCS on a hot path", cpuUse{work: 4, "procyield lock2 lock GOMAXPROCS main.split": 4}.service(), "lock runtime.sched.lock", "", "read it once"},
 		{"timers", cpuUse{work: 4, "lock2 lock (*timer).lock time.resetTimer main.tick": 4}.service(), "", "scheduler main.tick", "Reset"},
 		{"a contended timer", cpuUse{work: 4, "osyield lock2 lock (*timer).lock time.resetTimer main.tick": 4}.service(), "scheduler main.tick", "", "timer"},
