@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"flag"
-	"strconv"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
@@ -28,9 +27,9 @@ the watch early and reports what was seen.
 				if len(args) != 1 {
 					return usagef("name one process by its PID")
 				}
-				pid, err := strconv.Atoi(args[0])
-				if err != nil || pid <= 0 {
-					return usagef("%q is not a PID: 'pidof NAME' finds one", args[0])
+				pid, err := parsePID(args[0])
+				if err != nil {
+					return err
 				}
 				if *duration <= 0 {
 					return usagef("-duration must be positive")

@@ -8,6 +8,7 @@ func commands() []*command {
 		testCommand(),
 		runCommand(),
 		attachCommand(),
+		watchCommand(),
 		reportCommand(),
 		scaleCommand(),
 		gateCommand(),

@@ -39,7 +39,7 @@ func proof(line *evidence.Line) (watched, pairs int64) {
 
 func edgesOf(line *evidence.Line) []edge {
 	watched, pairs := proof(line)
-	if watched < minWatched && line.Hits > 0 && pairs < 2*minPairs {
+	if watched < minWatched && line.Hits > 0 && (line.Missed < mostly && pairs < 2*minPairs || pairs < minPairs) {
 		return nil // watchpoints looked, and they are the better judge
 	}
 	var edges []edge

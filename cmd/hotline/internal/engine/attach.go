@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
@@ -28,8 +29,8 @@ func Attach(ctx context.Context, pid int, duration time.Duration, o Options) (*e
 	}
 
 	run := &evidence.Run{Mode: evidence.ModeAttach, Program: name}
-	observers := o.newObservers(run.Mode)
-	o.Sample.Gentle = true
+	observers := o.newObservers(run.Mode, &o.Sample)
+	o.Sample.Pace = sample.Gentle
 	session, err := program.Attach(pid, o.Sample)
 	if err != nil {
 		return nil, err
@@ -39,8 +40,14 @@ func Attach(ctx context.Context, pid int, duration time.Duration, o Options) (*e
 	defer cancel()
 	exited := watch(ctx, session, pid, observers, run)
 	session.Fill(run, 0)
+	run.Instance = instance(pid)
 	if exited {
 		run.AddBlindSpot(fmt.Sprintf("the process exited after %v of the %v", run.Profile.Wall.Round(100*time.Millisecond), duration))
 	}
 	return newRecording(run), nil
+}
+
+func instance(pid int) *evidence.Instance {
+	host, _ := os.Hostname() // a report does without
+	return &evidence.Instance{Host: host, PID: pid, End: time.Now().UTC().Truncate(time.Second)}
 }

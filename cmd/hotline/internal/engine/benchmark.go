@@ -175,8 +175,9 @@ func (m *testRun) sampleBenchmark(ctx context.Context, cpus int, benchtime strin
 	cmd.Stdout, cmd.Stderr = out, out
 	var observers []observe.Observer
 	if s.cpus = cpus; cpus == m.cpus {
-		cmd.Stdin, cmd.Stderr, observers = m.Stdin, m.Stderr, m.newObservers(m.run.Mode)
+		cmd.Stdin, cmd.Stderr, observers = m.Stdin, m.Stderr, m.newObservers(m.run.Mode, &opts)
 	}
+	opts.Procs = cpus
 	if s.session, err = m.program.Launch(cmd, opts); err != nil {
 		return s, err
 	}

@@ -5,12 +5,14 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/excerpt"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/threads"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
@@ -26,6 +28,8 @@ type Options struct {
 	Observers []observe.Observer
 	// DebugInfo is a file with the debug information of a stripped program, under Run and Attach.
 	DebugInfo string
+	// Untraced leaves eBPF unused.
+	Untraced bool
 	// SamplesOnly leaves out a benchmark's timing and the runs that explain it.
 	SamplesOnly bool
 	// Timing, if set, spares [Benchmark] its own. The variants are one CPU, and then all.
@@ -42,30 +46,39 @@ type Options struct {
 	Progress       *terminal.Progress
 }
 
-func newRecording(runs ...*evidence.Run) *evidence.Recording {
-	rec := &evidence.Recording{
-		Engine: evidence.EngineSample, Time: time.Now().UTC().Truncate(time.Second),
-		Machine: evidence.Machine{OS: runtime.GOOS, Arch: runtime.GOARCH}, Runs: runs,
-	}
+var machine = sync.OnceValue(func() evidence.Machine {
+	m := evidence.Machine{OS: runtime.GOOS, Arch: runtime.GOARCH}
 	if t, err := topology.Discover(); err == nil {
-		rec.Machine.CPU = t.Model
+		m.CPU = t.Model
 	}
+	return m
+})
+
+func newRecording(runs ...*evidence.Run) *evidence.Recording {
+	rec := &evidence.Recording{Engine: evidence.EngineSample, Time: time.Now().UTC().Truncate(time.Second), Machine: machine(), Runs: runs}
 	excerpt.Add(rec)
 	return rec
 }
 
-// newObservers returns fresh observers for one process. Some take a moment to
-// prepare, so they are made before it starts.
-func (o *Options) newObservers(mode evidence.Mode) []observe.Observer {
-	pace := observe.Eager
+// newObservers returns fresh observers for one process, and lets its sampling share
+// their roster. Some take a moment to prepare, so they are made before it starts.
+func (o *Options) newObservers(mode evidence.Mode, sampling *sample.Options) []observe.Observer {
+	pace, depth := observe.Eager, runqueue.Traces
 	if mode == evidence.ModeAttach {
 		pace = observe.Patient
 	}
-	all := []observe.Observer{observe.Switches(pace), observe.Throttling(os.DirFS("/"), pace), observe.Counters()}
 	if mode == evidence.ModeTest {
-		return append(all, runqueue.NewObserver(pace))
+		depth = runqueue.Totals
+	} else if o.Untraced {
+		depth = runqueue.Names
 	}
-	return append(append(all, runqueue.NewTracingObserver(pace)), o.Observers...)
+	roster := new(threads.Roster)
+	sampling.Threads = roster
+	all := []observe.Observer{observe.Throttling(os.DirFS("/"), pace), observe.Counters(roster), runqueue.NewObserver(roster, pace, depth)}
+	if mode == evidence.ModeTest {
+		return all
+	}
+	return append(all, o.Observers...)
 }
 
 // watch runs a session and the observers side by side, and reports whether the

@@ -36,8 +36,8 @@ func BenchmarkOverhead(b *testing.B) {
 		mode           evidence.Mode
 		opts           sample.Options
 	}{
-		{"under=attach/count=operations", "padded", evidence.ModeAttach, sample.Options{Gentle: true}},
-		{"under=attach/count=time", "steady", evidence.ModeAttach, sample.Options{Gentle: true}},
+		{"under=attach/count=operations", "padded", evidence.ModeAttach, sample.Options{Pace: sample.Gentle}},
+		{"under=attach/count=time", "steady", evidence.ModeAttach, sample.Options{Pace: sample.Gentle}},
 		{"under=run/count=operations", "padded", evidence.ModeRun, sample.Options{}},
 		{"under=run/count=time", "steady", evidence.ModeRun, sample.Options{}},
 		{"under=ptrace/count=operations", "padded", evidence.ModeRun, sample.Options{Method: evidence.MethodPtrace}},
@@ -51,7 +51,7 @@ func BenchmarkOverhead(b *testing.B) {
 				return float64(process.Done()-before) / time.Since(start).Seconds()
 			}
 			on := func() float64 {
-				observers := new(Options).newObservers(c.mode)
+				observers := new(Options).newObservers(c.mode, &c.opts)
 				session, err := program.Attach(process.Process.Pid, c.opts)
 				if err != nil {
 					b.Skip(err)

@@ -36,7 +36,7 @@ func Run(ctx context.Context, args []string, o Options) (*evidence.Recording, er
 	if err := program.UseDebugInfo(o.DebugInfo); err != nil {
 		return nil, err
 	}
-	observers := o.newObservers(run.Mode)
+	observers := o.newObservers(run.Mode, &o.Sample)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

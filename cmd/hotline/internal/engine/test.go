@@ -98,8 +98,10 @@ func (m *testRun) tests(ctx context.Context) error {
 	cmd := m.command(ctx, m.cpus, "-test.run="+m.Flags.Run, "-test.count="+cmp.Or(m.Flags.Count, "1"))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = m.Stdin, m.Stdout, m.Stderr
 	m.Progress.Clear()
-	observers := m.newObservers(m.run.Mode)
-	session, err := m.program.Launch(cmd, m.Sample)
+	opts := m.Sample
+	opts.Procs = m.cpus
+	observers := m.newObservers(m.run.Mode, &opts)
+	session, err := m.program.Launch(cmd, opts)
 	if err != nil {
 		return err
 	}

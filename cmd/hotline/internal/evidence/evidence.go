@@ -54,15 +54,17 @@ const (
 
 // A Run is one benchmark, one package's tests, or one process.
 type Run struct {
-	Mode      Mode   `json:"mode"`
-	Package   string `json:"package,omitempty"`   // import path
-	Benchmark string `json:"benchmark,omitempty"` // with its sub-benchmark, without the -N suffix
-	Program   string `json:"program,omitempty"`   // the executable's base name, under run and attach
-	Module    string `json:"module,omitempty"`    // the main module: its code is the user's own
-	GoVersion string `json:"go_version,omitempty"`
+	Mode      Mode      `json:"mode"`
+	Package   string    `json:"package,omitempty"`   // import path
+	Benchmark string    `json:"benchmark,omitempty"` // with its sub-benchmark, without the -N suffix
+	Program   string    `json:"program,omitempty"`   // the executable's base name, under run and attach
+	Module    string    `json:"module,omitempty"`    // the main module: its code is the user's own
+	GoVersion string    `json:"go_version,omitempty"`
+	Instance  *Instance `json:"instance,omitempty"`
 
 	Method   Method `json:"method,omitempty"`
 	CPUs     int    `json:"cpus"`                // that it could use: the lesser of its affinity and GOMAXPROCS
+	Cores    int    `json:"cores,omitempty"`     // that its affinity lies on, if some of its CPUs are hyper-threads of one core
 	LineSize int    `json:"line_size,omitempty"` // bytes in a cache line
 
 	Symbols
@@ -100,6 +102,14 @@ type Run struct {
 	// Failure says how the target failed or the run was cut short. The rest of
 	// the run holds what was seen until then.
 	Failure string `json:"failure,omitempty"`
+}
+
+// An Instance tells a run from others of the same program.
+type Instance struct {
+	Host string    `json:"host,omitempty"`
+	PID  int       `json:"pid,omitempty"`
+	End  time.Time `json:"end,omitzero"`
+	File string    `json:"file,omitempty"` // that it was merged from
 }
 
 // AddBlindSpot records something that could not be seen, once.

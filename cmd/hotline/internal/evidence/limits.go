@@ -14,13 +14,13 @@ const (
 	MaxName = 4096
 	// MaxFrames is the most frames in all samples together.
 	MaxFrames = 64_000_000
-
-	maxRuns = 10_000
+	// MaxRuns is the most runs in a recording.
+	MaxRuns = 10_000
 )
 
 func (r *Recording) checkSize() error {
-	if len(r.Runs) > maxRuns {
-		return fmt.Errorf("more than the limit of %d runs", maxRuns)
+	if len(r.Runs) > MaxRuns {
+		return fmt.Errorf("more than the limit of %d runs", MaxRuns)
 	}
 	frames := 0
 	for _, run := range r.Runs {

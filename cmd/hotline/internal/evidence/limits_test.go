@@ -14,7 +14,7 @@ func TestLimits(t *testing.T) {
 	}
 	for want, runs := range map[string]string{
 		"512 MiB of memory": list("{}", 2e6),
-		"10000 runs":        list("{}", maxRuns+1),
+		"10000 runs":        list("{}", MaxRuns+1),
 		"function's name":   run(strings.Repeat("f", MaxName+1), 1, 1),
 		"4096 frames":       run("f", MaxDepth+1, 1),
 		"64 million frames": run("f", MaxDepth, MaxFrames/MaxDepth+1),

@@ -10,6 +10,8 @@ type Line struct {
 	// Hits counts the accesses that watchpoints caught on the line. It is zero
 	// if the line was never watched.
 	Hits int64 `json:"hits,omitempty"`
+	// Missed is the part of the busy threads that even the widest burst left out.
+	Missed float64 `json:"missed,omitempty"`
 	// Interval is the least mean time between moves from core to core, of this
 	// line and those that it stands for, that the watchpoints leave possible.
 	// Zero means too short to tell.

@@ -7,8 +7,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/hotline-go/hotline/internal/procfs"
 )
 
 var hardwareEvents = [eventCount]event{
@@ -23,15 +21,7 @@ var hardwareEvents = [eventCount]event{
 // it, and the counts of those that end stay readable.
 type counter struct{ fds []int }
 
-func openCounter(e event, pid int) (*counter, error) {
-	proc, err := procfs.Host()
-	if err != nil {
-		return nil, err
-	}
-	tids, err := proc.Threads(pid)
-	if err != nil {
-		return nil, err
-	}
+func openCounter(e event, tids []int) (*counter, error) {
 	attr := unix.PerfEventAttr{
 		Type: e.kind, Config: e.config, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
 		Bits:        unix.PerfBitInherit | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,

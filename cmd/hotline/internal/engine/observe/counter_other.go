@@ -11,7 +11,7 @@ var hardwareEvents [eventCount]event
 
 type counter struct{}
 
-func openCounter(event, int) (*counter, error) {
+func openCounter(event, []int) (*counter, error) {
 	return nil, fmt.Errorf("hardware counters need Linux: %w", errors.ErrUnsupported)
 }
 

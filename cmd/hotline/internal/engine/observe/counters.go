@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/threads"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
@@ -29,28 +30,34 @@ const (
 var ErrNoCounters = errors.New("this machine has no hardware counters")
 
 type counters struct {
+	roster *threads.Roster
 	events [eventCount]event
 	open   [eventCount]*counter // nil where the event does not exist
 	err    error
 }
 
-// Counters returns an counters of the hardware counters.
-func Counters() Observer { return &counters{events: hardwareEvents} }
+// Counters returns an Observer of the hardware counters. Only their ratios are used,
+// so of a process with many threads it counts the busiest.
+func Counters(roster *threads.Roster) Observer {
+	return &counters{roster: roster, events: hardwareEvents}
+}
 
 // CheckCounters returns nil if the caller may count its own cycles and instructions.
 // Otherwise the error matches [ErrNoCounters], [fs.ErrPermission] or
 // [errors.ErrUnsupported], if one of those is the reason.
 func CheckCounters() error {
-	o := counters{events: hardwareEvents}
+	o := counters{roster: new(threads.Roster), events: hardwareEvents}
 	o.Start(os.Getpid())
 	o.close()
 	return o.err
 }
 
 func (o *counters) Start(pid int) {
+	const mostThreads = 16
+	active, _ := o.roster.Active(pid, false)
 	for i, e := range o.events {
 		var err error
-		if o.open[i], err = openCounter(e, pid); err != nil && i <= instructions {
+		if o.open[i], err = openCounter(e, active[:min(len(active), mostThreads)]); err != nil && i <= instructions {
 			o.err = err
 			return
 		}

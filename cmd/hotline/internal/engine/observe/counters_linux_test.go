@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/threads"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 )
@@ -20,7 +21,7 @@ var (
 
 func observeSelf(t *testing.T, events [eventCount]event, work func()) *evidence.Run {
 	machinetest.NeedPerf(t)
-	o := &counters{events: events}
+	o := &counters{roster: new(threads.Roster), events: events}
 	o.Start(os.Getpid())
 	work()
 	run := new(evidence.Run)

@@ -13,3 +13,10 @@ type Observer interface {
 	// of /proc keeps its latest reading.
 	Stop(run *evidence.Run)
 }
+
+// A Meter is an Observer that can report on one stretch after another.
+type Meter interface {
+	Observer
+	// Lap adds to run what it saw since Start or the last Lap. It needs the pace [Manual].
+	Lap(run *evidence.Run)
+}

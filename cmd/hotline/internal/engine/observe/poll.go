@@ -10,6 +10,8 @@ const (
 	Eager = Pace(100 * time.Millisecond)
 	// Patient suits one that was running before, and will go on.
 	Patient = Pace(time.Second)
+	// Manual reads only when it is asked to.
+	Manual = Pace(0)
 )
 
 // Poll calls read at once, and then again until it returns false: at this pace at first,
@@ -18,6 +20,9 @@ const (
 func (p Pace) Poll(read func() bool) (stop func()) {
 	if !read() {
 		return func() {}
+	}
+	if p == Manual {
+		return func() { read() }
 	}
 	const restPerWork = 100
 	interval := time.Duration(p)

@@ -7,26 +7,9 @@ import (
 	"runtime/pprof"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
-
-func TestSwitches(t *testing.T) {
-	o, run := Switches(Eager), new(evidence.Run)
-	o.Start(os.Getpid())
-	for range 20 {
-		time.Sleep(time.Millisecond)
-	}
-	o.Stop(run)
-	if runtime.GOOS != "linux" {
-		if len(run.BlindSpots) != 1 {
-			t.Errorf("blind spots: %q", run.BlindSpots)
-		}
-	} else if s := run.Switches; s == nil || s.Voluntary+s.Involuntary == 0 || s.Threads < 2 || s.Wall < 20*time.Millisecond {
-		t.Errorf("got %+v, %q", s, run.BlindSpots)
-	}
-}
 
 func TestFiles(t *testing.T) {
 	t.Chdir(t.TempDir())

@@ -10,7 +10,7 @@ import (
 	"github.com/hotline-go/hotline/topology"
 )
 
-// An throttling follows every cgroup above the process, those without a quota
+// A throttling follows every cgroup above the process, those without a quota
 // too: one may be given a quota while it is watched.
 type throttling struct {
 	root   fs.FS
@@ -24,8 +24,8 @@ type throttling struct {
 	first, last  []procfs.Throttling // by index in groups
 }
 
-// Throttling returns an throttling for the machine whose root directory is root.
-func Throttling(root fs.FS, pace Pace) Observer {
+// Throttling returns a Meter of CPU quotas on the machine whose root directory is root.
+func Throttling(root fs.FS, pace Pace) Meter {
 	return &throttling{root: root, pace: pace}
 }
 
@@ -54,6 +54,11 @@ func (o *throttling) read() bool {
 		o.first, o.began = o.last, o.ended
 	}
 	return true
+}
+
+func (o *throttling) Lap(run *evidence.Run) {
+	o.Stop(run)
+	o.first, o.began = o.last, o.ended
 }
 
 func (o *throttling) Stop(run *evidence.Run) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/testprog"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/threads"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/perf"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/isa"
 )
@@ -22,14 +23,8 @@ func BenchmarkBurst(b *testing.B) {
 	}
 	defer program.Close()
 	process := testprog.Start(b, exec.Command(path, "every-word"))
-	snap, err := snapshot(process.Process.Pid)
-	if err != nil {
-		b.Fatal(err)
-	}
-	burst := perf.Burst{Limit: gentle.burstHits, Duration: 20 * time.Millisecond}
-	for _, t := range snap.Threads {
-		burst.Threads = append(burst.Threads, t.TID)
-	}
+	burst := &perf.Burst{Limit: paces[Gentle].burstHits, Duration: 20 * time.Millisecond}
+	burst.Threads, _ = new(threads.Roster).Active(process.Process.Pid, false)
 	for i := range uint64(program.code.Arch.Watchpoints) {
 		burst.Points = append(burst.Points, isa.Breakpoint{Addr: program.info.Global("main.words").Addr + 8*i})
 	}

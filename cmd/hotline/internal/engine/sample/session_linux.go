@@ -3,12 +3,15 @@ package sample
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/collect"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/perf"
@@ -33,17 +36,25 @@ type Session struct {
 	method  evidence.Method
 
 	pid        int
-	cpus       int
+	started    uint64
+	cpus       []int
 	executable os.FileInfo
 	memoryFile *os.File
 
-	timer              timer         // nil if the process cannot be sampled
-	watcher            *perf.Watcher // nil if there are no bursts
-	collector          *collect.Collector
+	timer     timer         // nil if the process cannot be sampled
+	follower  *perf.Timer   // the timer, if it must be told which threads to sample
+	watcher   *perf.Watcher // nil if there are no bursts
+	collector *collect.Collector
+
+	lookedAt, lookCost time.Duration
+	usedCPU            time.Duration
+	unsampled          time.Duration // CPU time for which samples are overdue
 	allowance          time.Duration // of the target's time, that bursts may still take
 	burstFrom, burstTo time.Duration // the last burst
-	usedCPU            time.Duration
-	lost               int64
+	refusals           int           // of bursts, in a row
+
+	lap  lap
+	lost losses
 
 	denial     string // why ptrace stands in for perf
 	distorted  string
@@ -54,45 +65,61 @@ type Session struct {
 // Run samples until the process exits or ctx ends, and reports which. It then
 // lets go of the process.
 func (s *Session) Run(ctx context.Context) (exited bool) {
-	defer func() { s.memoryFile.Close() }()
+	defer s.Close()
 	if s.timer == nil {
 		return !s.running()
 	}
-	defer s.timer.Close()
 	runtime.LockOSThread() // so that a look can be timed
 	defer runtime.UnlockOSThread()
-	// The rings hold a few times longestRest.
-	const longestRest = 150 * time.Millisecond
-	var lookCost, lastBurst time.Duration
-	for last := now(); !exited && ctx.Err() == nil; {
+	for s.lookedAt = cmp.Or(s.lookedAt, now()); !exited && ctx.Err() == nil; {
 		// An uneven rest cannot fall in step with the target's own timers.
-		rest := min(max(s.pace.tick, lookCost*time.Duration(s.pace.restPerLook)), longestRest)
+		rest := min(max(s.pace.tick, s.lookCost*time.Duration(s.pace.restPerLook)), s.pace.longestRest)
 		sleep(rest/2 + rand.N(rest))
-		// Goroutines first, before hotline's own work has held any of them up.
+		exited = s.Look()
+	}
+	s.countLosses()
+	return exited
+}
+
+// Look is one step of [Session.Run], for a caller that keeps the time itself.
+func (s *Session) Look() (exited bool) {
+	// Goroutines first, before hotline's own work has held any of them up.
+	if s.pace.restPerLook == 0 {
+		s.collector.Look()
+	} else {
 		began := threadTime()
 		s.collector.Look()
-		lookCost = (3*lookCost + min(threadTime()-began, longestRest)) / 4
-		exited = !s.running()
-		at, before := now(), s.usedCPU
-		if used, ok := cpuTime(s.pid); ok {
-			s.usedCPU = used
-		}
-		// What a burst costs the target is hotline's doing, and no part of its profile.
-		snapshots := slices.DeleteFunc(s.timer.Drain(), func(snap isa.Snapshot) bool {
-			return snap.Kernel && s.burstFrom <= snap.Time && snap.Time <= s.burstTo
-		})
-		s.collector.Add(snapshots, at-last, s.usedCPU-before)
-		s.collector.Locality.Locate()
-		s.allowance = min(s.allowance+time.Duration(s.pace.burstShare*float64(at-last)), burstLength)
-		if s.watcher != nil && !exited && s.allowance > 0 && at-lastBurst >= s.pace.burstGap {
-			lastBurst, s.burstFrom = at, now()
-			s.burst()
-			s.burstTo = now()
-		}
-		last = at
+		s.lookCost = (3*s.lookCost + min(threadTime()-began, s.pace.longestRest)) / 4
 	}
-	s.lost = s.timer.Lost()
+	exited = !s.running()
+	at, before := now(), s.usedCPU
+	if used, ok := proc.CPUTime(s.pid); ok {
+		s.usedCPU = used
+	}
+	snapshots := s.timer.Drain()
+	s.follow(snapshots, s.usedCPU-before)
+	// What a burst costs the target is hotline's doing, and no part of its profile.
+	snapshots = slices.DeleteFunc(snapshots, func(snap isa.Snapshot) bool {
+		return snap.Kernel && s.burstFrom <= snap.Time && snap.Time <= s.burstTo
+	})
+	s.collector.Add(snapshots, at-s.lookedAt, s.usedCPU-before)
+	s.collector.Locality.Locate()
+	s.allowance = min(s.allowance+time.Duration(s.pace.burstShare*float64(at-s.lookedAt)), burstLength)
+	if s.watcher != nil && !exited && s.allowance > 0 && at-s.burstFrom >= s.pace.burstGap {
+		s.burstFrom = now()
+		s.burst()
+		s.burstTo = now()
+	}
+	s.lookedAt = at
 	return exited
+}
+
+// Close lets go of the process.
+func (s *Session) Close() {
+	if s.timer != nil {
+		s.timer.Close()
+	}
+	s.memoryFile.Close()
 }
 
 // running reports whether the process is alive and still runs the program. If it
@@ -106,6 +133,9 @@ func (s *Session) running() bool {
 		s.distorted = "the process replaced itself with another program (exec), which was not sampled: give hotline that program, or attach to the process once it runs it"
 		return false
 	case s.wasReplaced():
+		if started, _ := proc.Started(s.pid); started != s.started {
+			return false // another process has its PID
+		}
 		s.memoryFile.Close()
 		s.blindSpots = []string{"the process executed itself anew, so the report covers only the time since then"}
 		s.open(s.pid)
@@ -135,10 +165,15 @@ func (s *Session) burst() {
 	if plan == nil {
 		return
 	}
-	hits, err := s.watcher.Run(perf.Burst{Threads: plan.Threads, Points: plan.Points, Limit: s.pace.burstHits, Duration: burstLength})
+	burst := &perf.Burst{Threads: plan.Threads, Points: plan.Points, Limit: s.pace.burstHits, Duration: burstLength}
+	hits, err := s.watcher.Run(burst)
+	const mostRefusals = 8
 	if err == nil {
+		plan.Threads, s.refusals = burst.Threads, 0
 		s.collector.AddBurst(plan, hits, s.pace.burstHits, burstLength)
 		s.allowance -= burstCost(hits)
+	} else if errors.Is(err, unix.ENOSPC) && s.refusals < mostRefusals {
+		s.refusals++ // another hotline has the debug registers for a moment
 	} else if s.running() {
 		s.watcher = nil
 		s.blindSpots = append(s.blindSpots, fmt.Sprintf("watchpoints do not work here (%v)", err))
@@ -160,7 +195,7 @@ func burstCost(hits []isa.Snapshot) time.Duration {
 // is not zero, it covers that much of the end of the session.
 func (s *Session) Profile(run *evidence.Run, last time.Duration) evidence.Profile {
 	p := s.collector.Profile(run, last)
-	p.Lost, p.Kernel = s.lost, s.timer != nil && s.timer.SeesKernel()
+	p.Lost, p.Kernel = s.lost.samples(), s.timer != nil && s.timer.SeesKernel()
 	return p
 }
 
@@ -169,11 +204,14 @@ func (s *Session) Profile(run *evidence.Run, last time.Duration) evidence.Profil
 func (s *Session) Fill(run *evidence.Run, last time.Duration) {
 	s.program.describe(run)
 	s.collector.Fill(run, last)
-	run.Method, run.CPUs, run.Profile.Lost, run.Failure = s.method, s.cpus, s.lost, s.failure
+	run.Method, run.CPUs, run.Profile.Lost, run.Failure = s.method, len(s.cpus), s.lost.samples(), s.failure
 	run.Profile.Kernel = s.timer != nil && s.timer.SeesKernel()
 	run.Distorted = cmp.Or(s.distorted, run.Distorted)
 	if procs := s.collector.GOMAXPROCS(); procs > 0 {
 		run.CPUs = min(run.CPUs, procs)
+	}
+	if cores := coresOf(machine(), s.cpus); cores < len(s.cpus) {
+		run.Cores = cores
 	}
 	for _, text := range s.blindSpots {
 		run.AddBlindSpot(text)
@@ -184,7 +222,22 @@ func (s *Session) Fill(run *evidence.Run, last time.Duration) {
 	if run.Unwatched = s.watcher == nil; run.Unwatched {
 		run.AddBlindSpot("no watchpoints confirmed the samples, so a writer that is seldom sampled, and contention spread over many cache lines, can be missed")
 	}
-	if count, _ := run.Profile.Sampled(); s.lost*20 > count {
-		run.AddBlindSpot(fmt.Sprintf("%d samples were lost, because hotline got too little CPU time to read them", s.lost))
+	s.describeLosses(run)
+}
+
+// Lap adds the evidence so far to run, and starts on new evidence.
+func (s *Session) Lap(run *evidence.Run) {
+	s.countLosses()
+	s.Fill(run, 0)
+	s.collector.Restart()
+}
+
+// Outdated reports whether the process has been given other CPUs since the session began.
+func (s *Session) Outdated() bool {
+	var set unix.CPUSet
+	if unix.SchedGetaffinity(s.pid, &set) != nil {
+		return false
 	}
+	same := set.Count() == len(s.cpus) && !slices.ContainsFunc(s.cpus, func(cpu int) bool { return !set.IsSet(cpu) })
+	return !same && !slices.Equal(proc.CPUs(s.pid), s.cpus) // its main thread alone may be pinned
 }

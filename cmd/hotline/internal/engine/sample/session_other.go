@@ -34,3 +34,21 @@ func (*Session) Fill(*evidence.Run, time.Duration) {}
 
 // Profile returns an empty profile.
 func (*Session) Profile(*evidence.Run, time.Duration) evidence.Profile { return evidence.Profile{} }
+
+// Look does nothing.
+func (*Session) Look() (exited bool) { return true }
+
+// Lap does nothing.
+func (*Session) Lap(*evidence.Run) {}
+
+// Outdated reports false.
+func (*Session) Outdated() bool { return false }
+
+// Close does nothing.
+func (*Session) Close() {}
+
+// Check needs Linux.
+func Check() error { return supported() }
+
+// CheckAttach needs Linux.
+func CheckAttach(int) error { return supported() }

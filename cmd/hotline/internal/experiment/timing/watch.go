@@ -82,7 +82,7 @@ func (w *watcher) poll() {
 	w.used.Wait += step.Wait
 	w.used.Timeslices += step.Timeslices
 	w.last = process
-	w.history = append(w.history, snapshot{at, w.used, len(process.CPUs), machine})
+	w.history = append(w.history, snapshot{at, w.used, min(len(process.CPUs), machine.CPUs), machine})
 }
 
 // describeBenchmark fills in what s suffered during its timed part, which

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"go/version"
@@ -10,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 )
 
 // probes holds the outcome of trying each facility. Settings alone cannot tell: capabilities,
 // seccomp and security modules can override them.
 type probes struct {
 	perf       error // sampling hotline itself
+	attach     error // opening the timers that the process needs
 	watchpoint error
 	ptrace     error // the system call, on nobody
 	access     error // opening the process's memory
@@ -52,10 +55,14 @@ func (e *exam) perfEngine() Check {
 	switch {
 	case e.perf == nil && e.access != nil:
 		return e.cureAccess(check(name, Unavailable, "test and run can sample, but attach may not read process %d", e.pid))
+	case e.perf == nil && e.attach != nil:
+		return check(name, Unavailable, "test and run can sample, but attach cannot sample all of process %d: %v", e.pid, e.attach)
 	case e.perf == nil:
 		return check(name, OK, "test, run and attach can sample")
+	case errors.Is(e.perf, sample.ErrLimit):
+		return check(name, Unavailable, "%v", e.perf)
 	case !errors.Is(e.perf, fs.ErrPermission):
-		return check(name, Unavailable, "this kernel offers no perf events (%v)", e.perf).
+		return check(name, Unavailable, "this kernel offers no perf events (%v)", cmp.Or(errors.Unwrap(e.perf), e.perf)).
 			cure("use a kernel with CONFIG_PERF_EVENTS, outside sandboxes such as gVisor")
 	}
 	c := check(name, Unavailable, "perf events are denied")

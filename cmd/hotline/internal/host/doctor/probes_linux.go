@@ -24,7 +24,7 @@ func probeMachine(pid int) probes {
 	var word uint64
 	defer runtime.KeepAlive(&word)
 	p := probes{
-		perf: tryPerf(unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: 1e6}),
+		perf: sample.Check(),
 		watchpoint: tryPerf(unix.PerfEventAttr{
 			Type: unix.PERF_TYPE_BREAKPOINT, Bp_type: readOrWrite, Ext1: uint64(uintptr(unsafe.Pointer(&word))), Ext2: 8, Sample: 1,
 		}),
@@ -44,6 +44,7 @@ func probeMachine(pid int) probes {
 		tracer.Close()
 	}
 	if pid != 0 {
+		p.attach = sample.CheckAttach(pid)
 		p.procs = sample.GOMAXPROCS(pid)
 		if mem, err := os.Open(proc.Path(pid, "mem")); err == nil {
 			mem.Close()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/google/pprof/profile"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
@@ -97,10 +98,14 @@ func (b *builder) add(run blame.Run, parts []blame.Part, value int) {
 
 func labels(run blame.Run, part blame.Part) map[string][]string {
 	f := cmp.Or(part.Finding, &diagnose.Finding{})
-	labels := map[string][]string{}
+	labels, where, pid := map[string][]string{}, cmp.Or(run.Instance, &evidence.Instance{}), ""
+	if where.PID != 0 {
+		pid = strconv.Itoa(where.PID)
+	}
 	for key, value := range map[string]string{
 		"cause": string(cmp.Or(f.Cause, part.Account)), "kind": string(f.Kind), "subject": f.Subject, "field": part.Field,
 		"package": run.Package, "benchmark": run.Benchmark,
+		"program": run.Program, "host": where.Host, "pid": pid,
 	} {
 		if value != "" {
 			labels[key] = []string{value}

@@ -13,10 +13,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/hotline-go/hotline/topology"
 )
 
 // Path returns the name of one of a process's files in /proc, such as "mem".
@@ -41,6 +44,20 @@ func Environ(pid int) ([]string, error) { return read(pid, procfs.Proc.Environ) 
 func Resident(pid int) (int64, error) {
 	status, err := read(pid, procfs.Proc.NewStatus)
 	return int64(status.VmRSS), err
+}
+
+// Started returns when a process began, in clock ticks after boot. It tells a
+// process from a later one with the same PID.
+func Started(pid int) (uint64, bool) {
+	stat, err := read(pid, procfs.Proc.Stat)
+	return stat.Starttime, err == nil
+}
+
+// CPUs returns the online CPUs that a process may use, in order, or none if it has
+// ended. Its affinity alone also lists those that could be plugged in.
+func CPUs(pid int) []int {
+	limits, _ := topology.ReadLimits(os.DirFS("/"), pid)
+	return slices.Collect(limits.CPUs.All())
 }
 
 // OwnPID returns the ID that a process has in its own PID namespace.

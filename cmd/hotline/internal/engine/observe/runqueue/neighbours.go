@@ -12,7 +12,7 @@ import (
 // neighbours returns the busiest processes since a census that may run on the
 // target's CPUs. They matter even if the target never waits behind them: the
 // kernel may give them CPUs of their own, and crowd its threads onto the rest.
-func neighbours(proc procfs.FS, before map[int]procfs.Process, target procfs.Process) []evidence.Neighbour {
+func neighbours(proc procfs.FS, before map[int]procfs.Process, target int, cpus []int) []evidence.Neighbour {
 	if before == nil {
 		return nil
 	}
@@ -22,7 +22,7 @@ func neighbours(proc procfs.FS, before map[int]procfs.Process, target procfs.Pro
 		if b := before[pid]; b.Started == p.Started {
 			used -= b.User + b.System
 		}
-		if used > 0 && pid != target.PID && pid != os.Getpid() {
+		if used > 0 && pid != target && pid != os.Getpid() {
 			busy = append(busy, evidence.Neighbour{Name: p.Name, PID: pid, CPU: used})
 		}
 	}
@@ -31,7 +31,7 @@ func neighbours(proc procfs.FS, before map[int]procfs.Process, target procfs.Pro
 	var near []evidence.Neighbour
 	for _, n := range busy {
 		p, _ := proc.Process(n.PID) // one that has just ended has no CPUs
-		if slices.ContainsFunc(p.CPUs, func(cpu int) bool { return slices.Contains(target.CPUs, cpu) }) {
+		if slices.ContainsFunc(p.CPUs, func(cpu int) bool { return slices.Contains(cpus, cpu) }) {
 			if near = append(near, n); len(near) == maxRivals {
 				break
 			}

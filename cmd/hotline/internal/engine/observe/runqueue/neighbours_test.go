@@ -32,16 +32,15 @@ func TestNeighbours(t *testing.T) {
 	set(busy, "backup", "1-3", 1, 5200)
 	set(reused, "gzip", "0-3", 2, 100)
 	set(young, "cc1", "0", 2, 300)
-	web := procfs.Process{PID: target, CPUs: []int{0, 1}}
 	want := []evidence.Neighbour{
 		{Name: "cc1", PID: young, CPU: 3 * time.Second},
 		{Name: "backup", PID: busy, CPU: 2 * time.Second},
 		{Name: "gzip", PID: reused, CPU: time.Second},
 	}
-	if got := neighbours(proc, before, web); !reflect.DeepEqual(got, want) {
+	if got := neighbours(proc, before, target, []int{0, 1}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
-	if got := neighbours(proc, nil, web); got != nil {
+	if got := neighbours(proc, nil, target, []int{0, 1}); got != nil {
 		t.Errorf("with no first census, got %+v", got)
 	}
 }

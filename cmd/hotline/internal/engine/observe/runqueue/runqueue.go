@@ -1,5 +1,5 @@
-// Package runqueue observes how long a process's threads wait for a CPU, and
-// who has the CPU meanwhile.
+// Package runqueue observes how often and how long a process's threads wait for a
+// CPU, and who has the CPU meanwhile.
 //
 // The totals come from /proc, which anyone may read. Where eBPF is permitted it
 // adds each wait's length, the rivals' names, and exactly how much of the
@@ -13,12 +13,17 @@ import (
 	"maps"
 	"math/bits"
 	"os"
+	"runtime"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/threads"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 	"github.com/hotline-go/hotline/internal/procfs"
 )
 
@@ -27,6 +32,11 @@ const maxRivals = 5
 type observer struct {
 	pace     observe.Pace
 	proc     procfs.FS
+	roster   *threads.Roster
+	pid      int
+	cpus     []int // that the target could use at first
+	ownCPUs  int
+	ending   atomic.Bool
 	tracer   *bpf.Tracer // nil without eBPF
 	traceErr error
 	census   chan map[int]procfs.Process // the other processes at the start; nil if not wanted
@@ -44,31 +54,39 @@ type observer struct {
 // A reading is every source at one moment.
 type reading struct {
 	at      time.Time
-	target  procfs.Process
-	self    procfs.Process
-	machine procfs.Machine // the CPUs that the target could use at first
+	target  threads.Reading
+	own     time.Duration // hotline's CPU time
+	machine procfs.Machine
 	waits   bpf.Waits
 }
 
-// NewObserver returns an observer that reads /proc alone.
-func NewObserver(pace observe.Pace) observe.Observer { return newObserver(pace) }
+// A Depth is how much an observer learns of the other processes.
+type Depth int
 
-// NewTracingObserver returns an observer that also names the other processes,
-// and uses eBPF if it may. Loading that takes a moment of CPU time, so call it
-// before the target starts.
-func NewTracingObserver(pace observe.Pace) observe.Observer {
-	o := newObserver(pace)
-	o.tracer, o.traceErr = bpf.Load()
-	o.census = make(chan map[int]procfs.Process, 1)
+// The depths.
+const (
+	Totals Depth = iota
+	Names        // of the busiest
+	// Traces uses eBPF if it may. Loading that takes a moment of CPU time, so make
+	// the observer before the target starts.
+	Traces
+)
+
+// NewObserver returns an observer of the threads in a roster.
+func NewObserver(roster *threads.Roster, pace observe.Pace, depth Depth) observe.Meter {
+	o := &observer{roster: roster, pace: pace}
+	o.proc, o.err = procfs.Host()
+	if depth >= Names {
+		o.census = make(chan map[int]procfs.Process, 1)
+	}
+	if depth == Traces {
+		o.tracer, o.traceErr = bpf.Load()
+	}
 	return o
 }
 
-func newObserver(pace observe.Pace) *observer {
-	proc, err := procfs.Host()
-	return &observer{pace: pace, proc: proc, err: err}
-}
-
 func (o *observer) Start(pid int) {
+	o.pid, o.cpus, o.ownCPUs = pid, proc.CPUs(pid), runtime.NumCPU()
 	if o.tracer != nil {
 		if err := o.tracer.Watch(pid); err != nil {
 			o.dropTracer(err)
@@ -78,7 +96,7 @@ func (o *observer) Start(pid int) {
 		go func() { o.census <- o.proc.Census() }()
 	}
 	o.stop = o.pace.Poll(func() bool {
-		if o.err == nil {
+		if o.err == nil && (o.last == nil || o.ending.Load() || time.Since(o.last.at) >= o.roster.Rest()) {
 			o.err = o.read(pid)
 		}
 		return o.err == nil
@@ -92,7 +110,7 @@ func (o *observer) dropTracer(err error) {
 
 func (o *observer) read(pid int) (err error) {
 	r := &reading{at: time.Now()}
-	if r.target, err = o.proc.Process(pid); err != nil {
+	if r.target, err = o.roster.Read(pid); err != nil {
 		return err
 	}
 	if o.tracer != nil {
@@ -100,33 +118,26 @@ func (o *observer) read(pid int) (err error) {
 			o.dropTracer(err)
 		}
 	}
-	first := cmp.Or(o.first, r)
-	switch {
-	case !r.target.Schedstat:
-		return errors.New("this kernel keeps no schedstat files (CONFIG_SCHED_INFO)")
-	case r.target.Started != first.target.Started:
-		return errors.New("the process has ended")
-	}
-	if r.self, err = o.proc.Process(os.Getpid()); err != nil {
-		return err
-	}
-	if r.machine, err = o.proc.MachineOn(first.target.CPUs); err != nil {
+	r.own, _ = proc.CPUTime(os.Getpid())
+	if r.machine, err = o.proc.MachineOn(o.cpus); err != nil {
 		return err
 	}
 	if o.last != nil {
 		o.step(o.last, r)
 	}
-	o.first, o.last = first, r
+	o.first, o.last = cmp.Or(o.first, r), r
 	return nil
 }
 
 // step adds what /proc shows of the time between two readings.
 func (o *observer) step(from, to *reading) {
-	used := to.target.Since(from.target)
+	used := to.target.Since(from.target.Process)
 	o.usage.Run += used.Run
 	o.usage.Wait += used.Wait
 	o.usage.Timeslices += used.Timeslices
-	own := to.self.Since(from.self).Run
+	o.usage.Voluntary += used.Voluntary
+	o.usage.Involuntary += used.Involuntary
+	own := to.own - from.own
 	o.own += own
 	if used.Wait <= own {
 		return
@@ -146,12 +157,23 @@ func (o *observer) step(from, to *reading) {
 }
 
 func (o *observer) Stop(run *evidence.Run) {
-	o.stop()
+	o.Lap(run)
 	if o.tracer != nil {
-		defer o.tracer.Close()
+		o.tracer.Close()
 	}
-	if o.first == nil {
-		run.AddBlindSpot(fmt.Sprintf("waiting for a CPU could not be measured: %v", o.err))
+}
+
+func (o *observer) Lap(run *evidence.Run) {
+	o.ending.Store(true)
+	o.stop()
+	o.fill(run)
+	o.first, o.usage, o.own, o.histogram = o.last, procfs.Usage{}, 0, [bpf.Buckets]int64{}
+}
+
+func (o *observer) fill(run *evidence.Run) {
+	if o.first == nil || !o.last.target.Schedstat {
+		why := cmp.Or(o.err, errors.New("this kernel keeps no schedstat files (CONFIG_SCHED_INFO)"))
+		run.AddBlindSpot(fmt.Sprintf("waiting for a CPU could not be measured: %v", why))
 		return
 	}
 	machine := o.last.machine.Since(o.first.machine)
@@ -159,12 +181,12 @@ func (o *observer) Stop(run *evidence.Run) {
 	// The kernel measures idle time exactly, but only samples busy time at its ticks.
 	busy := wall*time.Duration(machine.CPUs) - machine.Idle - machine.Steal
 	// Where hotline may use more CPUs than the target, only a part of its time was on these.
-	own := o.own * time.Duration(machine.CPUs) / time.Duration(max(1, machine.CPUs, len(o.last.self.CPUs)))
+	own := o.own * time.Duration(machine.CPUs) / time.Duration(max(1, machine.CPUs, o.ownCPUs))
 	q := &evidence.RunQueue{
-		PID: o.first.target.PID, Wall: wall, CPUs: machine.CPUs,
+		PID: o.pid, Wall: wall, CPUs: machine.CPUs,
 		Run: o.usage.Run, Wait: o.usage.Wait, Timeslices: o.usage.Timeslices,
 		Own: min(o.own, o.usage.Wait), Others: max(0, busy-o.usage.Run-own), Steal: machine.Steal,
-		Histogram: o.histogram[:],
+		Histogram: slices.Clone(o.histogram[:]),
 	}
 	if o.tracer != nil {
 		o.addTraced(q)
@@ -173,9 +195,10 @@ func (o *observer) Stop(run *evidence.Run) {
 	}
 	// A second census is worth its cost only if the target waited and others ran.
 	if o.census != nil && min(q.Wait, q.Others) > q.Run/20 {
-		q.Neighbours = neighbours(o.proc, <-o.census, o.first.target)
+		q.Neighbours = neighbours(o.proc, <-o.census, o.pid, o.cpus)
 	}
 	run.RunQueue = q
+	run.Switches = &evidence.Switches{Wall: wall, Threads: o.last.target.Count, Voluntary: o.usage.Voluntary, Involuntary: o.usage.Involuntary}
 }
 
 func (o *observer) addTraced(q *evidence.RunQueue) {
@@ -185,8 +208,8 @@ func (o *observer) addTraced(q *evidence.RunQueue) {
 		q.Histogram[i] = int64(to.Histogram[i] - from.Histogram[i])
 	}
 	q.Rivals = mergeRivals(to.Rivals, func(pid int) string {
-		p, _ := o.proc.Process(pid)
-		return p.Name
+		name, _ := os.ReadFile(proc.Path(pid, "comm"))
+		return strings.TrimSuffix(string(name), "\n")
 	})
 }
 

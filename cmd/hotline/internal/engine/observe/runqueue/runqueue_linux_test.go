@@ -12,6 +12,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/runqueue/bpf"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/observe/threads"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/testutil/guest"
 	"github.com/hotline-go/hotline/internal/testutil/machinetest"
@@ -72,8 +73,15 @@ func (s stage) watch(o observe.Observer, pid int, meanwhile func()) *evidence.Ru
 	if run.RunQueue == nil || run.RunQueue.Untraced != "" {
 		s.t.Fatalf("run queue %+v, blind spots %q", run.RunQueue, run.BlindSpots)
 	}
+	if w := run.Switches; w.Involuntary == 0 || w.Threads < 2 || w.Wall != run.RunQueue.Wall {
+		s.t.Errorf("switches %+v", w)
+	}
 	s.t.Logf("%+v", run.RunQueue)
 	return run.RunQueue
+}
+
+func eager(depth Depth) observe.Observer {
+	return NewObserver(new(threads.Roster), observe.Eager, depth)
 }
 
 func sleep() { time.Sleep(1500 * time.Millisecond) }
@@ -95,11 +103,11 @@ func threadTime() time.Duration {
 }
 
 func (s stage) wantRivalSeen(target, rival int) {
-	q := s.watch(NewTracingObserver(observe.Eager), target, sleep)
+	q := s.watch(eager(Traces), target, sleep)
 	agree := func() bool { return (q.Traced - q.Wait).Abs() < q.Wait/20 }
 	// eBPF misses the wait in progress when it starts, which a crowded host can make long.
 	for try := 0; try < 3 && !agree(); try++ {
-		q = s.watch(NewTracingObserver(observe.Eager), target, sleep)
+		q = s.watch(eager(Traces), target, sleep)
 	}
 	if !agree() {
 		s.t.Errorf("eBPF saw %v of waiting and schedstat %v", q.Traced, q.Wait)
@@ -140,7 +148,7 @@ func TestGuestTracesIntoAPIDNamespace(t *testing.T) {
 func TestSchedstatSeesARival(t *testing.T) {
 	s := hostStage(t)
 	s.spin(0)
-	q := s.watch(NewObserver(observe.Eager), s.spin(0), sleep)
+	q := s.watch(eager(Totals), s.spin(0), sleep)
 	if q.CPUs != 1 || q.Traced != 0 || q.Wait < q.Wall/4 || q.Others < q.Wall/5 {
 		t.Error("want one CPU, of which another process took a good part")
 	}
@@ -149,7 +157,7 @@ func TestSchedstatSeesARival(t *testing.T) {
 func TestLeavesOutOwnWork(t *testing.T) {
 	s := hostStage(t)
 	target := s.spin(0)
-	for _, o := range []observe.Observer{NewObserver(observe.Eager), NewTracingObserver(observe.Eager)} {
+	for _, o := range []observe.Observer{eager(Totals), eager(Traces)} {
 		if q := s.watch(o, target, s.burn); q.Own < 150*time.Millisecond || q.Own > q.Wait*11/10 {
 			t.Errorf("%v of %v was put down to the observer, which took the CPU for 300ms", q.Own, q.Wait)
 		}
@@ -158,7 +166,7 @@ func TestLeavesOutOwnWork(t *testing.T) {
 
 func TestMissingProcessIsABlindSpot(t *testing.T) {
 	var run evidence.Run
-	o := NewObserver(observe.Eager)
+	o := eager(Totals)
 	o.Start(1 << 30)
 	o.Stop(&run)
 	if run.RunQueue != nil || !strings.Contains(strings.Join(run.BlindSpots, ""), "process 1073741824") {

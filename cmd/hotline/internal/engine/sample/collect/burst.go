@@ -21,6 +21,8 @@ type watchRecord struct {
 	// moves is the most transfers a second that any burst with a conflict leaves
 	// possible.
 	moves float64
+	// covered is the largest part of the busy threads that one burst watched.
+	covered float64
 }
 
 // AddBurst takes the hits of a planned burst, in order of time. The kernel
@@ -56,9 +58,10 @@ func (c *Collector) AddBurst(plan *Plan, hits []isa.Snapshot, limit int, duratio
 	}
 	l.watch.bursts++
 	l.watch.hits += int64(len(ordered))
-	paces := c.paces(all, duration)
+	paces, covered := c.paces(all, duration), c.covered(plan.Threads)
+	l.watch.covered = max(l.watch.covered, covered)
 	if c.countConflicts(ordered) > 0 {
-		l.watch.moves = max(l.watch.moves, mostMoves(paces))
+		l.watch.moves = max(l.watch.moves, mostMoves(paces, 1/covered))
 		c.findHolders(l)
 	}
 }
@@ -177,15 +180,35 @@ func (c *Collector) paces(uses []use, duration time.Duration) []pace {
 
 // mostMoves bounds the transfers a second of a line used at these paces. It
 // moves there and back for each use by any thread but the fastest, and to every
-// thread for each write, whichever is fewer.
-func mostMoves(paces []pace) float64 {
+// thread for each write, whichever is fewer. Each pace stands for scale threads.
+func mostMoves(paces []pace, scale float64) float64 {
 	var fastest, others, writes float64
 	for _, p := range paces {
 		others += math.Min(fastest, p.uses)
 		fastest = math.Max(fastest, p.uses)
 		writes += p.writes
 	}
-	return math.Min(2*others, float64(len(paces))*writes)
+	if others *= scale; scale > 1 {
+		others += (scale - 1) * fastest
+	}
+	return math.Min(2*others, scale*scale*float64(len(paces))*writes)
+}
+
+// covered returns the part of the recent samples that some threads had, which is all
+// unless there were more busy threads than a burst can watch.
+func (c *Collector) covered(threads []int) float64 {
+	var watched, missed float64
+	for thread, heat := range c.threads {
+		if slices.Contains(threads, thread) {
+			watched += heat
+		} else if heat >= 1 {
+			missed += heat
+		}
+	}
+	if watched == 0 {
+		return 1
+	}
+	return watched / (watched + missed)
 }
 
 // addProbes takes the hits of breakpoints on instructions, and shares out each

@@ -72,8 +72,14 @@ type onCPU struct {
 // for the last part of the run only.
 func New(t Target, keepTimeline bool) *Collector {
 	runtime, err := goruntime.New(t.Memory, t.Info, t.Bias)
+	c := newCollector(t, runtime, keepTimeline)
+	c.RuntimeErr = err
+	return c
+}
+
+func newCollector(t Target, runtime *goruntime.Runtime, keepTimeline bool) *Collector {
 	c := &Collector{
-		Target: t, runtime: runtime, RuntimeErr: err,
+		Target: t, runtime: runtime,
 		stacks: stackTable{program: t.Program, byKey: map[string]*stack{}},
 		sites:  map[uint64]*site{}, lines: newLineTable(), timeline: newTimeline(keepTimeline), planner: newPlanner(),
 		running: map[int]*onCPU{}, threads: map[int]float64{}, holders: map[uint64]*holder{},
@@ -84,7 +90,12 @@ func New(t Target, keepTimeline bool) *Collector {
 }
 
 // GOMAXPROCS returns the target's setting when it was last seen, or zero.
-func (c *Collector) GOMAXPROCS() int { return c.procs }
+func (c *Collector) GOMAXPROCS() int {
+	if c.procs == 0 {
+		c.procs = c.runtime.GOMAXPROCS()
+	}
+	return c.procs
+}
 
 // SawExclusive reports whether the target has run an LL/SC loop, which a
 // breakpoint would keep from ending.

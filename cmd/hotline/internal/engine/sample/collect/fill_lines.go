@@ -28,6 +28,9 @@ func (f *filler) fillLines() {
 	scale := f.extrapolate(all, shared)
 	for _, l := range shared {
 		out := evidence.Line{Hits: l.watch.hits}
+		if l.watch.bursts > 0 {
+			out.Missed = 1 - l.watch.covered
+		}
 		standsFor := 1.0
 		for _, p := range l.parties {
 			out.Parties = append(out.Parties, f.party(l, p, scale))

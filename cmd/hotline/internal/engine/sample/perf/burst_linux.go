@@ -36,22 +36,24 @@ type Watcher struct{ batch batch }
 // NewWatcher returns a Watcher for a process.
 func NewWatcher(arch *isa.Arch, pid int) *Watcher { return &Watcher{batch{arch: arch, pid: pid}} }
 
-// Run returns a burst's hits in order of time. They are valid until the next.
+// Run returns a burst's hits in order of time, which are valid until the next, and
+// leaves in b the threads that it could watch.
 // The breakpoints send the process no signal, and vanish with hotline.
-func (w *Watcher) Run(b Burst) ([]isa.Snapshot, error) {
+func (w *Watcher) Run(b *Burst) ([]isa.Snapshot, error) {
 	var e events
 	defer e.close()
-	var groups []int
+	var groups, watched []int
 	for _, thread := range b.Threads {
 		group, err := w.arm(&e, thread, b)
 		if err == nil {
-			groups = append(groups, group)
+			groups, watched = append(groups, group), append(watched, thread)
 		} else if tooMany := errors.Is(err, ErrLockedMemory) && len(groups) > 1; tooMany {
 			break
 		} else if !errors.Is(err, unix.ESRCH) {
 			return nil, err
 		}
 	}
+	b.Threads = watched
 	for _, group := range groups {
 		if err := unix.IoctlSetInt(group, unix.PERF_EVENT_IOC_ENABLE, 0); err != nil {
 			return nil, err
@@ -66,18 +68,20 @@ func (w *Watcher) Run(b Burst) ([]isa.Snapshot, error) {
 			return nil, err
 		}
 	}
-	return e.read(&w.batch), nil
+	w.batch.reset()
+	e.drain(&w.batch)
+	return w.batch.finish(), nil
 }
 
 // arm sets a thread's breakpoints in a group that is switched off, so that one
 // call can start them all. A hit limit rules out inheritance.
-func (w *Watcher) arm(e *events, thread int, b Burst) (group int, err error) {
+func (w *Watcher) arm(e *events, thread int, b *Burst) (group int, err error) {
 	leader := newAttr(w.batch.arch, unix.PERF_TYPE_SOFTWARE, burstStack)
 	leader.Config = unix.PERF_COUNT_SW_DUMMY
 	if group, err = e.open(leader, thread, -1, -1); err != nil {
 		return -1, err
 	}
-	if err := e.mapRing(group, burstRing); err != nil {
+	if err := e.mapRing(group, burstRing, leastRing); err != nil {
 		return -1, err
 	}
 	for _, p := range b.Points {

@@ -21,13 +21,15 @@ func Denial(err error) string {
 
 func denial(err error, paranoid int) string {
 	const mostAllowed = 2
-	if errors.Is(err, ErrLockedMemory) {
-		return "this user's allowance of locked memory is used up: stop other profilers, or raise 'ulimit -l'"
+	if lack, ok := errors.AsType[shortage](err); ok {
+		return lack.Error()
 	}
 	call, ok := errors.AsType[*os.SyscallError](err)
 	switch {
 	case !ok || call.Syscall != "perf_event_open":
 		return ""
+	case errors.Is(err, unix.EMFILE):
+		return "hotline has too many open files: raise 'ulimit -n'"
 	case errors.Is(err, unix.EACCES) && paranoid > mostAllowed:
 		return fmt.Sprintf("kernel.perf_event_paranoid is %d: run 'sudo sysctl kernel.perf_event_paranoid=%d'", paranoid, mostAllowed)
 	case errors.Is(err, unix.EACCES), errors.Is(err, unix.EPERM):

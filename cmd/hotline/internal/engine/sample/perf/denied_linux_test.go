@@ -18,7 +18,8 @@ func TestDenialGivesTheCure(t *testing.T) {
 		{open(unix.EACCES), 4, "is 4: run 'sudo sysctl kernel.perf_event_paranoid=2'"},
 		{open(unix.EPERM), 2, "--cap-add PERFMON"},
 		{open(unix.ENOSYS), 2, "has no perf events"},
-		{ErrLockedMemory, 2, "ulimit -l"},
+		{lacksMemory(64), 2, "ulimit -l"},
+		{lacksDescriptors(500), 2, "ulimit -n 1256"},
 		// The program's own failure to start is no reason to try ptrace.
 		{&os.PathError{Op: "fork/exec", Err: unix.EACCES}, 4, ""},
 	} {

@@ -49,20 +49,22 @@ func (e *events) open(attr *unix.PerfEventAttr, thread, cpu, group int) (int, er
 	return fd, nil
 }
 
-// mapRing gives an event a ring of the given size, which is a power of two.
-func (e *events) mapRing(fd, size int) error {
+// mapRing gives an event a ring of the given size, which is a power of two, or the
+// largest half of that, down to least, that the allowance of locked memory has room for.
+func (e *events) mapRing(fd, size, least int) error {
 	page := os.Getpagesize()
 	ring, err := unix.Mmap(fd, 0, page+max(size, page), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if err != nil {
+	if err != nil && size > least {
+		return e.mapRing(fd, size/2, least)
+	} else if err != nil {
 		return fmt.Errorf("%w: %w", ErrLockedMemory, err)
 	}
 	e.rings = append(e.rings, ring)
 	return nil
 }
 
-// read empties the rings into b, and returns the snapshots in order of time.
-func (e *events) read(b *batch) []isa.Snapshot {
-	b.reset()
+// drain empties the rings into b.
+func (e *events) drain(b *batch) {
 	for _, ring := range e.rings {
 		control, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0])), ring[os.Getpagesize():]
 		head, size := atomic.LoadUint64(&control.Data_head), uint64(len(data))
@@ -73,6 +75,10 @@ func (e *events) read(b *batch) []isa.Snapshot {
 		}
 		atomic.StoreUint64(&control.Data_tail, head)
 	}
+}
+
+// finish returns the snapshots that were drained, in order of time.
+func (b *batch) finish() []isa.Snapshot {
 	b.parse()
 	slices.SortFunc(b.snapshots, func(a, b isa.Snapshot) int { return cmp.Compare(a.Time, b.Time) })
 	return b.snapshots

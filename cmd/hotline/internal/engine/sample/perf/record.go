@@ -5,10 +5,14 @@ package perf
 
 import (
 	"encoding/binary"
+	"errors"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/isa"
 )
+
+// ErrLimit matches the errors of a limit on open files or locked memory that is too low.
+var ErrLimit = errors.New("a limit is too low")
 
 // Record types, and the least of the markers that a call chain is mixed with.
 const (

@@ -3,8 +3,10 @@ package ptrace
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -14,13 +16,15 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/goruntime"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target/code/isa"
-	"github.com/hotline-go/hotline/internal/procfs"
 )
 
 const (
 	// A thread that has slept through sleepy ticks is looked at only every
 	// sleepy ticks, and the list of threads is renewed as often.
 	sleepy = 8
+	// mostStopped bounds the threads that one tick stops. They are read one by one, so
+	// each would otherwise wait longer the more CPUs there are.
+	mostStopped = 4
 	// maxPending bounds the snapshots that wait for Drain.
 	maxPending = 1 << 14
 )
@@ -31,6 +35,7 @@ type Timer struct {
 	arch    *isa.Arch
 	pid     int
 	memory  *goruntime.Memory
+	active  func() []int
 	threads map[int]*thread
 
 	stop atomic.Bool
@@ -46,9 +51,9 @@ type thread struct {
 	idle int // ticks since it was last seen running
 }
 
-// Attach starts sampling, or says why it is not permitted.
-func Attach(arch *isa.Arch, period time.Duration, pid int, memory *goruntime.Memory) (*Timer, error) {
-	t := &Timer{arch: arch, pid: pid, memory: memory, threads: map[int]*thread{}, done: make(chan struct{})}
+// Attach starts to sample the threads that active lists, or says why it is not permitted.
+func Attach(arch *isa.Arch, period time.Duration, pid int, memory *goruntime.Memory, active func() []int) (*Timer, error) {
+	t := &Timer{arch: arch, pid: pid, memory: memory, active: active, threads: map[int]*thread{}, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		// A tracer is a thread. This one ends with the goroutine, and the kernel
@@ -76,9 +81,11 @@ func (t *Timer) loop(period time.Duration) {
 			t.listThreads()
 		}
 		at := now()
-		snapshots, _ := t.capture(t.running(tick%sleepy == 0)) // a thread may end at any time
+		running := t.running(tick%sleepy == 0)
+		chosen := choose(running, mostStopped)
+		snapshots, _ := t.capture(chosen) // a thread may end at any time
 		for i := range snapshots {
-			snapshots[i].Time, snapshots[i].Period = at, min(at-last, 2*period)
+			snapshots[i].Time, snapshots[i].Period = at, min(at-last, 2*period)*time.Duration(len(running))/time.Duration(len(chosen))
 		}
 		last = at
 
@@ -95,6 +102,15 @@ func (t *Timer) loop(period time.Duration) {
 	}
 }
 
+// choose returns up to n of the threads, at random.
+func choose(cpus map[int]int, n int) map[int]int {
+	ids, chosen := slices.Collect(maps.Keys(cpus)), map[int]int{}
+	for _, i := range rand.Perm(len(ids))[:min(n, len(ids))] {
+		chosen[ids[i]] = cpus[ids[i]]
+	}
+	return chosen
+}
+
 func now() time.Duration {
 	var ts unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // cannot fail for this clock
@@ -102,12 +118,7 @@ func now() time.Duration {
 }
 
 func (t *Timer) listThreads() {
-	proc, err := procfs.Host()
-	if err != nil {
-		return
-	}
-	ids, _ := proc.Threads(t.pid) // none, once the process has ended
-	for _, id := range ids {
+	for _, id := range t.active() {
 		if t.threads[id] != nil {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target/proc"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/topology"
 )
@@ -43,9 +44,13 @@ func newMeter(pid int, local bool) *meter {
 	}
 	m.proc = &host
 	r := m.read()
-	m.cpus = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.self.CPUs, r.server.CPUs))))
+	own, servers := proc.CPUs(os.Getpid()), []int(nil)
 	if r.server.PID != 0 {
-		m.shared = len(m.cpus) < len(r.self.CPUs)+len(r.server.CPUs)
+		servers = proc.CPUs(pid)
+	}
+	m.cpus = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own, servers))))
+	if r.server.PID != 0 {
+		m.shared = len(m.cpus) < len(own)+len(servers)
 	}
 	return m
 }
