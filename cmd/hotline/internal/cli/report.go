@@ -17,8 +17,11 @@ func reportCommand() *command {
 		help: `
 Report shows a recording that -save wrote, in any format and on any machine. It
 also diagnoses the pprof profiles and execution trace of one run of a program.
+Several recordings, or directories of them, are merged: the report says which
+findings recur, in how many processes and when.
 
 	hotline report -html report.html run.hotline
+	hotline report hotline-recordings
 	hotline report cpu.pprof trace.out`,
 		parse: withBaselineFile(parseAnywhere),
 		setup: func(fs *flag.FlagSet) runFunc {
@@ -49,7 +52,7 @@ also diagnoses the pprof profiles and execution trace of one run of a program.
 	}
 }
 
-// load reads one recording, or makes one of profiles and traces.
+// load reads recordings as one, or makes one of profiles and traces.
 func load(ctx context.Context, files []string) (*evidence.Recording, error) {
 	rec, err := observe.Files(ctx, files)
 	if err == nil && rec.Runs[0].Mode == evidence.ModeFile && rec.Sources == nil {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
@@ -66,10 +64,6 @@ func parsePID(arg string) (int, error) {
 }
 
 func runWatch(ctx context.Context, std stdio, o watch.Options, address string) error {
-	if os.Getenv("GOGC") == "" {
-		// Most of the heap is the programs' tables, which never die and cost little to mark.
-		defer debug.SetGCPercent(debug.SetGCPercent(50))
-	}
 	w, err := watch.New(o)
 	if err != nil {
 		return err

@@ -22,6 +22,8 @@ type analysis struct {
 	busy                float64 // CPUs in use, on average
 	// speedup is the timed one, and zero if there is no sound timing and run on one CPU.
 	speedup float64
+	// siblings is the slowdown that hyper-threads explain, and is part of each stack's base.
+	siblings float64
 
 	locks     []lock // by index in run.Locks
 	lockAt    map[position]int

@@ -32,7 +32,7 @@ func Diagnose(rec *evidence.Recording) *Report {
 	byRank := func(a, b Finding) int { return cmp.Compare(b.rank, a.rank) }
 	slices.SortStableFunc(report.Findings, byRank)
 	slices.SortStableFunc(report.Opportunities, byRank)
-	report.Verdict = worst(report.Runs)
+	report.Verdict, report.Recurring = worst(report.Runs), recurrences(report)
 	return report
 }
 
@@ -61,4 +61,5 @@ func (a *analysis) keepLedger() {
 	a.bookKernel()
 	a.bookMemory()
 	a.bookWork()
+	a.bookSiblings()
 }

@@ -144,7 +144,7 @@ func (a *analysis) finding(sites ...*site) Finding {
 	f.rank = a.gain(busy, f.Idle, ceiling)
 	if a.speedup > 0 {
 		f.Loss = round(min(1, ratio(max(0, busy+f.Idle-base), a.wanted()-a.speedup)), 3)
-		f.Seen.OnOneCPU = new(ratio(base, a.speedup))
+		f.Seen.OnOneCPU = new(ratio(base, a.speedup*a.siblings))
 	}
 	f.CPUs, f.Share, f.Idle, f.Gain = round(busy+f.Idle, 3), round(ratio(busy, a.busy), 3), round(f.Idle, 2), round(f.rank, 2)
 	return f

@@ -84,29 +84,32 @@ type Report struct {
 	Opportunities []Finding `json:"opportunities,omitempty"`
 	// Predictions are the model's, and have no part in any verdict.
 	Predictions []Prediction `json:"predictions,omitempty"`
-	Baseline    *Comparison  `json:"baseline,omitempty"`
+	// Recurring groups the findings of merged recordings.
+	Recurring []Recurrence `json:"recurring,omitempty"`
+	Baseline  *Comparison  `json:"baseline,omitempty"`
 
 	Recording *evidence.Recording `json:"-"`
 }
 
 // A Run is the diagnosis of one [evidence.Run].
 type Run struct {
-	Package    string          `json:"package,omitempty"`
-	Benchmark  string          `json:"benchmark,omitempty"`
-	Program    string          `json:"program,omitempty"`
-	Method     evidence.Method `json:"method,omitempty"`
-	CPUs       int             `json:"cpus,omitempty"`
-	Samples    int64           `json:"samples,omitempty"`
-	Verdict    Verdict         `json:"verdict"`
-	Reason     string          `json:"reason,omitempty"`
-	Failure    string          `json:"failure,omitempty"`
-	Ledger     *Ledger         `json:"ledger,omitempty"`
-	Scaling    *Scaling        `json:"scaling,omitempty"`
-	Model      *ModelRun       `json:"model,omitempty"`
-	Checked    []Cause         `json:"checked"`
-	RuledOut   []Cause         `json:"ruled_out"` // checked, and small
-	BlindSpots []string        `json:"blind_spots"`
-	Notes      []string        `json:"notes,omitempty"` // worth knowing, but no finding
+	Package    string             `json:"package,omitempty"`
+	Benchmark  string             `json:"benchmark,omitempty"`
+	Program    string             `json:"program,omitempty"`
+	Instance   *evidence.Instance `json:"instance,omitempty"`
+	Method     evidence.Method    `json:"method,omitempty"`
+	CPUs       int                `json:"cpus,omitempty"`
+	Samples    int64              `json:"samples,omitempty"`
+	Verdict    Verdict            `json:"verdict"`
+	Reason     string             `json:"reason,omitempty"`
+	Failure    string             `json:"failure,omitempty"`
+	Ledger     *Ledger            `json:"ledger,omitempty"`
+	Scaling    *Scaling           `json:"scaling,omitempty"`
+	Model      *ModelRun          `json:"model,omitempty"`
+	Checked    []Cause            `json:"checked"`
+	RuledOut   []Cause            `json:"ruled_out"` // checked, and small
+	BlindSpots []string           `json:"blind_spots"`
+	Notes      []string           `json:"notes,omitempty"` // worth knowing, but no finding
 
 	// Waits says who waits for what, the most goroutines first.
 	Waits []Wait `json:"waits,omitempty"`
@@ -163,7 +166,7 @@ type More struct {
 // Scaling accounts for a benchmark's timed speed-up.
 type Scaling struct {
 	evidence.Scaling
-	// Ideal is the number of CPUs that it had work for.
+	// Ideal is the number of CPUs that it had work for, or of cores if those are fewer.
 	Ideal float64 `json:"ideal"`
 	// Unexplained is the part of the loss, from 0 to 1, that is in no account.
 	Unexplained float64 `json:"unexplained"`

@@ -202,7 +202,8 @@ func (a *analysis) weighStacks() {
 	a.unplaced = unplaced
 	if s := a.run.Scaling; s != nil && s.Spoiled == "" && s.Speedup > 0 && a.run.Baseline != nil {
 		a.speedup = s.Speedup
-		a.weigh(a.run.Baseline, func(s *stack, cpus float64) { s.base += cpus * a.speedup })
+		busyOnOne, _ := a.weigh(a.run.Baseline, func(s *stack, cpus float64) { s.base += cpus * a.speedup })
+		a.allowForSiblings(busyOnOne)
 	}
 }
 

@@ -13,7 +13,7 @@ func (a *analysis) isTest() bool { return a.run.Mode == evidence.ModeTest }
 func (a *analysis) conclude() Run {
 	run := a.run
 	r := Run{
-		Package: run.Package, Benchmark: run.Benchmark, Program: run.Program,
+		Package: run.Package, Benchmark: run.Benchmark, Program: run.Program, Instance: run.Instance,
 		Method: run.Method, CPUs: run.CPUs, Samples: a.samples, Failure: run.Failure,
 		Ledger: a.rows(), Model: a.describeModel(), Gaps: a.gaps, Crowded: a.crowded,
 		Checked: []Cause{}, RuledOut: []Cause{}, BlindSpots: append([]string{}, run.BlindSpots...),
@@ -25,7 +25,7 @@ func (a *analysis) conclude() Run {
 		r.Grew = a.grew
 	}
 	if s := run.Scaling; s != nil {
-		r.Scaling = &Scaling{Scaling: *s, Ideal: round(wanted, 1), Unexplained: round(min(1, ratio(unexplained, wanted-s.Speedup)), 3)}
+		r.Scaling = &Scaling{Scaling: *s, Ideal: round(a.cores(wanted), 1), Unexplained: round(min(1, ratio(unexplained, wanted-s.Speedup)), 3)}
 	}
 
 	doubt := a.doubt()

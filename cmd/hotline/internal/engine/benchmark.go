@@ -210,6 +210,18 @@ func (m *testRun) show(output []byte) {
 	}
 }
 
+// timedPoints returns the numbers of CPUs to time: one, all, enough between to show
+// a knee, and the number of cores if there are hyper-threads.
+func timedPoints(cpus, cores int) []int {
+	const halvings = 5
+	points := []int{1, min(cmp.Or(cores, cpus), cpus), cpus}
+	for i := 1; i <= halvings; i++ {
+		points = append(points, max(1, (cpus+1)>>i))
+	}
+	slices.Sort(points)
+	return slices.Compact(points)
+}
+
 // time compares one CPU with all of them.
 func (m *testRun) time(ctx context.Context) error {
 	if m.Timing != nil {
@@ -217,16 +229,19 @@ func (m *testRun) time(ctx context.Context) error {
 		return nil
 	}
 	var variants []timing.Variant
-	for _, cpus := range []int{1, m.cpus} {
+	for _, cpus := range timedPoints(m.cpus, m.run.Cores) {
 		variants = append(variants, timing.Variant{
 			Name: fmt.Sprintf("GOMAXPROCS=%d", cpus), Path: m.Path, Dir: m.Package.Dir,
 			Args: m.flags.TestArgs(), Procs: cpus, Benchmark: m.Benchmark,
 		})
 	}
+	last := len(variants) - 1
 	count, _ := strconv.Atoi(m.Flags.Count) // zero if not given
 	result, err := timing.Run(ctx, variants, timing.Options{
-		Budget: timingBudget, MinRounds: max(3, count), MaxRounds: max(15, count), BenchTime: m.benchtime(roundTime.String()),
-		Enough: func(r *timing.Result) bool { return len(r.Clean()) >= 4 && r.Speedup(0, 1, alpha).Spread() < precise },
+		Budget: timingBudget * time.Duration(len(variants)) / 2, MinRounds: max(3, count), MaxRounds: max(15, count), BenchTime: m.benchtime(roundTime.String()),
+		Enough: func(r *timing.Result) bool {
+			return len(r.Clean()) >= 4 && r.Speedup(0, last, alpha).Spread() < precise
+		},
 		Progress: func(round int, v timing.Variant) {
 			m.Progress.Set("%s: timing %s, round %d", m.Benchmark, v.Name, round+1)
 		},
@@ -239,7 +254,7 @@ func (m *testRun) time(ctx context.Context) error {
 }
 
 func scalingOf(result *timing.Result) *evidence.Scaling {
-	speedup := result.Speedup(0, 1, alpha)
+	speedup := result.Speedup(0, len(result.Variants)-1, alpha)
 	s := &evidence.Scaling{Speedup: speedup.Value, Low: speedup.Low, High: speedup.High, Spoiled: cmp.Or(result.Spoiled(), speedup.Vague(worthless))}
 	for i, v := range result.Variants {
 		s.Points = append(s.Points, evidence.ScalingPoint{CPUs: v.Procs, NsPerOp: 1e9 / result.Rate(i, alpha).Value, Rounds: len(result.Clean())})

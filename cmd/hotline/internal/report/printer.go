@@ -39,6 +39,13 @@ func (p *Printer) Finish(r *diagnose.Report) error {
 	t := &textWriter{colors: p.Colors}
 	if len(r.Runs) == 1 && p.printed == 0 {
 		t.run(r, 0, title(&r.Runs[0], false))
+	} else if r.IsMerged() {
+		for n, i := range t.merged(r) {
+			if n > 0 {
+				t.WriteString("\n")
+			}
+			t.run(r, i, title(&r.Runs[i], severalPackages(r)))
+		}
 	} else {
 		for packages := severalPackages(r); p.printed < len(r.Runs); {
 			p.oneOfSeveral(t, r, p.printed, packages)

@@ -22,6 +22,8 @@ type textWriter struct {
 func (t *textWriter) run(r *diagnose.Report, index int, title string) {
 	run := &r.Runs[index]
 	fmt.Fprintf(t, "%s  %s\n", t.colors.Bold(terminal.Printable(title)), headline(r, index))
+	t.instance(r, run)
+	t.curve(run.Scaling)
 
 	t.ledger(run.Ledger)
 	for n, item := range Items(r, index) {
@@ -33,6 +35,18 @@ func (t *textWriter) run(r *diagnose.Report, index int, title string) {
 	t.remarks(verdict(run))
 	t.paragraph("", accounting(run))
 	t.remarks(notes(run))
+}
+
+// curve gives the speed-up at each timed point, if there are more than the headline's two.
+func (t *textWriter) curve(s *diagnose.Scaling) {
+	if s == nil || len(s.Points) <= 2 {
+		return
+	}
+	var points []string
+	for _, p := range s.Points[1 : len(s.Points)-1] {
+		points = append(points, fmt.Sprintf("%.1fx on %d", s.Points[0].NsPerOp/p.NsPerOp, p.CPUs))
+	}
+	fmt.Fprintf(t, "On the way: %s CPUs.\n", strings.Join(points, ", "))
 }
 
 // headline sums up what was measured.

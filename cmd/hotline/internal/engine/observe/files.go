@@ -2,6 +2,7 @@ package observe
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,29 +18,38 @@ import (
 )
 
 // Files makes a recording of pprof profiles and execution traces that something
-// else took. They are taken to be of one run of one program. If the only file is
-// a recording, that is returned. Each file is read once, so it may be a pipe.
+// else took. They are taken to be of one run of one program. If the files are
+// recordings, or directories of them, they are merged. Each file is read once, so it may be a pipe.
 func Files(ctx context.Context, names []string) (*evidence.Recording, error) {
 	run := &evidence.Run{Mode: evidence.ModeFile}
 	var bases []string
-	var saved *evidence.Recording
-	for _, name := range names {
+	var saved recordings
+	names, err := expand(names)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
 		err := withFile(name, func(f *os.File) (err error) {
 			in := bufio.NewReader(f)
-			if head, _ := in.Peek(headSize); len(names) == 1 && evidence.IsRecording(head) {
-				saved, err = evidence.Decode(in)
-			} else {
-				err = addFile(ctx, in, run)
+			switch head, _ := in.Peek(headSize); {
+			case evidence.IsRecording(head) && len(bases) == 0:
+				err = saved.add(f, in, len(names) == 1)
+			case i > len(bases):
+				err = errors.New("it is not a recording, and recordings cannot be combined with other files: give it alone")
+			default:
+				bases, err = append(bases, filepath.Base(name)), addFile(ctx, in, run)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			return nil
 		})
-		if err != nil || saved != nil {
-			return saved, err
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
 		}
-		bases = append(bases, filepath.Base(name))
+	}
+	if len(bases) == 0 {
+		return saved.all()
 	}
 	run.Program = strings.Join(bases, ", ")
 	if t := run.Trace; t != nil {

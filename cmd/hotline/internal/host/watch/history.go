@@ -61,7 +61,8 @@ func (h *history) addWindow(r *diagnose.Report, now time.Time) (news bool) {
 		h.usual[account] = usual * (1 - memory)
 	}
 	for _, row := range ledger.Rows {
-		if row.Account != diagnose.Work && row.Account != diagnose.NoDemand {
+		// These three follow the load, and are no sign of trouble unless they hold a finding.
+		if row.Account != diagnose.Work && row.Account != diagnose.NoDemand && row.Account != diagnose.IO {
 			grown = grown || row.Low-h.usual[row.Account]/(1-memory) >= growth*wanted
 			h.usual[row.Account] += row.CPUs * memory
 		}

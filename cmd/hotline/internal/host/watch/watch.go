@@ -13,6 +13,7 @@ import (
 	"io"
 	"log"
 	"math/rand/v2"
+	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -61,6 +62,10 @@ type Watcher struct {
 
 // New prepares a watch, or says why there can be none.
 func New(o Options) (*Watcher, error) {
+	if os.Getenv("GOGC") == "" {
+		// Most of the heap is the programs' tables, which never die and cost little to mark.
+		debug.SetGCPercent(25)
+	}
 	finder, err := newFinder(o.Targets)
 	if err != nil {
 		return nil, err

@@ -108,6 +108,9 @@ func Write(w io.Writer, r *diagnose.Report) error {
 func newRunView(r *diagnose.Report, i int) *runView {
 	run, result := blame.Of(r, i), r.Runs[i]
 	v := &runView{Run: result, ID: fmt.Sprintf("run-%d", i+1), Name: cmp.Or(result.Benchmark, result.Program, result.Package, "The program")}
+	if r.IsMerged() {
+		v.Name += " (" + words.Instance(result.Instance) + ")"
+	}
 	cpu := run.CPU()
 	all := report.Items(r, -1)
 	for j, f := range run.Findings {

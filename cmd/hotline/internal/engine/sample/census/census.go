@@ -38,6 +38,9 @@ type Threads interface {
 
 // A Tracker holds what earlier looks saw. It is not safe for concurrent use.
 type Tracker struct {
+	// SweepSize is how many dormant goroutines a look reads.
+	SweepSize int
+
 	runtime *goruntime.Runtime
 	program *code.Program
 	bias    uint64
@@ -76,7 +79,7 @@ type tracked struct {
 // New returns a Tracker of a process that runs program at a distance of bias
 // from where it was linked. threads may be nil.
 func New(runtime *goruntime.Runtime, program *code.Program, info *debuginfo.Info, bias uint64, threads Threads) *Tracker {
-	t := &Tracker{runtime: runtime, program: program, bias: bias, threads: threads, byAddr: map[uint64]*tracked{}, places: map[string]*Place{}, alike: map[likeness]*Place{}}
+	t := &Tracker{SweepSize: sweepSize, runtime: runtime, program: program, bias: bias, threads: threads, byAddr: map[uint64]*tracked{}, places: map[string]*Place{}, alike: map[likeness]*Place{}}
 	if fd := info.Type("net.netFD"); fd != nil {
 		t.connected = fd.Field("isConnected")
 	}
@@ -187,7 +190,7 @@ func (t *Tracker) sweep(now time.Time) {
 		idle = append(idle, g)
 	}
 	fresh := len(idle)
-	for range min(sweepSize, len(t.all)-fresh) {
+	for range min(t.SweepSize, len(t.all)-fresh) {
 		if t.next = (t.next + 1) % (len(t.all) - fresh); !t.all[t.next].active {
 			idle = append(idle, t.all[t.next])
 		}

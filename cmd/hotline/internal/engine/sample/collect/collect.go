@@ -59,6 +59,7 @@ type Collector struct {
 	callers map[uint64][]uint64
 
 	near      map[uint64][]*access // by a site's blamed instruction
+	frugal    bool                 // see Restart
 	exclusive bool                 // an LL/SC loop has been seen to run
 }
 
@@ -111,6 +112,7 @@ func (c *Collector) Add(snapshots []isa.Snapshot, wall, cpu time.Duration) {
 	c.readHeap(wall)
 	c.timeline.advance(wall, cpu)
 	c.cool(wall)
+	c.paceSweep(cpu)
 }
 
 func (c *Collector) sample(s *isa.Snapshot) {

@@ -51,8 +51,12 @@ func (c *Collector) Fill(run *evidence.Run, last time.Duration) {
 	f.findWrappers()
 	f.fillLines()
 	f.fillStores()
-	f.fillLocks()
-	f.fillHeap()
+	if !c.frugal || f.isContended() {
+		f.fillLocks()
+	}
+	if !c.frugal {
+		f.fillHeap()
+	}
 	f.fillPlacement()
 	f.fillLimits()
 	f.fillPackages()

@@ -3,12 +3,16 @@
 //	contend SCENARIO DURATION   run for that long
 //	contend SCENARIO            run until stdin ends; each line of it is answered
 //	                            with the number of steps so far
+//
+// IDLE_THREADS in its environment gives it so many more threads, which sleep.
 package main
 
 import (
 	"bufio"
 	"fmt"
 	"os"
+	"runtime"
+	"strconv"
 	"sync/atomic"
 	"time"
 )
@@ -27,6 +31,16 @@ var steps [2]struct {
 }
 
 func main() {
+	idle, _ := strconv.Atoi(os.Getenv("IDLE_THREADS"))
+	for range idle {
+		started := make(chan bool)
+		go func() {
+			runtime.LockOSThread()
+			close(started)
+			select {}
+		}()
+		<-started
+	}
 	work := scenarios[os.Args[1]]()
 	for w := range steps {
 		go func() {
