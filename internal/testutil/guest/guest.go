@@ -53,6 +53,22 @@ func RequireOdd(t testing.TB) *Machine {
 	return &Machine{t, "/sys/fs/cgroup/cpu"}
 }
 
+// RequireWide skips the test unless it runs in the guest with 64 CPUs on 32 cores,
+// which a "//guest:wide" line asks for.
+func RequireWide(t testing.TB) *Machine {
+	t.Helper()
+	require(t, job.Wide)
+	return &Machine{t, "/sys/fs/cgroup"}
+}
+
+// RequireSparse skips the test unless it runs in the guest with 2 CPUs and room for
+// 128, which a "//guest:sparse" line asks for.
+func RequireSparse(t testing.TB) *Machine {
+	t.Helper()
+	require(t, job.Sparse)
+	return &Machine{t, "/sys/fs/cgroup"}
+}
+
 func require(t testing.TB, shape job.Shape) {
 	t.Helper()
 	if !strings.HasPrefix(t.Name(), "TestGuest") {

@@ -9,6 +9,8 @@ type Shape string
 const (
 	TwoNodes Shape = "two-nodes"
 	Odd      Shape = "odd"
+	Wide     Shape = "wide"
+	Sparse   Shape = "sparse"
 )
 
 const (

@@ -35,6 +35,9 @@ func execTest(ctx context.Context, args []string) (status int, err error) {
 		return 0, err
 	}
 	for _, shape := range needs.shapes {
+		if arch != "amd64" && (shape == job.Wide || shape == job.Sparse) {
+			continue // the arm64 machine can have no missing CPUs, and would need a host thread for each
+		}
 		j := job.Job{Args: args, Dir: dir, Shape: shape, Marker: "exit-" + rand.Text()}
 		if status, err = runJob(ctx, arch, j, needs.programs); status != 0 || err != nil {
 			break
@@ -121,10 +124,12 @@ func (n *needs) parse(source string) error {
 		switch words := strings.Fields(line); {
 		case words[0] == "//guest:build" && len(words) > 1:
 			n.programs = append(n.programs, words[1:]...)
-		case words[0] == "//guest:odd" && len(words) == 1:
-			n.shapes = []job.Shape{job.TwoNodes, job.Odd}
+		case shapeFlags[job.Shape(strings.TrimPrefix(words[0], "//guest:"))] != "" && len(words) == 1:
+			if shape := job.Shape(strings.TrimPrefix(words[0], "//guest:")); !slices.Contains(n.shapes, shape) {
+				n.shapes = append(n.shapes, shape)
+			}
 		default:
-			return fmt.Errorf("%q is neither //guest:build PACKAGE... nor //guest:odd", strings.TrimSpace(line))
+			return fmt.Errorf("%q is neither //guest:build PACKAGE... nor a shape such as //guest:odd", strings.TrimSpace(line))
 		}
 	}
 	return nil

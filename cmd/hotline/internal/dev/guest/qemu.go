@@ -28,7 +28,7 @@ var emulators = map[string]emulator{
 	"arm64": {"qemu-system-aarch64", "qemu-system-arm", "-M virt,gic-version=3 -cpu neoverse-n1 -accel tcg,thread=multi", "console=ttyAMA0 maxcpus=1"},
 }
 
-// mostCPUs is how many CPUs the largest guest has.
+// mostCPUs is how many CPUs the usual guest has.
 const mostCPUs = 8
 
 const twoMemories = `-m 2G -object memory-backend-ram,id=m0,size=1G -object memory-backend-ram,id=m1,size=1G `
@@ -38,6 +38,8 @@ var shapeFlags = map[job.Shape]string{
 		-numa node,nodeid=0,cpus=0-3,memdev=m0 -numa node,nodeid=1,cpus=4-7,memdev=m1 -numa dist,src=0,dst=1,val=21`,
 	job.Odd: twoMemories + `-smp 4,sockets=2,cores=2,threads=1
 		-numa node,nodeid=0,cpus=0-1,memdev=m0 -numa node,nodeid=1,cpus=2-3 -numa node,nodeid=2,memdev=m1`,
+	job.Wide:   `-m 2G -smp 64,sockets=1,cores=32,threads=2`,
+	job.Sparse: `-m 2G -smp 2,maxcpus=128`,
 }
 
 func findEmulator(arch string) (emulator, error) {

@@ -26,13 +26,14 @@ import (
 // samples, since they would slow its start several times over in an emulator.
 type rack struct {
 	*guest.Machine
-	t   *testing.T
-	dir string // the cgroup above the workloads'
+	t    *testing.T
+	dir  string               // the cgroup above the workloads'
+	user *syscall.SysProcAttr // nil for root
 }
 
 func newRack(t *testing.T) rack {
 	m := guest.Require(t)
-	r := rack{m, t, m.Cgroup("rack")}
+	r := rack{Machine: m, t: t, dir: m.Cgroup("rack")}
 	m.Write(r.dir+"/cpuset.cpus", "0-1")
 	return r
 }
@@ -52,9 +53,15 @@ func (r rack) start(name, workload string) (pid string) {
 	}
 }
 
+func (r rack) command(args ...string) *exec.Cmd {
+	cmd := exec.Command("hotline", args...)
+	cmd.SysProcAttr = r.user
+	return cmd
+}
+
 func (r rack) attachFor(pid, duration string, flags ...string) diagnose.Report {
 	r.t.Helper()
-	cmd := exec.Command("hotline", append([]string{"attach", "-json", "-duration", duration, pid}, flags...)...)
+	cmd := r.command(append([]string{"attach", "-json", "-duration", duration, pid}, flags...)...)
 	if slices.Contains(flags, "ptrace") { // which cannot stop a frozen thread
 		r.Write(r.dir+"/cgroup.freeze", "0")
 		return decode[diagnose.Report](r.t, cmd, nil)
@@ -202,7 +209,7 @@ func TestGuestRemoteMemory(t *testing.T) {
 }
 
 // in returns the rack for use in a subtest.
-func (r rack) in(t *testing.T) rack { return rack{guest.Require(t), t, r.dir} }
+func (r rack) in(t *testing.T) rack { return rack{guest.Require(t), t, r.dir, r.user} }
 
 // A load in a chain overwrites its own address.
 func TestGuestRemoteChain(t *testing.T) {

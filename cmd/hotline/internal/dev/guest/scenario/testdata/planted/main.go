@@ -2,7 +2,8 @@
 //
 //	planted scan|chase|share|spin READY-FILE [DURATION]
 //
-// The workloads with large data bind it to the node that $NODE names.
+// The workloads with large data bind it to the node that $NODE names. $IDLE_THREADS
+// adds so many threads that sleep.
 package main
 
 import (
@@ -80,6 +81,16 @@ func spin(n uint64) uint64 {
 }
 
 func main() {
+	idle, _ := strconv.Atoi(os.Getenv("IDLE_THREADS"))
+	for range idle {
+		started := make(chan bool)
+		go func() {
+			runtime.LockOSThread()
+			close(started)
+			select {}
+		}()
+		<-started
+	}
 	work := []func(uint64) uint64{spin}
 	switch os.Args[1] {
 	case "scan":
