@@ -57,6 +57,7 @@ type Session struct {
 	lost losses
 
 	denial     string // why ptrace stands in for perf
+	restarted  bool
 	distorted  string
 	failure    string
 	blindSpots []string
@@ -138,6 +139,7 @@ func (s *Session) running() bool {
 		}
 		s.memoryFile.Close()
 		s.blindSpots = []string{"the process executed itself anew, so the report covers only the time since then"}
+		s.restarted = true
 		s.open(s.pid)
 	}
 	return true
@@ -232,11 +234,12 @@ func (s *Session) Lap(run *evidence.Run) {
 	s.collector.Restart()
 }
 
-// Outdated reports whether the process has been given other CPUs since the session began.
+// Outdated reports whether the process has executed itself anew, or been given other
+// CPUs, since the session began.
 func (s *Session) Outdated() bool {
 	var set unix.CPUSet
-	if unix.SchedGetaffinity(s.pid, &set) != nil {
-		return false
+	if s.restarted || unix.SchedGetaffinity(s.pid, &set) != nil {
+		return s.restarted
 	}
 	same := set.Count() == len(s.cpus) && !slices.ContainsFunc(s.cpus, func(cpu int) bool { return !set.IsSet(cpu) })
 	return !same && !slices.Equal(proc.CPUs(s.pid), s.cpus) // its main thread alone may be pinned

@@ -16,6 +16,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -205,7 +206,9 @@ func (w *Watcher) dropAll() {
 
 func (w *Watcher) endWindow(ctx context.Context, p *process) {
 	report := diagnose.Diagnose(p.light.Lap())
-	p.looks = 0
+	if p.looks = 0; p.history.window == nil && report.Recording.Runs[0].Census == nil {
+		w.say("%v: its goroutines cannot be seen, so locks and pools will be missed: %s", p, strings.Join(report.Runs[0].BlindSpots, "; "))
+	}
 	if p.history.addWindow(report, time.Now()) {
 		w.save(report)
 	}
