@@ -7,8 +7,6 @@ import (
 	"runtime/pprof"
 	"strings"
 	"testing"
-
-	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
 func TestFiles(t *testing.T) {

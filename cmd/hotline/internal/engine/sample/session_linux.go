@@ -48,6 +48,7 @@ type Session struct {
 
 	lookedAt, lookCost time.Duration
 	usedCPU            time.Duration
+	busy               float64       // CPUs, lately
 	unsampled          time.Duration // CPU time for which samples are overdue
 	allowance          time.Duration // of the target's time, that bursts may still take
 	burstFrom, burstTo time.Duration // the last burst
@@ -70,11 +71,17 @@ func (s *Session) Run(ctx context.Context) (exited bool) {
 	if s.timer == nil {
 		return !s.running()
 	}
+	const enoughLooks, spareCPU = 32, 0.2
 	runtime.LockOSThread() // so that a look can be timed
 	defer runtime.UnlockOSThread()
-	for s.lookedAt = cmp.Or(s.lookedAt, now()); !exited && ctx.Err() == nil; {
+	s.lookedAt = cmp.Or(s.lookedAt, now())
+	for looks := 0; !exited && ctx.Err() == nil; looks++ {
 		// An uneven rest cannot fall in step with the target's own timers.
 		rest := min(max(s.pace.tick, s.lookCost*time.Duration(s.pace.restPerLook)), s.pace.longestRest)
+		// A look is for the idle CPUs. With none it tells little, and the target pays for it.
+		if s.opts.Pace == Gentle && looks >= enoughLooks && s.busy > float64(len(s.cpus))-spareCPU {
+			rest = s.pace.longestRest
+		}
 		sleep(rest/2 + rand.N(rest))
 		exited = s.Look()
 	}
@@ -97,6 +104,7 @@ func (s *Session) Look() (exited bool) {
 	if used, ok := proc.CPUTime(s.pid); ok {
 		s.usedCPU = used
 	}
+	s.busy = (3*s.busy + float64(s.usedCPU-before)/float64(max(1, at-s.lookedAt))) / 4
 	snapshots := s.timer.Drain()
 	s.follow(snapshots, s.usedCPU-before)
 	// What a burst costs the target is hotline's doing, and no part of its profile.

@@ -133,7 +133,7 @@ func (s *Session) open(pid int) {
 	machine := machine()
 	target := collect.Target{
 		Program: s.program.code, Info: s.program.info, LineSize: lineSize(machine),
-		Threads: &kernelThreads{pid: pid}, Foreign: foreign.New(pid).Name,
+		Threads: newKernelThreads(pid), Foreign: foreign.New(pid).Name,
 	}
 	if machine != nil && len(machine.Nodes) > 1 && s.opts.Pace != Light {
 		target.Locality = locality.New(machine, pid)

@@ -94,7 +94,7 @@ func New(o Options) (*Watcher, error) {
 }
 
 func (w *Watcher) say(format string, args ...any) {
-	w.log.Print(terminal.Printable(fmt.Sprintf(format, args...)))
+	w.log.Print(strings.ReplaceAll(terminal.Printable(fmt.Sprintf(format, args...)), "\n", `\n`))
 }
 
 // Run watches until ctx ends, whatever becomes of the processes.

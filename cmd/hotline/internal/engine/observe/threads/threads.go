@@ -121,7 +121,9 @@ func (r *Roster) update(pid int) error {
 		if err := r.scan(); err != nil {
 			return err
 		}
-		r.scanCPU, r.seen = cpu, 0
+		if r.scanCPU, r.seen = cpu, 0; len(r.all) > few { // they ran on during the scan
+			_, r.scanCPU, _ = r.kernel.whole()
+		}
 	}
 	if len(r.all) > few && r.counted {
 		r.active = slices.DeleteFunc(r.active, func(t *thread) bool { return r.readAt.Sub(t.ranAt) > retireAfter })
