@@ -135,6 +135,9 @@ func (p *Program) UseDebugInfo(path string) error {
 	return err
 }
 
+// Trim frees what has been decoded and not used since the last call.
+func (p *Program) Trim() { p.code.Trim() }
+
 // Close releases the executable.
 func (p *Program) Close() error { return p.code.File.Close() }
 

@@ -8,9 +8,9 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 )
 
-// renewAfter is how long a program is kept open. What has been decoded of it only
-// grows, and so do the places where its goroutines were seen.
-const renewAfter = 20 * time.Minute
+// What is known of a program and its goroutines only grows. So its decoded code is
+// trimmed every trimAfter, and it is opened afresh every renewAfter.
+const trimAfter, renewAfter = 15 * time.Second, 20 * time.Minute
 
 // A process is one that is being watched.
 type process struct {
@@ -48,6 +48,10 @@ func (p *process) detach(all programs) {
 
 // renew attaches afresh if that is due.
 func (p *process) renew(all programs) error {
+	if time.Since(p.program.trimmed) > trimAfter {
+		p.program.Trim()
+		p.program.trimmed = time.Now()
+	}
 	if !p.program.isOld() && !p.light.Outdated() {
 		return nil
 	}
@@ -60,9 +64,9 @@ type programs map[fileID]*program
 
 type program struct {
 	*sample.Program
-	id     fileID
-	opened time.Time
-	users  int
+	id              fileID
+	opened, trimmed time.Time
+	users           int
 }
 
 func (p *program) isOld() bool { return time.Since(p.opened) > renewAfter }

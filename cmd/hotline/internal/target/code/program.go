@@ -50,6 +50,7 @@ type Func struct {
 	arch    *isa.Arch
 	insts   []isa.Inst
 	targets map[uint64]bool
+	used    bool // since the last Trim
 }
 
 // Func returns the Go function that holds pc, or nil.
@@ -110,6 +111,17 @@ func (p *Program) IsAssembly(fn *Func) bool {
 	return len(frames) > 0 && strings.HasSuffix(frames[0].File, ".s") && frames[0].ImportPath() != "runtime"
 }
 
+// Trim drops the instructions of the functions that have not been asked for since the
+// last call. They take most of a Program's memory, and are decoded again on demand.
+func (p *Program) Trim() {
+	for _, fn := range p.funcs {
+		if !fn.used {
+			fn.insts, fn.targets = nil, nil
+		}
+		fn.used = false
+	}
+}
+
 // Callee returns the name of the function that a direct call calls.
 func (p *Program) Callee(call *isa.Inst) string {
 	if fn := p.Func(call.Target); fn != nil && call.Op == isa.Call {
@@ -126,7 +138,7 @@ func (p *Program) NeverReturns(in *isa.Inst) bool {
 
 // Insts returns the function's instructions.
 func (fn *Func) Insts() []isa.Inst {
-	if fn.targets == nil {
+	if fn.used = true; fn.targets == nil {
 		fn.decode(fn.Code())
 	}
 	return fn.insts
