@@ -175,3 +175,11 @@ func TestAQuotaAndANeighbourShareOneBlindSpot(t *testing.T) {
 		t.Errorf("%s\n%q", outline(r), r.Runs[0].BlindSpots)
 	}
 }
+
+func TestWaitingForCPUsThatNobodyUsesIsNotHealthy(t *testing.T) {
+	s := wantingFour(2)
+	s.RunQueue.Wait = cpus(2)
+	if r := diagnosed(t, s.Recording()); r.Verdict != diagnose.Inconclusive {
+		t.Error(outline(r))
+	}
+}

@@ -25,6 +25,7 @@ type frame struct {
 
 // A stack is what is known of one of the run's stacks, and the CPU time in it.
 type stack struct {
+	launched bool // its goroutine was started through a launcher
 	activity evidence.Activity
 	traits   uint32
 	kernel   bool // its time is the kernel's
@@ -95,6 +96,7 @@ func (a *analysis) describeStacks() {
 			if standard == nil && !f.primitive && !carriers[f.importPath] {
 				standard = f
 			}
+			s.launched = s.launched || f.launches
 			if !f.plumbing && !f.launches || s.role == "" && !f.primitive {
 				s.role = f.Function
 			}

@@ -226,6 +226,7 @@ func (a *analysis) bookIdle(v *vacancy) {
 	for s, part := range v.each {
 		s.idle += part * min(idle, v.most)
 	}
-	a.bookIdleTo(a.remainder(CPUWait), a.notRunning)
+	// Much of that, with nobody else on the CPUs, is not understood.
+	a.bookIdleTo(a.remainder(CPUWait), min(a.notRunning, largeLoss*a.cpus))
 	a.bookIdleTo(a.remainder(Unexplained), idle)
 }

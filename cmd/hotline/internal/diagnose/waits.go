@@ -47,9 +47,10 @@ type role struct {
 	// could. peak is the most that were active at once.
 	alive, active, peak float64
 	// busiest is the part of the time that its busiest goroutine ran.
-	busiest float64
-	serves  bool // it waits for requests from the network
-	waits   []int
+	busiest  float64
+	launched bool
+	serves   bool // it waits for requests from the network
+	waits    []int
 	// calls holds, for each function, the lines at which its waits are in it. It is made when needed.
 	calls map[string][]call
 }
@@ -57,7 +58,7 @@ type role struct {
 func (a *analysis) roleOf(id evidence.StackID) *role {
 	name := a.stacks[id].role
 	if a.roles[name] == nil {
-		a.roles[name] = &role{name: name}
+		a.roles[name] = &role{name: name, launched: a.stacks[id].launched}
 	}
 	return a.roles[name]
 }
@@ -66,6 +67,10 @@ func (a *analysis) roleOf(id evidence.StackID) *role {
 func (a *analysis) matters(roles ...*role) bool {
 	var cpus float64
 	for i, r := range roles {
+		// What looks like a launcher may be a worker that runs jobs of several kinds.
+		if r != nil && r.launched && r.alive > a.cpus {
+			return true
+		}
 		if r != nil && !slices.Contains(roles[:i], r) {
 			cpus += r.cpus
 		}

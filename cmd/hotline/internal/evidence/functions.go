@@ -41,7 +41,7 @@ var ActivityOf = newTable(map[Activity]string{
 	Refilling:  "(*mcache).refill (*mcache).allocLarge (*mcentral).* (*mheap).alloc* (*mheap).grow",
 	Assisting:  "gcAssistAlloc* gcParkAssist",
 	Sweeping:   "bgsweep sweepone deductSweepCredit (*sweepLocked).* (*mheap).reclaim* bgscavenge (*pageAlloc).scavenge*",
-	Marking: "gcBgMarkWorker* gcDrainMarkWorker* gcWriteBarrier* wbBufFlush* bulkBarrierPreWrite* wbMove wbZero " +
+	Marking: "gcBgMarkWorker* gcDrainMarkWorker* gcDrain gcWriteBarrier* wbBufFlush* bulkBarrierPreWrite* wbMove wbZero " +
 		"(*gcControllerState).findRunnableGCWorker",
 	Stopping: "gcStart* gcMarkDone* gcMarkTermination* gcstopm stopTheWorld* startTheWorld* ReadMemStats* runSafePointFn " +
 		"preemptPark (*mcache).prepareForSweep",
