@@ -156,13 +156,30 @@ func (p *Program) Types(pkg *packages.Package) *types.Package {
 	if pkg.PkgPath == "unsafe" {
 		return types.Unsafe
 	}
-	if _, ok := p.types[pkg]; !ok {
+	if _, ok := p.types[pkg]; !ok && p.base != nil && !p.affects(pkg) {
+		p.types[pkg] = p.base.Types(pkg)
+	} else if !ok {
 		files, _ := p.Syntax(pkg) // errors matter only to those who use the broken declaration
 		cfg := p.config(pkg, func(error) {})
 		cfg.IgnoreFuncBodies = true
 		p.types[pkg], _ = cfg.Check(pkg.PkgPath, p.Fset, files, nil)
 	}
 	return p.types[pkg]
+}
+
+// affects reports whether the latest edits are to pkg, or to a package that it depends on.
+func (p *Program) affects(pkg *packages.Package) bool {
+	for name := range p.files {
+		if filepath.Dir(name) == pkg.Dir {
+			return true
+		}
+	}
+	for _, imported := range pkg.Imports {
+		if p.Types(imported) != p.base.types[imported] && imported.PkgPath != "unsafe" {
+			return true
+		}
+	}
+	return false
 }
 
 // Check type-checks files, bodies included, as the package pkg. It goes on past

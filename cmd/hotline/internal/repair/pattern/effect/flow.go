@@ -240,7 +240,11 @@ func (s step) run() {
 	case *ssa.DebugRef, *ssa.If, *ssa.Jump, *ssa.Return, *ssa.RunDefers:
 	case *ssa.Alloc, *ssa.MakeMap, *ssa.MakeChan, *ssa.MakeSlice:
 		s.flowTo(in.(ssa.Value), s.object())
-		s.Risky = slices.ContainsFunc(in.Operands(nil), func(size *ssa.Value) bool { return *size != nil && !isConst(*size) })
+		if made, ok := in.(*ssa.MakeSlice); ok {
+			s.Risky = !isLen(made.Cap) || made.Len != made.Cap && !isZero(made.Len)
+		} else if made, ok := in.(*ssa.MakeChan); ok {
+			s.Risky = !isConst(made.Size)
+		}
 	case *ssa.MakeClosure:
 		s.flowTo(in, s.object())
 		s.store(s.object(), s.union(in.Bindings))
@@ -329,6 +333,20 @@ func isConst(v ssa.Value) bool {
 	return ok
 }
 
+func isZero(v ssa.Value) bool {
+	c, ok := v.(*ssa.Const)
+	return ok && c.Value != nil && constant.Sign(c.Value) == 0
+}
+
+func isLen(v ssa.Value) bool {
+	call, ok := v.(*ssa.Call)
+	if !ok {
+		return false
+	}
+	b, ok := call.Call.Value.(*ssa.Builtin)
+	return ok && b.Name() == "len"
+}
+
 // notNil reports whether using the pointer v cannot fail, once v has been worked out.
 func notNil(v ssa.Value) bool {
 	switch v.(type) {
@@ -353,8 +371,7 @@ func cannotFail(instr ssa.Instruction) bool {
 	case *ssa.Slice:
 		_, array := in.X.Type().Underlying().(*types.Pointer)
 		fits := func(bound ssa.Value) bool {
-			c, ok := bound.(*ssa.Const)
-			return bound == nil || ok && (array || constant.Sign(c.Value) == 0)
+			return bound == nil || array && isConst(bound) || isZero(bound)
 		}
 		return (!array || notNil(in.X)) && fits(in.Low) && fits(in.High) && fits(in.Max)
 	case *ssa.TypeAssert:

@@ -52,7 +52,7 @@ var rules = []rule{
 	{names: names(`bytes.Buffer.Read`), writes: 1, also: 2},
 
 	{names: names(`strconv.Append\w+`, `unicode/utf8.(AppendRune|EncodeRune)`, `encoding/hex.(Append\w+|Encode|Decode)`,
-		`encoding/binary.(Append|Put)(Uv|V)arint`, `slices.(Sort\w*Func|Sort|Reverse|Compact)`, `sort.(Ints|Strings|Float64s)`), writes: 1, aliases: 1},
+		`encoding/binary.(Append|Put)(Uv|V)arint`, `slices.(Sort\w*Func|Sort|Reverse|Compact)`, `sort.(Ints|Strings|Float64s|Slice|SliceStable)`), writes: 1, aliases: 1},
 	{names: names(`encoding/binary.(little|big|native)Endian.(Put|Append)\w+`, `encoding/base(32|64).Encoding.(Append\w+|Encode|Decode)`,
 		`(time.Time|net/netip.(Addr|Prefix)).Append\w+`), writes: 2, aliases: 2},
 
@@ -107,6 +107,11 @@ func ruleFor(c *ssa.CallCommon) (*rule, []ssa.Value) {
 	name, args := Name(c), c.Args
 	if c.IsInvoke() && isHash(c.Value) {
 		name, args = "hash."+c.Method.Name(), append([]ssa.Value{c.Value}, args...)
+	}
+	if strings.HasPrefix(name, "sort.Slice") {
+		if boxed, ok := args[0].(*ssa.MakeInterface); ok {
+			args = []ssa.Value{boxed.X, args[1]}
+		}
 	}
 	i := slices.IndexFunc(rules, func(r rule) bool { return r.names.MatchString(name) })
 	if i < 0 {

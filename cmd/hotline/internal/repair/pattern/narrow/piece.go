@@ -38,7 +38,7 @@ func (p piece) without(part piece) piece {
 func (n *narrower) piece(at inspector.Cursor) piece {
 	p := piece{Cursor: at}
 	for instr := range pattern.Instructions(n.s.Func) {
-		if !belongs(instr, at.Node()) {
+		if instr.Block() == n.s.Func.Recover || !belongs(instr, at.Node()) {
 			continue
 		}
 		e := n.flow.Effect(instr)

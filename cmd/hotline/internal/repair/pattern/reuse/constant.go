@@ -40,13 +40,15 @@ func (f function) constant(at inspector.Cursor) *constant {
 		}
 	case *ast.CallExpr:
 		fn := typeutil.StaticCallee(f.Info, n)
-		if fn == nil || !f.areConstant(n.Args) {
+		if fn == nil || len(n.Args) == 0 || !f.areConstant(n.Args[:1]) {
 			return nil
 		}
 		switch name := fn.FullName(); {
-		case name == "strings.NewReplacer" && len(n.Args)%2 == 0:
+		case name == "strings.NewReplacer" && len(n.Args)%2 == 0 && f.areConstant(n.Args):
 			c.expr, c.kind = n, "Replacer"
-		case name == "regexp.MustCompile":
+		case name == "hash/crc32.MakeTable", name == "hash/crc64.MakeTable":
+			c.expr, c.kind = n, "Table"
+		case slices.Contains([]string{"regexp.MustCompile", "regexp.Compile", "regexp.Match", "regexp.MatchString"}, name):
 			if _, err := regexp.Compile(exact.StringVal(f.Info.Types[n.Args[0]].Value)); err == nil {
 				c.expr, c.kind = n, "Regexp"
 			}
@@ -75,13 +77,21 @@ func (f function) areConstant(list []ast.Expr) bool {
 
 func (c *constant) hoist() (*pattern.Change, error) {
 	v, at := c.Value(c.expr)
-	if v == nil || !c.isGlobal(c.expr) || c.Varies(at.Parent()) {
+	built := c.expr
+	_, fallible := c.Info.TypeOf(c.expr).(*types.Tuple)
+	if fallible {
+		built = c.expr.(*ast.CallExpr).Args[0]
+	}
+	if v == nil || !c.isGlobal(built) || c.Varies(at.Parent()) {
 		return nil, c.Decline(c.expr.Pos(), "%s is built from local names, or is not the same in every build", c.subject())
 	}
-	if use := c.changedBy(v, map[ssa.Value]bool{}); use != nil {
-		return nil, c.Decline(effect.Pos(use), "%s may be changed or kept, so each call needs its own", c.subject())
-	}
 	if err := c.AfterStartup(at.Parent()); err != nil {
+		return nil, err
+	}
+	if fallible {
+		return c.hoistFallible(v)
+	}
+	if err := c.unchanged(v); err != nil {
 		return nil, err
 	}
 	e := c.Edit()
@@ -99,6 +109,13 @@ func (c *constant) hoist() (*pattern.Change, error) {
 	}
 	e.DeclareAbove(c.at, strings.TrimSpace(doc+"\nvar "+name+" = "+c.Text(c.expr)))
 	return e.Change("build " + c.subject() + " once, as " + name)
+}
+
+func (c *constant) unchanged(v ssa.Value) error {
+	if use := c.changedBy(v, map[ssa.Value]bool{}); use != nil {
+		return c.Decline(effect.Pos(use), "%s may be changed or kept, so each call needs its own", c.subject())
+	}
+	return nil
 }
 
 // changedBy returns an instruction that may do more with v than read it, or nil.
@@ -153,6 +170,6 @@ func reads(call *ssa.CallCommon) bool {
 		return b.Name() == "len"
 	}
 	name := effect.Name(call)
-	return strings.HasPrefix(name, "regexp.Regexp.") && effect.Known(call) ||
+	return (strings.HasPrefix(name, "regexp.Regexp.") || strings.HasPrefix(name, "hash/crc") && !strings.Contains(name, ".New")) && effect.Known(call) ||
 		slices.Contains([]string{"strings.Replacer.Replace", "strings.Replacer.WriteString", "slices.Contains", "slices.Index", "strings.Join"}, name)
 }
