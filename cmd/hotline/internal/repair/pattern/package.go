@@ -234,7 +234,7 @@ func (p *Package) elsewhere(name string) token.Pos {
 			continue
 		}
 		ast.Inspect(f, func(n ast.Node) bool {
-			if id, ok := n.(*ast.Ident); ok {
+			if id, ok := n.(*ast.Ident); ok && id != f.Name {
 				p.others[id.Name] = id.Pos()
 			}
 			return true
