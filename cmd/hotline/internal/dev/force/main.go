@@ -81,17 +81,17 @@ func force(prog *pattern.Program, path string, made, declined map[string]int) ma
 				return prog.Tree.Edited
 			}
 			outcomes := p.Find(pkg)
-			files := map[string][]byte{}
+			var files map[string][]byte
 			for _, o := range outcomes {
 				if o.Err != nil {
 					continue
 				}
-				// Changes to separate files are made in one round.
-				if ch := o.Changes[len(o.Changes)-1]; !slices.ContainsFunc(slices.Collect(maps.Keys(ch.Files)), func(name string) bool { return files[name] != nil }) {
-					fmt.Printf("%s: %s: %s\n", path, p.Name, ch.Title)
-					maps.Copy(files, ch.Files)
-					made[p.Name]++
-				}
+				// One at a time, because two changes may choose the same new name.
+				ch := o.Changes[len(o.Changes)-1]
+				fmt.Printf("%s: %s: %s\n", path, p.Name, ch.Title)
+				files = ch.Files
+				made[p.Name]++
+				break
 			}
 			if len(files) > 0 {
 				prog = pattern.NewProgram(prog.Tree.With(files))
