@@ -13,7 +13,7 @@ import (
 	"github.com/hotline-go/hotline/topology"
 )
 
-//guest:build ../runqueue/testdata/spin
+//guest:build ./runqueue/testdata/spin
 //guest:odd
 
 func TestMaskedFilesAreABlindSpot(t *testing.T) {
