@@ -53,18 +53,24 @@ func Add(rec *evidence.Recording) {
 	}
 }
 
-// A closure that was inlined is named after the caller, and keeps its own file.
-var closure = regexp.MustCompile(`(\.func|\.gowrap|\.deferwrap|-range)\d`)
+var declaration = regexp.MustCompile(`^func (?:\(.*?\) )?(\w+)`)
+
+// declares reports whether a file declares a frame's function. Code that was
+// inlined can bear its caller's name, and keep its own file.
+func declares(lines []string, f evidence.Frame) bool {
+	function := strings.TrimSuffix(f.Function, "[...]")
+	return slices.ContainsFunc(lines, func(line string) bool {
+		m := declaration.FindStringSubmatch(line)
+		return m != nil && strings.HasSuffix(function, "."+m[1])
+	})
+}
 
 // learnPackageName takes the name of a frame's package from its file. Debug
 // information lacks it if the program is stripped or the package all generic.
 func learnPackageName(run *evidence.Run, f evidence.Frame, lines []string) {
-	if closure.MatchString(f.Function) {
-		return
-	}
 	importPath := f.ImportPath()
 	i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "package ") })
-	if _, known := run.Packages[importPath]; known || i < 0 {
+	if _, known := run.Packages[importPath]; known || i < 0 || !declares(lines, f) {
 		return
 	}
 	file, err := parser.ParseFile(token.NewFileSet(), "", strings.Join(lines[:i+1], "\n"), parser.PackageClauseOnly)

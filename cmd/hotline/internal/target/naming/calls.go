@@ -67,7 +67,7 @@ func (n *Namer) Made(pc uint64) (typ, variable string) {
 		return "", ""
 	}
 	insts, call := fn.Insts(), fn.Index(pc+1)-1
-	if t := n.point(pc).state.regs[n.program.Arch.Args[0]]; t != nil && t.region == image && n.info != nil {
+	if t := n.point(pc).state.regs[n.program.Arch.Args[0]]; t != nil && t.region == image && n.info != nil && strings.HasPrefix(n.program.Callee(&insts[call]), "runtime.") {
 		if made := n.info.TypeAt(uint64(t.offset)); made != nil && strings.HasSuffix(n.program.Callee(&insts[call]), "slice") {
 			typ = "[]" + typeName(made)
 		} else if made != nil {

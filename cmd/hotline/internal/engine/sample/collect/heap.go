@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample/goruntime"
@@ -51,7 +52,7 @@ func (f *filler) fillHeap() {
 	objects, bytes := map[uint64]float64{}, map[uint64]float64{}
 	for _, live := range f.heap.live {
 		pcs := f.appendCalls(nil, live.Returns)
-		if i := slices.IndexFunc(pcs, f.stacks.isOwn); i >= 0 {
+		if i := slices.IndexFunc(pcs, f.isAllocatorsCaller); i >= 0 {
 			objects[pcs[i]] += live.Objects
 			bytes[pcs[i]] += live.Bytes
 		}
@@ -62,6 +63,13 @@ func (f *filler) fillHeap() {
 	if len(heap.Made)+len(heap.Live) > 0 {
 		f.run.Heap = heap
 	}
+}
+
+// isAllocatorsCaller reports whether pc is outside the runtime, which also
+// implements functions that bear other packages' names, such as reflect.unsafe_New.
+func (f *filler) isAllocatorsCaller(pc uint64) bool {
+	frames := f.Program.Frames(pc)
+	return f.stacks.isOwn(pc) && len(frames) > 0 && !strings.HasPrefix(frames[len(frames)-1].Position(), "runtime/")
 }
 
 func (f *filler) made(pc uint64) evidence.Made {
