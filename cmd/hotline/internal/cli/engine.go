@@ -4,24 +4,29 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
+	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/host/probe"
 )
 
 // engineFlags choose an engine, and describe the machine that the model stands for.
 type engineFlags struct {
-	fs     *flag.FlagSet
-	engine evidence.Engine
-	model  model.Options
+	fs      *flag.FlagSet
+	engine  evidence.Engine
+	model   model.Options
+	machine string
 }
 
 // The flags that mean something to one engine only.
 var (
-	modelOnly  = []string{"cores", "line", "nodes", "seed", "baseline", "write-baseline"}
+	modelOnly  = []string{"cores", "line", "nodes", "machine", "seed", "baseline", "write-baseline"}
 	sampleOnly = []string{"method", "watch", "debuginfo", "debug-url", "debug-trace"}
 )
 
@@ -36,7 +41,9 @@ func (e *engineFlags) declare(fs *flag.FlagSet) {
 	})
 	fs.IntVar(&e.model.Cores, "cores", evidence.ModelCores, "model `N` cores, from 2 to 256")
 	fs.IntVar(&e.model.LineSize, "line", evidence.ModelLineSize, "model cache lines of 64, 128 or 256 `bytes`")
-	fs.IntVar(&e.model.Nodes, "nodes", 1, "split the model's transfers into local and cross-node, for `N` NUMA nodes")
+	fs.IntVar(&e.model.Nodes, "nodes", 1, "model `N` NUMA nodes, and split the transfers into local and cross-node")
+	fs.StringVar(&e.machine, "machine", "", "take the model's latencies from `name`: "+strings.Join(model.MachineNames, ", ")+", or a file saved by 'hotline probe -json'\n"+
+		"(default: x86, but arm64 above 32 cores and x86-2s with -nodes)")
 	fs.Uint64Var(&e.model.Seed, "seed", 0, "seed the model's schedule with `N`")
 }
 
@@ -67,7 +74,29 @@ func (e *engineFlags) modelled() (bool, error) {
 	if err := e.model.Check(); err != nil {
 		return false, usageError{err}
 	}
-	return true, nil
+	return true, e.findMachine()
+}
+
+// findMachine gives the model the machine that -machine names, if it names one.
+func (e *engineFlags) findMachine() error {
+	m := &e.model
+	if e.machine == "" || m.Hardware != nil { // A pipe can be read only once.
+		return nil
+	}
+	if m.Hardware = model.Machine(e.machine, m.Cores, m.Nodes); m.Hardware != nil {
+		return nil
+	}
+	file, err := os.Open(e.machine)
+	if errors.Is(err, os.ErrNotExist) {
+		return usagef("-machine %s is neither a file nor one of %s", e.machine, strings.Join(model.MachineNames, ", "))
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if m.Hardware, err = probe.ReadHardware(file, *model.Machine("x86", m.Cores, m.Nodes)); err != nil {
+		return fmt.Errorf("-machine %s: %w", e.machine, err)
+	}
+	return nil
 }
 
 // test records benchmarks or tests with the chosen engine.

@@ -21,6 +21,23 @@ type Model struct {
 	// from one goroutine to the next, or followed a goroutine to another core.
 	HandOffs int64 `json:"hand_offs,omitempty"`
 
+	// Blocked is the ticks that goroutines waited for mutexes, and Parked the part of them asleep.
+	Blocked int64 `json:"blocked_ticks,omitempty"`
+	Parked  int64 `json:"parked_ticks,omitempty"`
+	// Workers is the number of cores that ran goroutines again and again.
+	Workers int `json:"workers,omitempty"`
+	// Scattered holds the misses that belong to no contended line and to no lock's writers.
+	Scattered Misses `json:"scattered,omitzero"`
+	// Fills counts the lines that came from memory, beyond the 16 MB that the model's caches hold.
+	Fills int64 `json:"fills,omitempty"`
+	// Allocators holds the bytes that stacks allocated, the most first.
+	Allocators []LockUse `json:"allocators,omitempty"`
+
+	Hardware *Hardware `json:"hardware,omitempty"`
+	// Alone is a benchmark's ticks per operation on one core, and Native its time there.
+	Alone  float64 `json:"ticks_alone,omitempty"`
+	Native *Native `json:"native,omitempty"`
+
 	Locks       []ModelLock  `json:"locks,omitempty"`
 	Predictions []Prediction `json:"predictions,omitempty"`
 }
@@ -59,6 +76,8 @@ type Spread struct {
 	// Hottest is the part of the traffic, from 0 to 1, on the busiest instance.
 	Hottest float64 `json:"hottest"`
 	Cores   int     `json:"cores"` // that took part
+	// Misses is set for lines.
+	Misses *Misses `json:"misses,omitempty"`
 }
 
 // A ModelLock is a mutex or a channel's lock, in the model.
@@ -73,6 +92,8 @@ type ModelLock struct {
 	// Waits counts the times that a goroutine found it taken.
 	Waits     int64 `json:"waits,omitempty"`
 	WaitTicks int64 `json:"wait_ticks,omitempty"`
+	// Holds is nil if none of them kept passing between cores.
+	Holds *Holds `json:"holds,omitempty"`
 	// Uses holds the stacks that lock and unlock, and Held those that miss under
 	// the lock. The busiest come first.
 	Uses []LockUse `json:"uses,omitempty"`

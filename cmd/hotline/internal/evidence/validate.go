@@ -9,6 +9,9 @@ import (
 // maxLineSize is above any real machine's cache line.
 const maxLineSize = 1024
 
+// maxModelCores is above what the model engine can run.
+const maxModelCores = 1024
+
 // validate checks every index in a recording, so that its readers need not.
 func (r *Recording) validate() error {
 	if r.Engine == "" || len(r.Runs) == 0 {
@@ -35,6 +38,13 @@ func (r *Run) validate() error {
 	}
 	if r.Scaling != nil && len(r.Scaling.Points) < 2 {
 		return errors.New("its timing has fewer than two points")
+	}
+	if m := r.Model; m != nil && m.Hardware != nil {
+		if err := m.Hardware.Check(); err != nil {
+			return err
+		} else if r.CPUs < 1 || r.CPUs > maxModelCores {
+			return fmt.Errorf("a model of %d cores", r.CPUs)
+		}
 	}
 	if !inRange(r.LineSize, maxLineSize+1) {
 		return fmt.Errorf("a cache line of %d bytes", r.LineSize)

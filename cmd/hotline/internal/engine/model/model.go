@@ -36,6 +36,8 @@ type Options struct {
 	LineSize int
 	Nodes    int // if above 1, transfers are split into local and cross-node
 	Seed     uint64
+	// Hardware gives the machine its latencies. If it is nil, they follow from Cores and Nodes.
+	Hardware *evidence.Hardware
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -108,19 +110,23 @@ func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*
 
 // test appends a test binary's runs. The counts repeat, so -count is ignored.
 func (e *engine) test(ctx context.Context, f *target.Flags, binary *target.Binary, runs []*evidence.Run) ([]*evidence.Run, error) {
-	observe := func(benchmarks bool, args ...string) error {
-		more, err := e.observe(ctx, binary, binary.Command(ctx, f, args...), benchmarks)
-		runs = append(runs, more...)
-		return err
-	}
+	var more []*evidence.Run
 	tests, err := binary.RunsTests(ctx, f)
 	if tests {
-		err = observe(false, "-test.run="+f.Run)
+		more, err = e.observe(ctx, binary, binary.Command(ctx, f, "-test.run="+f.Run), false)
 	}
-	if err == nil && f.Bench != "" {
-		err = observe(true, "-test.run=^$", "-test.bench="+f.Bench, "-test.benchtime="+cmp.Or(f.Benchtime, "1s"))
+	if runs = append(runs, more...); err != nil || f.Bench == "" {
+		return runs, err
 	}
-	return runs, err
+	start := time.Now()
+	if more, err = e.benchmarks(ctx, f, binary); err == nil && ctx.Err() == nil {
+		err = e.calibrate(ctx, f, binary, more, time.Minute+4*time.Since(start))
+	}
+	return append(runs, more...), err
+}
+
+func (e *engine) benchmarks(ctx context.Context, f *target.Flags, binary *target.Binary) ([]*evidence.Run, error) {
+	return e.observe(ctx, binary, binary.Command(ctx, f, "-test.run=^$", "-test.bench="+f.Bench, "-test.benchtime="+cmp.Or(f.Benchtime, "1s")), true)
 }
 
 // Run models one run of a program: a main package or its files, followed by its

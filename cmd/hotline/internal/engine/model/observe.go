@@ -79,7 +79,7 @@ func (e *engine) observe(ctx context.Context, binary *target.Binary, cmd *exec.C
 	for _, run := range runs {
 		run.Package, run.Module = binary.Package.ImportPath, binary.Package.Module.Path
 		run.GoVersion, _, _ = strings.Cut(e.env.GOVERSION, " ")
-		run.Model.Cores, run.Model.Nodes, run.Model.Seed = e.Cores, e.Nodes, e.Seed
+		run.Model.Cores, run.Model.Nodes, run.Model.Seed, run.Model.Hardware = e.Cores, e.Nodes, e.Seed, e.hardware()
 	}
 	return runs, nil
 }

@@ -24,22 +24,24 @@ func (p *prober) delays(ctx context.Context) error {
 		p.report.Delays = append(p.report.Delays, delay)
 	}
 	if pairs := p.corePairs("waking a thread or goroutine on an idle CPU"); len(pairs) > 0 {
-		times, err := wakeThread(ctx, pairs[0].CPUs[0], pairs[0].CPUs[1], d)
+		times, calls, err := wakeThread(ctx, pairs[0].CPUs[0], pairs[0].CPUs[1], d)
 		if err != nil {
 			return err
 		}
 		add("thread-wakeup", "wake a thread on an idle CPU", times)
+		add("wake-call", "ask the kernel for that wake-up", calls)
 		add("goroutine-wakeup", "wake a goroutine on an idle P", wakeGoroutine(ctx, d))
 	}
 	add("timer", "end a 1 ms sleep on an idle P", repeatFor(ctx, d, oversleep))
 
-	times, err := wakeThread(ctx, p.cpus[0], p.cpus[0], d)
+	times, _, err := wakeThread(ctx, p.cpus[0], p.cpus[0], d)
 	if err != nil {
 		return err
 	}
 	add("thread-preemption", "preempt a busy thread for a woken one", times)
 	add("goroutine-preemption", "preempt a busy goroutine for a timer", besideSpinner(ctx, 1, d, oversleep))
 	add("stop-the-world", "stop and restart a busy goroutine, as the GC does", besideSpinner(ctx, 2, d, stopTheWorld))
+	add("mutex-spin", "spin one round for a sync.Mutex", spinRounds(ctx, d/10))
 	return nil
 }
 
@@ -50,20 +52,21 @@ func spinFor(d time.Duration) {
 }
 
 // wakeThread times futex wake-ups, as the Go runtime wakes an idle P's thread.
-// The waker keeps running, so a sleeper on the same CPU has to preempt it.
-func wakeThread(ctx context.Context, waker, sleeper int, d time.Duration) (samples, error) {
+// The waker keeps running, so a sleeper on the same CPU has to preempt it. It also
+// returns how long the waker took over each.
+func wakeThread(ctx context.Context, waker, sleeper int, d time.Duration) (times, calls samples, err error) {
 	var (
-		times        samples
 		bell         atomic.Uint32 // counts the wake-ups
 		rung, answer cacheline.Int64
 	)
 	epoch := time.Now()
-	err := together(ctx, []int{waker, sleeper}, d, func(s *stint, me int) {
+	err = together(ctx, []int{waker, sleeper}, d, func(s *stint, me int) {
 		for me == 0 && !s.over() {
 			spinFor(pause)
 			rung.Store(int64(time.Since(epoch)))
 			n := bell.Add(1)
 			futexWake(&bell)
+			calls = append(calls, float64(int64(time.Since(epoch))-rung.Load()))
 			s.await(&answer, int64(n))
 		}
 		for me == 1 && !s.hopeless() {
@@ -75,7 +78,7 @@ func wakeThread(ctx context.Context, waker, sleeper int, d time.Duration) (sampl
 			}
 		}
 	})
-	return times, err
+	return times, calls, err
 }
 
 // wakeGoroutine times a channel send whose sender keeps running, so that another

@@ -76,7 +76,7 @@ func Run(ctx context.Context, t *topology.Topology, opts Options) (*Report, erro
 		return nil, err
 	}
 	p := &prober{machine: t, cpus: inOrder(t, opts.CPUs), hurry: time.Duration(max(opts.hurry, 1))}
-	p.report = &Report{Schema: 1, Model: t.Model, Machine: machine.Summary(t), Notes: []string{}}
+	p.report = &Report{Schema: schema, CPUs: len(p.cpus), Model: t.Model, Machine: machine.Summary(t), Notes: []string{}}
 	if q := t.Limits.Quota; q > 0 && q < float64(len(p.cpus)) {
 		p.note("A quota of %.3g CPUs may have throttled the tests that need more at once.", q)
 	}

@@ -51,7 +51,7 @@ func TestEveryTestReports(t *testing.T) {
 	if got := runtime.GOMAXPROCS(0); got != procs {
 		t.Errorf("GOMAXPROCS went from %d to %d", procs, got)
 	}
-	if len(r.MESI[0].Transitions) != 12 || len(r.Accesses.Operations) != 7 || len(r.FalseSharing.Gaps) != 8 || len(r.Speeds) != 2 || len(r.Delays) != 6 {
+	if len(r.MESI[0].Transitions) != 12 || len(r.Accesses.Operations) != 7 || len(r.FalseSharing.Gaps) != 8 || len(r.Speeds) != 2 || len(r.Delays) != 8 {
 		t.Errorf("parts are missing: %+v", r)
 	}
 	if m := r.Latency.Ns.Values; m[0][0] != 0 || m[0][1] != m[1][0] {

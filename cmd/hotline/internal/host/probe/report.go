@@ -16,11 +16,15 @@ func (f Figure) MarshalJSON() ([]byte, error) {
 	return json.Marshal(math.Round(float64(f)*100) / 100)
 }
 
+// schema is the version of a Report's JSON form.
+const schema = 1
+
 // A Report holds the results of the tests that ran. Times are in nanoseconds.
 type Report struct {
 	Schema  int     `json:"schema"`
 	Model   string  `json:"model"`
 	Machine string  `json:"machine"`
+	CPUs    int     `json:"cpus,omitempty"` // that were probed
 	Seconds float64 `json:"seconds"`
 
 	Latency      *Latency      `json:"core_to_core,omitempty"`

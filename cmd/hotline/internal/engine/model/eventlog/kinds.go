@@ -22,6 +22,8 @@ const (
 	EvRLock
 	EvUnlock
 
+	EvRetry // head, stamp: the compare-and-swap just before failed
+
 	EvRun      // head with the core as size and the goroutine as address; clock
 	EvWake     // head with the woken goroutine as address; 1 if it waited for a mutex
 	EvAlloc    // head; stamp; size | slot size<<48, 0 if large; type

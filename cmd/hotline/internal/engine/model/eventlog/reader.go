@@ -95,7 +95,7 @@ func (r *Reader) nextSlow(e *Event) error {
 		head := r.word()
 		e.Kind, e.Size, e.Addr = uint8(head), uint8(head>>8), head>>16
 		switch e.Kind {
-		case EvRead, EvLoad, EvWrite, EvStore, EvSend, EvRecv, EvWait, EvLock, EvRLock, EvUnlock, EvRun:
+		case EvRead, EvLoad, EvWrite, EvStore, EvSend, EvRecv, EvWait, EvLock, EvRLock, EvUnlock, EvRetry, EvRun:
 			r.finishPair(e, r.word())
 		case EvAlloc:
 			r.finishPair(e, r.word())

@@ -108,6 +108,7 @@ var atomicDecl = regexp.MustCompile(`(?m)^func (\w+)(\((addr \*[^)]*)\)(.*))$`)
 func (l *library) editAtomics() {
 	const pkg = "sync/atomic"
 	l.declare(pkg, "hlAtomic", "addr, size, kind uintptr")
+	l.add(pkg, "swapped.go", "package atomic\n\nimport _ \"unsafe\"\n\n//go:linkname hlSwapped\nfunc hlSwapped(bool) bool\n")
 	asm := l.read(pkg + "/asm.s")
 	l.replace(pkg+"/asm.s", `TEXT ·`, "TEXT ·hl")
 
@@ -132,6 +133,7 @@ func (l *library) editAtomics() {
 		l.prepend(file, function, "hlAtomic(uintptr(unsafe.Pointer(ptr)), 8, EvStore)")
 		l.replaceIn(file, function, "sync_atomic_"+op+`Uintptr\(`, "atomic."+raw+"uintptr(")
 	}
+	l.replaceIn(file, "sync_atomic_CompareAndSwapPointer", `return (.*)`, "return hlSwapped($1)")
 }
 
 func atomicWrapper(name, signature, params string, returns bool) string {
@@ -142,6 +144,9 @@ func atomicWrapper(name, signature, params string, returns bool) string {
 	kind, call := eventlog.EvStore, "hl"+name+"("+strings.Join(args, ", ")+")"
 	if strings.HasPrefix(name, "Load") {
 		kind = eventlog.EvLoad
+	}
+	if strings.HasPrefix(name, "CompareAndSwap") {
+		call = "hlSwapped(" + call + ")"
 	}
 	if returns {
 		call = "return " + call

@@ -45,6 +45,7 @@ func (m *machine) access(e *eventlog.Event) {
 		return
 	}
 	g := m.g
+	g.stack, g.swapped = e.Stack, nil
 	a := access{addr: e.Addr, seq: m.seq, goroutine: g.id, stack: e.Stack, size: e.Size, kind: e.Kind, core: m.core, home: e.Home}
 	if n := len(g.held); n > 0 {
 		a.holds = [2]hold{g.held[0], g.held[n-1]}
@@ -52,6 +53,7 @@ func (m *machine) access(e *eventlog.Event) {
 	if !a.plain() {
 		if a.onChannel() {
 			a.holds[1] = hold(a.addr)
+			m.useChannel(a.addr)
 		} else if s.locks {
 			a.holds[1] = hold(s.lockAddr(a.addr, g.held))
 		}

@@ -28,18 +28,22 @@ type cache struct {
 	spare     int // bytes left for details
 	epoch     uint32
 	records   map[shape]*record
-	room      int   // for more conflicts in the records
-	crowded   bool  // some lines or conflicts found no room
-	weight    int64 // how many events each stands for
+	room      int     // for more conflicts in the records
+	crowded   bool    // some lines or conflicts found no room
+	weight    int64   // how many events each stands for
+	fills     int64   // lines that took the place of others
+	blamed    *record // where the current access was charged
 }
 
 type line struct {
-	key    uint64 // number and home; zero if unused
-	state  mesi.Line
-	used   uint64 // the number of the last event
-	born   uint64 // that of the newest object that has been transferred
-	detail *detail
-	moves  uint8 // transfers, up to warmUp
+	key     uint64 // number and home; zero if unused
+	state   mesi.Line
+	used    uint64 // the number of the last event
+	written uint64 // that of the last write
+	born    uint64 // that of the newest object that has been transferred
+	detail  *detail
+	guarded uint32 // the epoch in which it last missed under a lock
+	moves   uint8  // transfers, up to warmUp
 
 	// For predictions: the last access, and the evidence against the neighbours.
 	core, offset uint8
@@ -59,6 +63,7 @@ type detail struct {
 	record    *record
 	folded    int64 // how far the line lies past the first of its shape, in its object
 	transfers tally
+	cores     mesi.Cores    // that have missed
 	lock      *lockInstance // the last one charged
 }
 
@@ -107,6 +112,9 @@ func (c *cache) line(key uint64) *line {
 			oldest = l
 		}
 	}
+	if oldest.key != 0 && !c.m.round.paused {
+		c.fills++
+	}
 	c.dropDetail(oldest)
 	*oldest = line{key: key}
 	return oldest
@@ -114,6 +122,7 @@ func (c *cache) line(key uint64) *line {
 
 func (c *cache) forget() {
 	c.epoch++
+	c.fills = 0
 	c.records, c.room, c.crowded = map[shape]*record{}, len(c.lines)/2, false
 }
 
@@ -146,8 +155,14 @@ func (c *cache) accessLine(a *access) *line {
 			c.addDetail(l)
 		}
 	}
-	if l.detail != nil {
+	if c.blamed = nil; l.detail != nil {
 		c.follow(l.detail, a, &change)
+	}
+	if c == c.m.cache && c.m.waits(l, a, &change) {
+		c.m.countMiss(l, a, &change, c.blamed)
+	}
+	if a.writes() {
+		l.written = a.seq
 	}
 	return l
 }

@@ -11,6 +11,7 @@ type record struct {
 	conflicts map[[2]uint64]*conflict
 	order     []*conflict // as they were first seen
 	spread    spread
+	misses    misses
 }
 
 type spread struct {
@@ -169,6 +170,7 @@ func (c *cache) charge(d *detail, a *access, change *mesi.Change, sameBytes bool
 		return
 	}
 	conflict.traffic.add(change, c.weight, sameBytes, crossNode)
+	c.blamed = d.record
 	if change.Transfer {
 		d.record.spread.add(&d.transfers, c.weight, earlier.core, a.core)
 		if !sameBytes {

@@ -19,6 +19,9 @@ const (
 	reportedUses      = 8
 )
 
+// minTurns is more turns than a goroutine takes that only starts others and waits for them.
+const minTurns = 16
+
 // evidence describes the round that has just ended.
 func (m *machine) evidence(benchmark string, ops int64) *evidence.Run {
 	r := m.round
@@ -26,14 +29,28 @@ func (m *machine) evidence(benchmark string, ops int64) *evidence.Run {
 	run.Model = &evidence.Model{
 		Ops: ops, HandOffs: r.handOffs,
 		Elapsed: int64(r.total.elapsed), Work: int64(r.total.work), Overlap: int64(r.total.overlap),
+		Blocked: r.blocked, Parked: r.parked, Scattered: r.scattered, Fills: m.cache.fills,
 	}
+	for _, turns := range r.turns {
+		if turns >= minTurns {
+			run.Model.Workers++
+		}
+	}
+	var allocators uses
+	for stack, bytes := range r.allocated {
+		if bytes > 0 && stack != 0 {
+			allocators = append(allocators, use{uint32(stack), bytes})
+		}
+	}
+	slices.SortStableFunc(allocators, func(a, b use) int { return cmp.Compare(b.count, a.count) })
+	run.Model.Allocators = m.usesEvidence(run, allocators[:min(maxUses, len(allocators))])
 	run.Lines = m.cache.evidence(run)
 	for _, c := range slices.Concat(m.others[:]...) {
 		if lines := c.evidence(run); len(lines) > 0 {
 			run.Model.Predictions = append(run.Model.Predictions, evidence.Prediction{LineSize: int(c.lineSize()), Shift: int(c.shift), Lines: lines})
 		}
 	}
-	for _, l := range busiest(r.locks, reportedLocks, func(l *lockRecord) int64 { return l.spread.total + l.waitTicks }) {
+	for _, l := range busiest(r.locks, reportedLocks, func(l *lockRecord) int64 { return l.spread.total + l.waitTicks + l.holds.Moves }) {
 		run.Model.Locks = append(run.Model.Locks, m.lockEvidence(run, l))
 	}
 	run.Packages = m.Namer.Packages()
@@ -82,7 +99,9 @@ func (c *cache) evidence(run *evidence.Run) []evidence.Line {
 				b.add(conflict)
 			}
 		}
-		b.line.Spread = new(r.spread.evidence())
+		if b.line.Spread = new(r.spread.evidence()); c == c.m.cache {
+			b.line.Spread.Misses = r.misses.evidence()
+		}
 		lines = append(lines, b.line)
 	}
 	return lines
@@ -155,7 +174,7 @@ func (m *machine) path(p names.Place, c class, offsetInLine int, channel bool) e
 func (m *machine) lockEvidence(run *evidence.Run, r *lockRecord) evidence.ModelLock {
 	l := evidence.ModelLock{
 		Path: m.path(m.Namer.Unpack(r.place, 8), r.class, 0, r.channel), Channel: r.channel, Spread: r.spread.evidence(),
-		Own: r.own.evidence(), Guarded: r.guarded.evidence(), Waits: r.waits, WaitTicks: r.waitTicks,
+		Own: r.own.evidence(), Guarded: r.guarded.evidence(), Waits: r.waits, WaitTicks: r.waitTicks, Holds: r.holds.evidence(),
 	}
 	for i := range l.Path {
 		l.Path[i].Start, l.Path[i].Placed = 0, false // A lock is not tied to a line.

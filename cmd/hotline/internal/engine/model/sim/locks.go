@@ -18,6 +18,7 @@ type lockRecord struct {
 	own, guarded     traffic
 	waits, waitTicks int64
 	uses, held       uses
+	holds            holds
 }
 
 // uses counts by stack, for the first few that are seen.
@@ -46,6 +47,9 @@ type lockInstance struct {
 	addr, born uint64
 	waits      int
 	count      tally
+	core       uint8 // that took it last
+	moves      int
+	holds      int64
 	record     *lockRecord // nil until something counts
 }
 
@@ -101,6 +105,9 @@ func (m *machine) acquire(e *eventlog.Event) {
 	g, h := m.g, hold(e.Addr)
 	if e.Kind == eventlog.EvRLock {
 		h |= readHold
+		m.beginReading(e.Addr)
+	} else {
+		m.beginWriting(e.Addr)
 	}
 	g.lock(h)
 	g.acquired = m.seq
@@ -112,13 +119,15 @@ func (m *machine) acquire(e *eventlog.Event) {
 	if m.round.paused {
 		return
 	}
+	waited := max(0, int64(e.Clock-max(w.since, m.round.since.elapsed)))
+	m.round.blocked += waited
 	l := m.lockAt(e.Addr)
 	if l.waits++; l.waits <= warmUp {
 		return
 	}
 	r := m.recordOf(l, w.stack)
 	r.waits++
-	r.waitTicks += max(0, int64(e.Clock-max(w.since, m.round.since.elapsed)))
+	r.waitTicks += waited
 	r.uses.add(w.stack)
 	r.spread.add(&l.count, 1, m.core, m.core)
 }

@@ -17,6 +17,13 @@ type goroutine struct {
 	wokenBy  [2]edge
 	held     []hold // outermost first
 	waiting  wait
+
+	clock            uint64 // of its last event
+	stack            uint32 // of its last access
+	asleep           bool   // it has been woken from a mutex, and has not run yet
+	writing, reading section
+	visits           [6]visit
+	swapped          *visit // where its last access missed, if that was an atomic write
 }
 
 // An edge is a synchronization with a channel or another goroutine. The latest comes first.
@@ -84,7 +91,8 @@ func (g *goroutine) unlock(lock uint64) {
 }
 
 func (m *machine) wake(id uint64, fromMutex bool) {
-	if woken := m.goroutine(id); !fromMutex && woken != m.g {
+	woken := m.goroutine(id)
+	if woken.asleep = fromMutex; !fromMutex && woken != m.g {
 		m.g.released, woken.acquired = m.seq, m.seq
 		note(&woken.wokenBy, m.g.id, m.seq)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/eventlog"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/mesi"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model/names"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
@@ -73,6 +74,11 @@ type round struct {
 	procs    int
 	handOffs int64
 	locks    map[shape]*lockRecord
+
+	blocked, parked int64
+	turns           [mesi.MaxCores]int64
+	scattered       evidence.Misses
+	allocated       []int64 // bytes, by stack
 }
 
 // Run reads a stream to its end.
@@ -103,22 +109,28 @@ func Run(stream io.Reader, c Config) (Result, error) {
 }
 
 func (m *machine) handle(e *eventlog.Event) {
+	if e.Kind < eventlog.EvRun {
+		m.g.clock = e.Clock
+	}
 	switch e.Kind {
 	case eventlog.EvRead, eventlog.EvLoad, eventlog.EvWrite, eventlog.EvStore, eventlog.EvSend, eventlog.EvRecv:
 		m.access(e)
 	case eventlog.EvRun:
-		m.g, m.core = m.goroutine(e.Addr), e.Size
+		m.run(e)
+	case eventlog.EvRetry:
+		m.g.retry()
 	case eventlog.EvWait:
 		m.g.waiting = wait{lock: e.Addr, since: e.Clock, stack: e.Stack}
 	case eventlog.EvLock, eventlog.EvRLock:
 		m.acquire(e)
 	case eventlog.EvUnlock:
 		m.g.unlock(e.Addr)
+		m.endSection(e.Addr)
 		m.g.released = m.seq
 	case eventlog.EvWake:
 		m.wake(e.Addr, e.A != 0)
 	case eventlog.EvAlloc:
-		m.heap.add(object{addr: e.Addr, size: e.A & (1<<48 - 1), born: m.seq, class: class{uint32(e.B), e.Stack}}, e.A>>48)
+		m.allocate(e)
 	case eventlog.EvHolder:
 		m.noteHolder(e.Addr, e.A)
 	case eventlog.EvProgress:
@@ -138,6 +150,28 @@ func (m *machine) handle(e *eventlog.Event) {
 		m.Namer.Start(m.tables, e.Addr)
 	case eventlog.EvPinned:
 		m.pinned = true
+	}
+}
+
+// run starts a goroutine's turn.
+func (m *machine) run(e *eventlog.Event) {
+	m.g, m.core = m.goroutine(e.Addr), e.Size
+	if r := m.round; !r.paused {
+		if r.turns[m.core]++; m.g.asleep && m.g.clock != 0 {
+			r.parked += max(0, int64(e.Clock-max(m.g.clock, r.since.elapsed)))
+		}
+	}
+	m.g.asleep = false
+}
+
+func (m *machine) allocate(e *eventlog.Event) {
+	size := e.A & (1<<48 - 1)
+	m.heap.add(object{addr: e.Addr, size: size, born: m.seq, class: class{uint32(e.B), e.Stack}}, e.A>>48)
+	if r := m.round; !r.paused {
+		if int(e.Stack) >= len(r.allocated) {
+			r.allocated = append(r.allocated, make([]int64, len(m.tables.Stacks)-len(r.allocated))...)
+		}
+		r.allocated[e.Stack] += int64(size)
 	}
 }
 

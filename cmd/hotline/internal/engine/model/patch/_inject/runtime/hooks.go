@@ -115,6 +115,18 @@ func hlAtomic(addr, size, kind uintptr) {
 	hlAccess(addr, min(size, Unit-addr%Unit), kind)
 }
 
+// hlSwapped passes on the result of a compare-and-swap, and reports a failure.
+//
+//go:linkname hlSwapped sync/atomic.hlSwapped
+//go:nosplit
+func hlSwapped(swapped bool) bool {
+	if n := hlOut.n; !swapped && hlIsCurrent() && hl.announced && n+2 <= len(hlOut.words) {
+		hlOut.words[n], hlOut.words[n+1] = EvRetry, hl.clock<<32
+		hlOut.n += 2
+	}
+	return swapped
+}
+
 //go:linkname hlMap internal/runtime/maps.hlMap
 //go:nosplit
 func hlMap(addr, kind uintptr) { hlAccess(addr, 8, kind) }

@@ -1,0 +1,122 @@
+package model
+
+import (
+	"context"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
+)
+
+// calibrate says what a benchmark's operation is on one CPU: in ticks, from the instrumented
+// binary on one core, and in time, from an ordinary build. A benchmark that does not run on one
+// CPU stays uncalibrated. patience bounds each process, because one may wait for a second CPU.
+func (e *engine) calibrate(ctx context.Context, f *target.Flags, binary *target.Binary, runs []*evidence.Run, patience time.Duration) error {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r *evidence.Run) bool { return r.Model.Ops == 0 || r.Failure != "" })
+	if len(runs) == 0 {
+		return nil
+	}
+	dir, err := os.MkdirTemp(e.dir, "native")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	e.Progress.Set("building %s to time it on one CPU", binary.Package.ImportPath)
+	native, err := f.Builder().BuildTest(ctx, binary.Package, dir)
+	if err != nil {
+		return err
+	}
+	ticks := e.ticksAlone(ctx, f, binary, patience)
+	for _, run := range runs {
+		if run.Model.Alone = ticks[run.Benchmark]; run.Model.Alone > 0 {
+			e.Progress.Set("%s: timing it on one CPU", run.Benchmark)
+			run.Model.Native = timeAlone(ctx, f, native, run.Benchmark, patience)
+		}
+	}
+	return ctx.Err()
+}
+
+// ticksAlone returns each benchmark's ticks per operation on one core, where nothing spins or retries.
+func (e *engine) ticksAlone(ctx context.Context, f *target.Flags, binary *target.Binary, patience time.Duration) map[string]float64 {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	alone := *e
+	alone.Cores, alone.Stdin, alone.Stdout, alone.Stderr = 1, nil, io.Discard, io.Discard
+	runs, _ := alone.benchmarks(ctx, f, binary)
+	ticks := map[string]float64{}
+	for _, run := range runs {
+		if run.Model.Ops > 0 && run.Failure == "" {
+			ticks[run.Benchmark] = float64(run.Model.Work) / float64(run.Model.Ops)
+		}
+	}
+	return ticks
+}
+
+// timeAlone times a benchmark on one CPU, or returns nil. It goes by CPU time and takes the best
+// round, so that a busy machine gives the same figure as an idle one.
+func timeAlone(ctx context.Context, f *target.Flags, binary *target.Binary, benchmark string, patience time.Duration) *evidence.Native {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	v := timing.Variant{
+		Path: binary.Path, Dir: binary.Package.Dir, Args: f.TestArgs("-test.benchmem"), Procs: 1, Benchmark: benchmark,
+		Env: []string{"GODEBUG=" + strings.TrimPrefix(os.Getenv("GODEBUG")+",gctrace=1", ",")},
+	}
+	var log gcLog
+	result, _ := timing.Run(ctx, []timing.Variant{v}, timing.Options{
+		Budget: time.Second / 2, MinRounds: 2, MaxRounds: 3, BenchTime: "50ms", Output: &log,
+	})
+	if len(result.Rounds) == 0 {
+		return nil
+	}
+	n := &evidence.Native{NsPerOp: math.Inf(1)}
+	for _, round := range result.Rounds {
+		s := round[0]
+		busy := min(1, s.Busy)
+		if busy <= 0 {
+			busy = 1 // The round was shorter than the kernel's accounting.
+		}
+		n.NsPerOp, n.Busy = min(n.NsPerOp, s.Cost*1e9*busy), max(n.Busy, min(1, busy+s.Waiting+s.Stolen))
+		if len(log.pauses) > 0 {
+			n.CyclesPerOp, n.CycleNs = s.Values["B/op"]/stats.Median(log.allocated), stats.Median(log.pauses)+slices.Min(log.marks)
+		}
+	}
+	return n
+}
+
+// gcLine matches a cycle under GODEBUG=gctrace=1: its two pauses and its marking, and the heap
+// that it left.
+var gcLine = regexp.MustCompile(`gc \d+ @.*: ([\d.]+)\+([\d.]+)\+([\d.]+) ms clock, .*->(\d+) MB, (\d+) MB goal`)
+
+// A gcLog collects the collections that a process logs. Each write is a line.
+type gcLog struct {
+	marks []float64 // ns to mark the roots and the first megabyte, which is too little to share out
+	// For the cycles that allocation started: the ns of both pauses, and the bytes since the last.
+	pauses, allocated []float64
+	live              float64 // MB
+}
+
+func (g *gcLog) Write(line []byte) (int, error) {
+	m := gcLine.FindStringSubmatch(string(line))
+	if m == nil {
+		return len(line), nil
+	}
+	figure := func(i int) float64 {
+		x, _ := strconv.ParseFloat(m[i], 64)
+		return x
+	}
+	g.marks = append(g.marks, figure(2)*1e6/(1+figure(4)))
+	if !strings.Contains(string(line), "(forced)") {
+		g.pauses, g.allocated = append(g.pauses, (figure(1)+figure(3))*1e6), append(g.allocated, max(1, figure(5)-g.live)*(1<<20))
+	}
+	g.live = figure(4)
+	return len(line), nil
+}
