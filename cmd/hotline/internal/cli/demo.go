@@ -74,8 +74,11 @@ func concludeDemo(w io.Writer, rec *evidence.Recording) {
 	}
 	if rec.Engine == evidence.EngineModel {
 		runs := diagnose.Diagnose(rec).Runs
-		fmt.Fprintf(w, "\nWith it, the model counts %s line transfers per operation instead of %s. Nothing was timed.\n",
+		fmt.Fprintf(w, "\nWith it, the model counts %s line transfers per operation instead of %s.\n",
 			text.TwoDigits(runs[1].Model.TransfersPerOp), text.TwoDigits(runs[0].Model.TransfersPerOp))
+		if before, after := runs[0].Model.NsPerOp, runs[1].Model.NsPerOp; before > 0 && after > 0 {
+			fmt.Fprintf(w, "It predicts %sx the speed on %d cores.\n", text.TwoDigits(before/after), runs[1].CPUs)
+		}
 	}
 	before, after := rec.Runs[0].Scaling, rec.Runs[1].Scaling
 	if before != nil && after != nil && before.Spoiled == "" && after.Spoiled == "" {

@@ -96,6 +96,7 @@ func (e *engineFlags) findMachine() error {
 	if m.Hardware, err = probe.ReadHardware(file, *model.Machine("x86", m.Cores, m.Nodes)); err != nil {
 		return fmt.Errorf("-machine %s: %w", e.machine, err)
 	}
+	m.Hardware.Name = e.machine
 	return nil
 }
 

@@ -42,6 +42,10 @@ standard input), it does the same for their results and compares the files.
 
 With -bench it also takes go test's flags, such as -tags, -benchmem and -args.
 
+With -engine model it predicts a benchmark's curve on a larger machine.
+
+	hotline scale -engine model -cores 64 -bench Get ./cache
+
 With -url it raises the load on an HTTP server until the throughput stops
 following, and reports that knee. Given the server's PID, or a command that
 starts it, it also diagnoses the server there.
@@ -64,6 +68,7 @@ type scaleOptions struct {
 	figure     scale.Figure
 	rate       string // a regexp for a command, or a list for -url
 	load       loadOptions
+	engine     engineFlags
 	predict    []int
 	asJSON     bool
 	html, save string
@@ -92,6 +97,8 @@ func (o *scaleOptions) declare(fs *flag.FlagSet) {
 		return nil
 	})
 	o.load.declare(fs)
+	o.engine.declare(fs)
+	fs.Lookup("engine").Usage = "with `model`, predict the curve up to -cores, beside the points that this machine can time"
 }
 
 // parsedFlag declares a flag whose value parse reads.
@@ -158,6 +165,9 @@ func (o *scaleOptions) only(what string, names ...string) error {
 
 func (o *scaleOptions) run(ctx context.Context, std stdio, args []string) error {
 	o.sweep.Progress = terminal.NewProgress(std.err)
+	if o.modelled() {
+		return o.runModel(ctx, std, args)
+	}
 	if o.gave("url") || o.gave("urls") {
 		return o.runLoad(ctx, std, args)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose/forecast"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
@@ -49,6 +50,10 @@ type analysis struct {
 	unseen     []Cause // the accounts that the evidence could not have shown
 	gaps       []Gap
 	grew       []Growth
+
+	// forecast is a modelled run's, and obstacle says why there is none.
+	forecast *forecast.Forecast
+	obstacle forecast.Obstacle
 
 	findings, opportunities []Finding
 }

@@ -13,7 +13,7 @@ func Diagnose(rec *evidence.Recording) *Report {
 	for i, run := range rec.Runs {
 		a := newAnalysis(run)
 		if run.Model != nil {
-			a.countModel()
+			a.judgeModel()
 		} else {
 			a.keepLedger()
 			a.pickFindings()

@@ -93,6 +93,8 @@ type Facts struct {
 	// of a lock's that is made under it.
 	Spread  evidence.Spread
 	Guarded float64
+	// Predicted says that its CPUs and gain come from the model.
+	Predicted bool
 }
 
 // A Part is a named share of something.
@@ -154,6 +156,12 @@ const (
 	PartlySeen      Doubt = "partly-seen"
 	NotExplained    Doubt = "not-explained"
 	TooNoisy        Doubt = "too-noisy"
+
+	// The model's.
+	FewOperations Doubt = "few-operations"
+	NotModelled   Doubt = "not-modelled"  // sleep or memory bandwidth decides
+	MostlyUnseen  Doubt = "mostly-unseen" // nearly all the time has no ticks, and it matters where it lies
+	NoOnePlace    Doubt = "no-one-place"  // a large loss is predicted, and no line or lock has much of it
 )
 
 // A Gap is something that the diagnosis could not tell from the evidence.

@@ -12,6 +12,8 @@ import (
 type Ledger struct {
 	CPUs float64 `json:"cpus"`
 	Rows []Row   `json:"rows"` // the largest first; they add up to CPUs
+	// Modelled says that the rows are predicted. They have no intervals of their own then.
+	Modelled bool `json:"modelled,omitempty"`
 }
 
 // A Row is one account of a [Ledger].
@@ -206,10 +208,10 @@ func (a *analysis) gain(busy, idle, ceiling float64) float64 {
 
 // rows returns the ledger for a report, or nil if no time was measured.
 func (a *analysis) rows() *Ledger {
-	if a.cpus <= 0 || a.run.Model != nil {
+	if a.cpus <= 0 {
 		return nil
 	}
-	l := &Ledger{CPUs: round(a.cpus, 3)}
+	l := &Ledger{CPUs: round(a.cpus, 3), Modelled: a.run.Model != nil}
 	accounts := a.accounts()
 	for _, cause := range allAccounts {
 		c := accounts[cause]

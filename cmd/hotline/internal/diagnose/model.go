@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose/forecast"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// The model counts and does not time. To tell what is worth fixing, it weighs a
-// transfer against the memory accesses and calls, its ticks, that fit in the wait.
+// To tell from counts alone what is worth fixing, a
+// transfer is weighed against the memory accesses and calls, its ticks, that fit in the wait.
 const (
 	transferTicks = 50
 	// A finding costs its cores at least minStall of their ticks, or keeps one
@@ -38,6 +39,15 @@ type ModelRun struct {
 	// TransfersPerOp counts all but hand-offs, in findings or not.
 	TransfersPerOp float64 `json:"transfers_per_op"`
 	HandOffsPerOp  float64 `json:"hand_offs_per_op"`
+
+	Machine string `json:"machine,omitempty"`
+	// Speedup is the predicted throughput on all cores over that on one, and NsPerOp the
+	// predicted time for an operation there. Without them, NoSpeedup says why.
+	Speedup     float64           `json:"speedup,omitempty"`
+	SpeedupLow  float64           `json:"speedup_low,omitempty"`
+	SpeedupHigh float64           `json:"speedup_high,omitempty"`
+	NsPerOp     float64           `json:"ns_per_op,omitempty"`
+	NoSpeedup   forecast.Obstacle `json:"no_speedup,omitempty"`
 }
 
 // ModelCounts are a finding's modelled counts, each for one operation.
@@ -49,7 +59,7 @@ type ModelCounts struct {
 	Nodes       *NodeSplit         `json:"nodes,omitempty"`
 	Waits       float64            `json:"waits,omitempty"`
 	WaitTicks   float64            `json:"wait_ticks,omitempty"`
-	// Severity is how many times over it earns its place as a finding.
+	// Severity is how many times over its counts alone would make it a finding.
 	Severity float64 `json:"severity"`
 }
 
@@ -87,30 +97,33 @@ func significant(x float64) float64 {
 	return x
 }
 
-// countModel finds a modelled run's sharing and locks. The model has no time, so
-// it keeps no ledger.
-func (a *analysis) countModel() {
-	a.countSharingGroups()
-	a.countModelLocks()
-}
-
-func (a *analysis) countSharingGroups() {
-	for _, g := range a.sharingGroups() {
-		var f Finding
-		if a.describeSharing(&f, g); a.countSharing(&f, g.claims) {
-			a.findings = append(a.findings, f)
-		}
+func (a *analysis) sharingCandidates() (all []candidate) {
+	index := map[*evidence.Line]int{}
+	for i := range a.run.Lines {
+		index[&a.run.Lines[i]] = i
 	}
+	for _, g := range a.sharingGroups() {
+		c := candidate{cure: forecast.Cure{Lines: map[int]float64{}}}
+		if a.describeSharing(&c.Finding, g); !a.countSharing(&c.Finding, g.claims) {
+			continue
+		}
+		for _, claim := range g.claims {
+			transfers, _ := proof(claim.line)
+			c.cure.Lines[index[claim.line]] += ratio(trafficOf(claim).Transfers, transfers)
+		}
+		all = append(all, c)
+	}
+	return all
 }
 
-// count fills in a modelled finding's figures, and reports whether it is worth fixing.
+// count fills in a modelled finding's figures, and reports whether they are more than a start-up.
 func (a *analysis) count(f *Finding, c modelCost) bool {
 	elapsed := float64(a.run.Model.Elapsed)
 	moving := float64(c.Transfers * transferTicks)
 	stall := ratio(moving+float64(c.waitTicks), elapsed*float64(max(c.cores, 2)))
 	severity := max(stall/minStall, ratio(moving*c.hottest, elapsed)/minLineBusy)
 	lasting := c.Transfers >= int64(minTransfersEach*c.cores) || c.waits >= int64(minWaitsEach*c.cores)
-	if severity < 1 || c.Transfers == 0 || !lasting {
+	if c.Transfers == 0 || !lasting {
 		return false
 	}
 
@@ -195,23 +208,15 @@ func (a *analysis) describeModel() *ModelRun {
 	for _, lock := range m.Locks {
 		transfers += lock.Own.Transfers + lock.Guarded.Transfers
 	}
-	return &ModelRun{
+	r := &ModelRun{
 		LineSize: a.run.LineSize, Nodes: m.Nodes, Seed: m.Seed, Ops: m.Ops,
-		TransfersPerOp: a.perOp(transfers), HandOffsPerOp: a.perOp(m.HandOffs),
+		TransfersPerOp: a.perOp(transfers), HandOffsPerOp: a.perOp(m.HandOffs), NoSpeedup: a.obstacle,
 	}
-}
-
-// doubtInModel says why a modelled run could not have shown contention, if it could not.
-func doubtInModel(run *evidence.Run) Doubt {
-	switch m := run.Model; {
-	case run.CPUs == 1:
-		return OneCPU
-	case m.Work < minWork:
-		return TooShort
-	case ratio(m.Work, m.Elapsed) < minModelBusy:
-		return NearlyIdle
-	case ratio(m.Overlap, m.Work) < minParallel:
-		return NothingParallel
+	if m.Hardware != nil {
+		r.Machine = m.Hardware.Name
 	}
-	return ""
+	if f := a.forecast; f != nil {
+		r.Speedup, r.SpeedupLow, r.SpeedupHigh, r.NsPerOp = significant(f.Speedup), significant(f.Low), significant(f.High), significant(f.NsPerOp)
+	}
+	return r
 }

@@ -4,30 +4,35 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose/forecast"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-// countModelLocks finds the locks that goroutines wait for in the model, or
+// lockCandidates finds the locks that goroutines wait for in the model, or
 // that cost them transfers. All locks of one name are one finding.
-func (a *analysis) countModelLocks() {
+func (a *analysis) lockCandidates() (all []candidate) {
 	var names []string
+	cures := map[string]map[int]bool{}
 	byName := map[string][]*evidence.ModelLock{}
 	for i := range a.run.Model.Locks {
 		lock := &a.run.Model.Locks[i]
 		if uses := slices.Concat(lock.Uses, lock.Held); len(uses) > 0 {
 			name := a.nameOf(lock.Path, uses[0].Stack)
 			if byName[name] == nil {
-				names = append(names, name)
+				names, cures[name] = append(names, name), map[int]bool{}
 			}
-			byName[name] = append(byName[name], lock)
+			byName[name], cures[name][i] = append(byName[name], lock), true
 		}
 	}
 	for _, name := range names {
-		a.addModelLock(name, byName[name])
+		if f, ok := a.modelLock(name, byName[name]); ok {
+			all = append(all, candidate{f, forecast.Cure{Locks: cures[name]}})
+		}
 	}
+	return all
 }
 
-func (a *analysis) addModelLock(name string, locks []*evidence.ModelLock) {
+func (a *analysis) modelLock(name string, locks []*evidence.ModelLock) (Finding, bool) {
 	var cost modelCost
 	var guarded int64
 	var hottest float64
@@ -48,7 +53,7 @@ func (a *analysis) addModelLock(name string, locks []*evidence.ModelLock) {
 	}
 	cost.hottest = ratio(hottest, float64(cost.Transfers))
 	if f.Parties = keepMain(f.Parties); len(f.Parties) == 0 || !a.count(&f, cost) {
-		return
+		return f, false
 	}
 	site, _ := a.run.Site(f.Parties[0].Stack)
 	f.ImportPath = cmp.Or(lock.Path.ImportPath(), site.ImportPath())
@@ -62,7 +67,7 @@ func (a *analysis) addModelLock(name string, locks []*evidence.ModelLock) {
 	case a.shareWith(held, evidence.UsesMap) >= largeSite:
 		f.Cure = ShardMap
 	}
-	a.findings = append(a.findings, f)
+	return f, true
 }
 
 func (a *analysis) addLockUses(parties []Party, name string, lock *evidence.ModelLock) []Party {

@@ -48,18 +48,18 @@ func (a *analysis) findingsIn(layout evidence.Prediction) []Finding {
 	run := *a.run
 	run.LineSize, run.Lines = layout.LineSize, layout.Lines
 	other := newAnalysis(&run)
-	other.countSharingGroups()
-	return other.findings
+	return countedOf(other.sharingCandidates())
 }
 
 // covers reports whether the run's findings already name all of f's parties, or
 // have its subject padded against any neighbour.
 func (a *analysis) covers(f *Finding) bool {
-	padded := slices.ContainsFunc(a.findings, func(found Finding) bool {
-		return found.Subject == f.Subject && (found.Kind == Objects || found.Kind == Elements || found.Kind == Globals)
+	found := slices.Concat(a.findings, a.opportunities)
+	padded := slices.ContainsFunc(found, func(g Finding) bool {
+		return g.Subject == f.Subject && (g.Kind == Objects || g.Kind == Elements || g.Kind == Globals)
 	})
 	return padded || !slices.ContainsFunc(f.Parties, func(p Party) bool {
-		return !slices.ContainsFunc(a.findings, func(found Finding) bool { return found.involves(p.Name) })
+		return !slices.ContainsFunc(found, func(g Finding) bool { return g.involves(p.Name) })
 	})
 }
 

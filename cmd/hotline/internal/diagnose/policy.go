@@ -18,6 +18,9 @@ const (
 	// or leave unexplained. It is also the bar for the accounts that every machine
 	// has some of: other processes, and caches that the CPUs share.
 	largeLoss = 0.20
+	// largeModelLoss is the same for a predicted loss, which is itself off by a factor
+	// of about 1.3 as often as not.
+	largeModelLoss = 1.0 / 3
 	// maxGain bounds an estimate that nothing else bounds: by then another limit
 	// will have been reached.
 	maxGain = 20

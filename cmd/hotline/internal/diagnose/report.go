@@ -80,7 +80,8 @@ type Report struct {
 	Reason   string          `json:"reason,omitempty"`
 	Runs     []Run           `json:"runs"`     // in the order of Recording.Runs
 	Findings []Finding       `json:"findings"` // the largest gain first
-	// Opportunities are costs that are there on one CPU too. They have no part in any verdict.
+	// Opportunities are costs that are there on one CPU too or, in the model, contention
+	// that is predicted to cost little. They have no part in any verdict.
 	Opportunities []Finding `json:"opportunities,omitempty"`
 	// Predictions are the model's, and have no part in any verdict.
 	Predictions []Prediction `json:"predictions,omitempty"`
@@ -186,7 +187,7 @@ type Finding struct {
 	Gain  float64 `json:"gain,omitempty"`      // the estimated speed-up from the cure
 	// Loss is the part of the timed loss, from 0 to 1, that it explains.
 	Loss float64 `json:"loss,omitempty"`
-	// TransfersPerOp stands in for Share and Gain under the model engine.
+	// TransfersPerOp and Model are the model engine's counts.
 	TransfersPerOp float64      `json:"transfers_per_op,omitempty"`
 	Model          *ModelCounts `json:"model,omitempty"`
 	Baseline       *Standing    `json:"baseline,omitempty"`

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,7 +37,7 @@ func (a *analysis) conclude() Run {
 		r.Checked = append(r.Checked, c)
 		// What is not understood could be any of them.
 		small := accounts[c].cpus() < smallAccount*wanted && unexplained < largeAccount*wanted
-		if run.Model != nil {
+		if run.Model != nil && a.forecast == nil {
 			small = !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Cause == c })
 		}
 		if small && doubt == "" {
@@ -76,7 +77,7 @@ func (a *analysis) couldSee(c Cause) bool {
 	case c == Work || c == NoDemand || c == Unexplained || slices.Contains(a.unseen, c):
 		return false
 	case a.run.Model != nil:
-		return c == FalseSharing || c == TrueSharing || c == Lock
+		return c == FalseSharing || c == TrueSharing || c == Lock || c == GC && a.forecast != nil
 	}
 	return true
 }
@@ -91,7 +92,7 @@ func (a *analysis) doubt() Doubt {
 	case run.Distorted != "":
 		return Distorted
 	case run.Model != nil:
-		return doubtInModel(run)
+		return cmp.Or(doubtInModel(run), a.doubtInForecast())
 	case run.CPUs == 1:
 		return OneCPU
 	case run.Mode == evidence.ModeFile && run.Trace == nil:

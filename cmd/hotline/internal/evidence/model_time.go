@@ -6,7 +6,7 @@ import "errors"
 
 // Hardware describes a modelled machine. Times are in nanoseconds.
 type Hardware struct {
-	Name string `json:"name"`
+	Name string `json:"name"` // as -machine takes it
 	// Assumed says that the user named no machine, so the real one may differ widely.
 	Assumed bool `json:"assumed,omitempty"`
 	// Tiers holds the time for a line to pass between two cores, the nearest first.

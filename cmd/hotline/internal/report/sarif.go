@@ -68,6 +68,11 @@ func SARIF(w io.Writer, r *diagnose.Report, root string) error {
 			add(f, string(f.Cause), "note", "")
 		}
 	}
+	for i := range r.Opportunities {
+		if f := &r.Opportunities[i]; f.Baseline != nil && f.Baseline.Fails() {
+			add(f, string(f.Cause), "error", "Against the baseline, "+string(f.Baseline.Status)+": ")
+		}
+	}
 	for i := range r.Predictions {
 		p := &r.Predictions[i]
 		add(&p.Finding, "predicted-"+string(p.Cause), "note", "Predicted "+p.When+": ")

@@ -95,6 +95,13 @@ func accounting(run *diagnose.Run) string {
 
 func healthy(run *diagnose.Run) string {
 	const large = 0.1
+	if l := run.Ledger; l != nil && l.Modelled {
+		s := fmt.Sprintf("it is predicted to turn %s of the CPUs that it has work for into throughput.", text.Percent(l.Of(diagnose.Work)/(l.CPUs-l.Of(diagnose.NoDemand))))
+		if l.Of(diagnose.NoDemand) >= large*l.CPUs {
+			s += fmt.Sprintf(" It has nothing for %s to do.", text.CPUs(l.Of(diagnose.NoDemand)))
+		}
+		return s
+	}
 	if l := run.Ledger; l != nil && l.Of(diagnose.NoDemand) >= large*l.CPUs {
 		return fmt.Sprintf("no work waited while CPUs were idle. It had nothing for %s to do, so this says nothing of a heavier load.", text.CPUs(l.Of(diagnose.NoDemand)))
 	}
@@ -167,7 +174,7 @@ func (t *textWriter) finding(n int, item Item) {
 }
 
 func costOf(f *diagnose.Finding) string {
-	if f.TransfersPerOp > 0 {
+	if f.TransfersPerOp > 0 && f.Gain == 0 {
 		return fmt.Sprintf("%s line transfers an operation, modelled", text.TwoDigits(f.TransfersPerOp))
 	}
 	var parts []string
@@ -179,6 +186,9 @@ func costOf(f *diagnose.Finding) string {
 	}
 	if f.Gain > 1 {
 		parts = append(parts, fmt.Sprintf("roughly %.1fx to gain", f.Gain))
+	}
+	if f.Seen.Predicted {
+		parts = append(parts, "modelled")
 	}
 	return strings.Join(parts, ", ")
 }

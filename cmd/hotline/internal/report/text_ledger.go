@@ -20,7 +20,11 @@ func (t *textWriter) ledger(l *diagnose.Ledger) {
 	if l.CPUs < 10 {
 		digits = 2
 	}
-	t.WriteString("\n" + t.colors.Dim(fmt.Sprintf("%6s  %-13s  %s", "CPUs", "account", "mostly")) + "\n")
+	header := fmt.Sprintf("%6s  %-13s  %s", "CPUs", "account", "mostly")
+	if l.Modelled {
+		header += " (modelled)"
+	}
+	t.WriteString("\n" + t.colors.Dim(header) + "\n")
 	row := func(cpus float64, account, subject string) {
 		if runes := []rune(terminal.Printable(subject)); len(runes) > subjectWidth {
 			subject = "..." + string(runes[len(runes)-subjectWidth+3:])

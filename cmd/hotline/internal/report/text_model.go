@@ -8,6 +8,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose/baseline"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
@@ -17,11 +18,18 @@ func modelHeadline(run *diagnose.Run) string {
 	if m.Nodes > 1 {
 		text += fmt.Sprintf(", in %d nodes", m.Nodes)
 	}
+	if m.Speedup > 0 {
+		return fmt.Sprintf("predicted %s of an ideal %.0fx (%s to %s), %s", Times(m.Speedup),
+			run.Ledger.CPUs-run.Ledger.Of(diagnose.NoDemand), Times(m.SpeedupLow), Times(m.SpeedupHigh), strings.Replace(text, " cores", " cores of "+terminal.Printable(m.Machine), 1))
+	}
 	if m.Ops == 0 {
 		return text + "; an operation is 1000 memory accesses and calls"
 	}
 	return fmt.Sprintf("%s, %d operations", text, m.Ops)
 }
+
+// Times writes a predicted factor, with the two digits that it deserves.
+func Times(x float64) string { return text.TwoDigits(x) + "x" }
 
 // predictions writes a run's predictions, after its findings.
 func (t *textWriter) predictions(r *diagnose.Report, index int) {
@@ -54,8 +62,8 @@ func (t *textWriter) comparison(r *diagnose.Report) {
 		where := cmp.Or(r.Runs[run].Benchmark, r.Runs[run].Package)
 		t.WriteString(terminal.Printable(strings.TrimRight(fmt.Sprintf("  %-6s  %s  %s in %s  %s", status, words.Cause(cause), subject, where, counts), " ")) + "\n")
 	}
-	for i := range r.Findings {
-		if f := &r.Findings[i]; f.Baseline.Status != diagnose.StatusKnown {
+	for _, f := range baseline.Counted(r) {
+		if f.Baseline.Status != diagnose.StatusKnown {
 			row(string(f.Baseline.Status), f.Run, f.Cause, f.Subject, change(f))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
 const (
@@ -52,10 +53,23 @@ func plain(name string) string { return strings.Join(strings.Fields(name), " ") 
 // machine returns the machine that a report models.
 func machine(r *diagnose.Report) (cores, lineSize int, err error) {
 	first := r.Recording.Runs[0]
-	if first.Model == nil || slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.Model == nil }) {
+	if slices.ContainsFunc(r.Recording.Runs, func(run *evidence.Run) bool { return run.Model == nil }) {
 		return 0, 0, errors.New("a baseline needs the model engine, whose counts repeat from run to run: record with -engine model")
 	}
 	return first.Model.Cores, first.LineSize, nil
+}
+
+// Counted returns what has counts in a report. Whether that is a finding or an opportunity
+// depends on a timing, so it makes no difference here.
+func Counted(r *diagnose.Report) (all []*diagnose.Finding) {
+	for _, list := range [][]diagnose.Finding{r.Findings, r.Opportunities} {
+		for i := range list {
+			if list[i].Model != nil {
+				all = append(all, &list[i])
+			}
+		}
+	}
+	return all
 }
 
 // Fits reports why b cannot be compared with a run on this machine, if it cannot.
@@ -83,9 +97,12 @@ func Accept(r *diagnose.Report, old *Baseline) (*Baseline, error) {
 		}
 		b.top, b.bottom, left = old.top, old.bottom, slices.Clone(old.entries)
 	}
-	for _, f := range r.Findings {
+	for _, f := range Counted(r) {
+		if f.Model.Severity < 1 {
+			continue
+		}
 		e := entry{run: runOf(r, f.Run), cause: f.Cause, subject: plain(f.Subject), transfers: f.TransfersPerOp, waitTicks: f.Model.WaitTicks}
-		if at := slices.IndexFunc(left, func(old entry) bool { return old.matches(e.run, &f, false) }); at >= 0 {
+		if at := slices.IndexFunc(left, func(old entry) bool { return old.matches(e.run, f, false) }); at >= 0 {
 			e.comment = left[at].comment
 			left = slices.Delete(left, at, at+1)
 		}
@@ -94,7 +111,7 @@ func Accept(r *diagnose.Report, old *Baseline) (*Baseline, error) {
 	judged := map[run]bool{}
 	for i, run := range r.Runs {
 		sure, seen := judged[runOf(r, i)]
-		judged[runOf(r, i)] = (sure || !seen) && run.Verdict != diagnose.Inconclusive
+		judged[runOf(r, i)] = (sure || !seen) && run.Counted()
 	}
 	for _, e := range left {
 		if judged[e.run] {
@@ -118,8 +135,7 @@ func (b *Baseline) Compare(r *diagnose.Report) error {
 	left := slices.Clone(b.entries)
 	// Two fields that contend equally can trade places as a finding's subject.
 	for _, byParty := range []bool{false, true} {
-		for i := range r.Findings {
-			f := &r.Findings[i]
+		for _, f := range Counted(r) {
 			at := slices.IndexFunc(left, func(e entry) bool { return e.matches(runOf(r, f.Run), f, byParty) })
 			if at >= 0 && f.Baseline == nil {
 				f.Baseline = left[at].judge(f)
@@ -129,8 +145,7 @@ func (b *Baseline) Compare(r *diagnose.Report) error {
 	}
 
 	r.Baseline = &diagnose.Comparison{Verdict: diagnose.Healthy}
-	for i := range r.Findings {
-		f := &r.Findings[i]
+	for _, f := range Counted(r) {
 		if f.Baseline == nil {
 			f.Baseline = &diagnose.Standing{Status: diagnose.StatusNew}
 		}
@@ -164,10 +179,10 @@ func (e *entry) judge(f *diagnose.Finding) *diagnose.Standing {
 // conclude accounts for the entries that no finding matched. A run that could
 // not be judged has cured nothing, and passes only if it was never known to matter.
 func conclude(r *diagnose.Report, unmatched []entry) {
-	unsure := !slices.ContainsFunc(r.Runs, func(run diagnose.Run) bool { return run.Verdict != diagnose.Inconclusive })
+	unsure := !slices.ContainsFunc(r.Runs, func(run diagnose.Run) bool { return run.Counted() })
 	for i, run := range r.Runs {
 		for _, e := range unmatched {
-			if e.run == runOf(r, i) && run.Verdict == diagnose.Inconclusive {
+			if e.run == runOf(r, i) && !run.Counted() {
 				unsure = true
 			} else if e.run == runOf(r, i) {
 				r.Baseline.Gone = append(r.Baseline.Gone, diagnose.Gone{Run: i, Cause: e.cause, Subject: e.subject})

@@ -40,6 +40,8 @@ type Forecast struct {
 	Speedup, Low, High float64
 	// Best is the speed-up in the best scenario.
 	Best float64
+	// Unseen is the part of an operation's time that its ticks cannot account for.
+	Unseen float64
 	// NsPerOp is the time for an operation on all cores, as a benchmark would print it.
 	NsPerOp float64
 	Spent
@@ -98,7 +100,7 @@ func Of(run *evidence.Run) (*Forecast, Obstacle) {
 		return nil, Bandwidth
 	}
 	f.NsPerOp, f.Spent = f.scenarios[expected], spent[expected]
-	f.Speedup = alone / f.NsPerOp
+	f.Speedup, f.Unseen = alone/f.NsPerOp, max(0, 1-seenTick/f.w.tick)
 	f.Best = max(f.Speedup, alone/f.scenarios[best])
 	f.Low = min(f.Speedup, alone/(max(f.scenarios[worst], f.scenarios[best])+fetching)) / margin
 	f.High = min(max(f.Best, alone/f.scenarios[worst])*margin, max(f.Speedup, f.w.workers))

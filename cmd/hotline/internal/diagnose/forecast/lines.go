@@ -63,6 +63,13 @@ func (q queues) unqueued() (ns float64) {
 	return ns
 }
 
+func (q queues) scale(part float64) {
+	for i := range q.all {
+		q.all[i].stall *= part
+		q.all[i].service *= part
+	}
+}
+
 // wait returns an operation's time at a queue when all cores together do rate operations a
 // nanosecond. It is Schweitzer's approximation for a closed network: a core finds the others
 // there as often as they are there on average.

@@ -127,7 +127,7 @@ func (g *goroutine) lock(l *lock, channel bool) {
 	for spins := 0; l.locked && !g.done; {
 		// A goroutine does not spin while another waits for its P, and only one thread spins
 		// for a lock of the runtime.
-		if spins < activeSpins && (channel && (awake || !l.woken) || !channel && g.cpu.next == nil) {
+		if spins < activeSpins && (channel && (awake || !l.woken) || !channel && g.cpu.next == nil && len(g.cpu.queue) == 0) {
 			if !l.woken && (channel || len(l.waiters) > 0) {
 				l.woken, awake = true, true
 			}

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"iter"
 	"math/rand/v2"
+	"slices"
 )
 
 // Locks are played out, because what they cost depends on who is awake. Each goroutine is a
@@ -26,6 +27,10 @@ type stage struct {
 	done     bool
 	spent    []LockTime // in ns
 	visits   float64
+	// cores is the number of goroutines, and asleep that of the parked ones. company sums up,
+	// for each visit, the chance of a miss as a part of that with all awake.
+	cores, asleep int
+	company       float64
 	// searching is the time until which an idle CPU is awake and looking for goroutines.
 	searching float64
 }
@@ -33,32 +38,35 @@ type stage struct {
 type cpu struct {
 	line  *lock // which it can still use, until keeps
 	keeps float64
-	next  *goroutine // woken by this CPU's goroutine, and not yet taken by another
+	next  *goroutine   // woken by this CPU's goroutine, and not yet taken by another
+	queue []*goroutine // woken before next
 }
 
 type goroutine struct {
 	*stage
 	cpu   *cpu
-	waker *cpu // while it is that CPU's next
+	waker *cpu // while it is that CPU's next, or in its queue
 	now   float64
 	index int // in runnable
 
 	at       *LockTime // to which its time goes
 	since    float64
 	sleeping bool
+	warm     bool // it woke on its waker's CPU
 
 	yield  func(struct{}) bool
 	resume func() (struct{}, bool)
 }
 
-// play returns the time that an operation loses at each of a run's locks, if it takes each
-// nanoseconds without that loss.
-func play(classes []*lockClass, locks, cores int, each float64, t times) []LockTime {
-	s := &stage{times: t, left: steps, spent: make([]LockTime, locks)}
+// play returns the time that an operation loses at each of a run's locks, if it works and
+// stalls for so many nanoseconds apart from that. It also returns the part of the stalls that
+// remains, since a goroutine that sleeps takes no lines from the others.
+func play(classes []*lockClass, locks, cores int, work, stalls float64, t times) (lost []LockTime, company float64) {
+	s := &stage{times: t, cores: cores, left: steps, spent: make([]LockTime, locks)}
 	var visits float64
 	for _, c := range classes {
 		visits += c.writes + c.reads
-		each -= c.writes*c.writing + c.reads*c.reading
+		work -= c.writes*c.writing + c.reads*c.reading
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	all := make([]*goroutine, cores)
@@ -66,7 +74,7 @@ func play(classes []*lockClass, locks, cores int, each float64, t times) []LockT
 		g := &goroutine{stage: s, cpu: new(cpu)}
 		resume, stop := iter.Pull(func(yield func(struct{}) bool) {
 			for g.yield = yield; !s.done; {
-				g.visit(classes, random, visits, max(0, each)/visits)
+				g.visit(classes, random, visits, max(0, work)/visits, stalls/visits)
 			}
 		})
 		defer stop()
@@ -76,7 +84,7 @@ func play(classes []*lockClass, locks, cores int, each float64, t times) []LockT
 	var now float64
 	for _, end := range []int{steps * 2 / 3, 0} {
 		clear(s.spent)
-		s.visits = 0
+		s.visits, s.company = 0, 0
 		for s.left > end && len(s.runnable) > 0 {
 			g := heap.Pop(&s.runnable).(*goroutine)
 			now = g.now
@@ -87,18 +95,19 @@ func play(classes []*lockClass, locks, cores int, each float64, t times) []LockT
 		}
 	}
 	s.done = true
-	lost := make([]LockTime, locks)
+	lost = make([]LockTime, locks)
 	for i, l := range s.spent {
 		ops := max(1, s.visits) / visits
 		lost[i] = LockTime{max(0, l.Busy) / ops, l.Idle / ops}
 	}
-	return lost
+	return lost, min(1, s.company/max(1, s.visits))
 }
 
-// visit works for about think nanoseconds, and then uses one of the locks.
-func (g *goroutine) visit(classes []*lockClass, random *rand.Rand, visits, think float64) {
+// visit works and stalls for about so many nanoseconds, and then uses one of the locks.
+func (g *goroutine) visit(classes []*lockClass, random *rand.Rand, visits, work, stall float64) {
 	vary := func(ns float64) float64 { return ns * (1 + random.ExpFloat64()) / 2 }
-	g.pass(vary(think))
+	company := (1 - 1/float64(g.cores-g.asleep)) / (1 - 1/float64(g.cores))
+	g.pass(vary(work + company*stall))
 	c, pick := classes[0], random.Float64()*visits
 	for _, c = range classes {
 		if pick < c.writes+c.reads {
@@ -122,6 +131,7 @@ func (g *goroutine) visit(classes []*lockClass, random *rand.Rand, visits, think
 	g.at.Busy -= ns // That is work.
 	g.at = nil
 	g.visits++
+	g.company += company
 }
 
 // book charges the time until now to the lock that g is at.
@@ -143,24 +153,30 @@ func (g *goroutine) pass(ns float64) {
 	}
 }
 
-// park sleeps until ready is called for g. The goroutine that g woke last takes over its CPU at once.
+// park sleeps until ready is called for g. A goroutine that waits for g's CPU takes it over at once.
 func (g *goroutine) park() {
 	if g.done {
 		return
 	}
-	if next := g.cpu.next; next != nil {
-		g.hurry(next, g.now)
-		g.cpu, next.cpu = next.cpu, g.cpu
+	if c := g.cpu; c.next != nil || len(c.queue) > 0 {
+		next := c.next
+		if next == nil {
+			next = c.queue[0]
+		}
+		next.leaveQueue()
+		next.hurry(g.now)
+		g.cpu, next.cpu, next.warm = next.cpu, c, true
 	}
 	g.book(g.now)
-	g.sleeping = true
+	g.sleeping, g.warm = true, false
+	g.asleep++
 	g.yield(struct{}{})
-	if g.waker != nil {
-		g.waker.next, g.waker = nil, nil
-	}
+	g.asleep--
+	g.leaveQueue()
 	g.book(g.now)
-	g.sleeping = false
-	g.pass(parkTransfers * g.transfer)
+	if g.sleeping = false; !g.warm {
+		g.pass(parkTransfers * g.transfer)
+	}
 }
 
 // ready wakes a goroutine, or the thread that sleeps on a lock of the runtime.
@@ -172,13 +188,14 @@ func (g *goroutine) ready(woken *goroutine, thread bool) {
 	if thread || g.now > g.searching {
 		cost += g.wakeCall
 	}
-	if thread {
+	if c := g.cpu; thread {
 		woken.now = g.now + g.threadWake
 	} else {
-		if next := g.cpu.next; next != nil { // It goes to the run queue, where any CPU can take it.
-			g.hurry(next, g.now+g.threadWake)
+		if c.next != nil { // It goes to the run queue, from which an idle CPU takes it sooner.
+			c.next.hurry(g.now + g.threadWake)
+			c.queue = append(c.queue, c.next)
 		}
-		woken.now, woken.waker, g.cpu.next = g.now+g.goroutineWake, g.cpu, woken
+		woken.now, woken.waker, c.next = g.now+g.goroutineWake, c, woken
 		if g.now > g.searching {
 			g.searching = g.now + g.goroutineWake
 		}
@@ -187,10 +204,19 @@ func (g *goroutine) ready(woken *goroutine, thread bool) {
 	g.pass(cost)
 }
 
-// hurry has the next goroutine of g's CPU run by some time.
-func (g *goroutine) hurry(next *goroutine, by float64) {
-	next.now, next.waker, g.cpu.next = min(next.now, by), nil, nil
-	heap.Fix(&g.runnable, next.index)
+// hurry has a woken goroutine run by some time.
+func (g *goroutine) hurry(by float64) {
+	g.now = min(g.now, by)
+	heap.Fix(&g.runnable, g.index)
+}
+
+func (g *goroutine) leaveQueue() {
+	if c := g.waker; c != nil && c.next == g {
+		c.next = nil
+	} else if c != nil {
+		c.queue = slices.DeleteFunc(c.queue, func(other *goroutine) bool { return other == g })
+	}
+	g.waker = nil
 }
 
 type byClock []*goroutine

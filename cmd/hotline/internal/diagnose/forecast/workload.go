@@ -63,13 +63,15 @@ func (w *workload) solve(s scenario, cure Cure) (ns float64, spent Spent) {
 	}
 	lines := w.queues(s, t, cure, cores)
 
-	// Lines and locks each slow the other's arrivals. Lines are settled first without the locks,
-	// and again after the locks have been played out beside them.
+	// The locks are played out beside lines that have no queues, and the queues settled afterwards.
 	spent.Locks = make([]LockTime, len(m.Locks))
-	each := w.ns + scattered
 	if classes := w.lockClasses(s, t, cure); len(classes) > 0 && cores >= 1.5 {
-		spent.Locks = play(classes, len(m.Locks), int(math.Round(cores)), each+lines.unqueued(), t)
+		var company float64
+		spent.Locks, company = play(classes, len(m.Locks), int(math.Round(cores)), w.ns, scattered+lines.unqueued(), t)
+		scattered *= company
+		lines.scale(company)
 	}
+	each := w.ns + scattered
 	for _, l := range spent.Locks {
 		each += l.Busy + l.Idle
 	}

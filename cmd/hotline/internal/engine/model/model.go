@@ -67,6 +67,27 @@ func (o Options) withDefaults() Options {
 // run, and so are all the tests of one package. If a package fails or ctx ends, the recording
 // holds what was seen until then, and a run's Failure says why.
 func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*evidence.Recording, error) {
+	return testOn(ctx, f, patterns, o, nil)
+}
+
+// Curve models the benchmarks that f selects on parts of one machine. The sizes end with o.Cores,
+// and each benchmark has a run for each, in that order.
+func Curve(ctx context.Context, f *target.Flags, patterns []string, o Options, sizes []int) ([]*evidence.Run, error) {
+	o.Hardware = o.withDefaults().hardware()
+	rec, err := testOn(ctx, f, patterns, o, sizes[:len(sizes)-1])
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range rec.Runs {
+		if run.Failure != "" {
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s on %d modelled cores: %s", cmp.Or(run.Benchmark, run.Package), run.Model.Cores, run.Failure))
+		}
+	}
+	return rec.Runs, nil
+}
+
+// testOn is Test, which also runs the benchmarks on some smaller numbers of cores first.
+func testOn(ctx context.Context, f *target.Flags, patterns []string, o Options, smaller []int) (*evidence.Recording, error) {
 	if f.CPU != "" {
 		return nil, errors.New("-cpu cannot be used with the model engine: set the number of cores with -cores")
 	}
@@ -86,7 +107,7 @@ func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*
 		e.Progress.Set(building, p.ImportPath)
 		binary, err := e.builder.BuildTest(ctx, p, e.dir)
 		if err == nil {
-			runs, err = e.test(ctx, f, binary, runs)
+			runs, err = e.test(ctx, f, binary, smaller, runs)
 		}
 		if ctx.Err() != nil && len(runs) > 0 {
 			runs[len(runs)-1].Failure = interrupted
@@ -109,7 +130,7 @@ func Test(ctx context.Context, f *target.Flags, patterns []string, o Options) (*
 }
 
 // test appends a test binary's runs. The counts repeat, so -count is ignored.
-func (e *engine) test(ctx context.Context, f *target.Flags, binary *target.Binary, runs []*evidence.Run) ([]*evidence.Run, error) {
+func (e *engine) test(ctx context.Context, f *target.Flags, binary *target.Binary, smaller []int, runs []*evidence.Run) ([]*evidence.Run, error) {
 	var more []*evidence.Run
 	tests, err := binary.RunsTests(ctx, f)
 	if tests {
@@ -119,14 +140,26 @@ func (e *engine) test(ctx context.Context, f *target.Flags, binary *target.Binar
 		return runs, err
 	}
 	start := time.Now()
-	if more, err = e.benchmarks(ctx, f, binary); err == nil && ctx.Err() == nil {
-		err = e.calibrate(ctx, f, binary, more, time.Minute+4*time.Since(start))
+	first := len(runs)
+	for _, cores := range append(slices.Clip(smaller), e.Cores) {
+		more, err = e.benchmarks(ctx, f, binary, cores)
+		if runs = append(runs, more...); err != nil || ctx.Err() != nil {
+			return runs, err
+		}
 	}
-	return append(runs, more...), err
+	return runs, e.calibrate(ctx, f, binary, runs[first:], time.Minute+4*time.Since(start))
 }
 
-func (e *engine) benchmarks(ctx context.Context, f *target.Flags, binary *target.Binary) ([]*evidence.Run, error) {
-	return e.observe(ctx, binary, binary.Command(ctx, f, "-test.run=^$", "-test.bench="+f.Bench, "-test.benchtime="+cmp.Or(f.Benchtime, "1s")), true)
+// benchmarks runs a binary's benchmarks on some of the machine's cores. Few cores reach a steady
+// state sooner, so they get a shorter run.
+func (e *engine) benchmarks(ctx context.Context, f *target.Flags, binary *target.Binary, cores int) ([]*evidence.Run, error) {
+	part := *e
+	part.Cores = cores
+	benchtime := time.Second
+	if cores > 1 {
+		benchtime = max(benchtime/4, benchtime*time.Duration(cores)/time.Duration(e.Cores))
+	}
+	return part.observe(ctx, binary, binary.Command(ctx, f, "-test.run=^$", "-test.bench="+f.Bench, "-test.benchtime="+cmp.Or(f.Benchtime, benchtime.String())), true)
 }
 
 // Run models one run of a program: a main package or its files, followed by its

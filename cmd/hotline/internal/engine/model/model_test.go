@@ -41,6 +41,12 @@ func diagnosed(t *testing.T, f *target.Flags, o Options, packages ...string) *di
 		if run.Failure != "" {
 			t.Fatalf("%s: %s\n%s", run.Package, run.Failure, &output)
 		}
+		if m := run.Model; m.Ops > 0 {
+			if m.Native == nil || m.Native.NsPerOp <= 0 || m.Alone <= 0 {
+				t.Fatalf("%s was not calibrated: %+v, %v ticks", run.Benchmark, m.Native, m.Alone)
+			}
+			m.Native = &evidence.Native{NsPerOp: m.Alone / 2, Busy: 1} // No verdict here may depend on this machine's speed.
+		}
 	}
 	return diagnose.Diagnose(rec)
 }

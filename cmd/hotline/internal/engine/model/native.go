@@ -36,11 +36,14 @@ func (e *engine) calibrate(ctx context.Context, f *target.Flags, binary *target.
 		return err
 	}
 	ticks := e.ticksAlone(ctx, f, binary, patience)
+	times := map[string]*evidence.Native{}
 	for _, run := range runs {
-		if run.Model.Alone = ticks[run.Benchmark]; run.Model.Alone > 0 {
-			e.Progress.Set("%s: timing it on one CPU", run.Benchmark)
-			run.Model.Native = timeAlone(ctx, f, native, run.Benchmark, patience)
+		name := run.Benchmark
+		if _, timed := times[name]; !timed && ticks[name] > 0 {
+			e.Progress.Set("%s: timing it on one CPU", name)
+			times[name] = timeAlone(ctx, f, native, name, patience)
 		}
+		run.Model.Alone, run.Model.Native = ticks[name], times[name]
 	}
 	return ctx.Err()
 }
@@ -50,8 +53,8 @@ func (e *engine) ticksAlone(ctx context.Context, f *target.Flags, binary *target
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	alone := *e
-	alone.Cores, alone.Stdin, alone.Stdout, alone.Stderr = 1, nil, io.Discard, io.Discard
-	runs, _ := alone.benchmarks(ctx, f, binary)
+	alone.Stdin, alone.Stdout, alone.Stderr = nil, io.Discard, io.Discard
+	runs, _ := alone.benchmarks(ctx, f, binary, 1)
 	ticks := map[string]float64{}
 	for _, run := range runs {
 		if run.Model.Ops > 0 && run.Failure == "" {

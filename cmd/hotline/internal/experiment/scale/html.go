@@ -36,6 +36,16 @@ type seriesView struct {
 	Model                            []string
 }
 
+func (s *Series) view(sweep string) seriesView {
+	v := seriesView{Series: s, Context: strings.Join(s.context(), " · ")}
+	if c := s.Modelled; c != nil {
+		v.Conclusion, v.Next, v.Table, v.Model = c.conclusion(), c.next, c.table(), c.details(s)
+	} else {
+		v.Conclusion, v.Next, v.Table, v.Model = s.conclusion(sweep), s.nextStep(sweep), s.table(sweep), s.model()
+	}
+	return v
+}
+
 // WriteHTML writes the report as one self-contained page.
 func (r *Report) WriteHTML(w io.Writer) error {
 	var sections []section
@@ -58,9 +68,13 @@ func (s *Series) subject() subject { return subject{s.Package, s.Benchmark, s.GO
 func (r *Report) section(group []*Series) section {
 	sec := section{Name: displayName(group[0].Benchmark)}
 	for i, s := range group {
-		sec.Series = append(sec.Series, seriesView{
-			s, page.SeriesColor(i), strings.Join(s.context(), " · "), s.conclusion(r.Sweep), s.nextStep(r.Sweep), s.table(r.Sweep), s.model(),
-		})
+		view := s.view(r.Sweep)
+		view.Color = page.SeriesColor(i)
+		sec.Series = append(sec.Series, view)
+	}
+	if c := group[0].Modelled; c != nil && len(c.Points) > 1 {
+		sec.Charts = []page.Chart{c.chart()}
+		return sec
 	}
 	x := newAxis(group, r.Sweep)
 	throughput := x.chart("operations per second", text.ShortCount)

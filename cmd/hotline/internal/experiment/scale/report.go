@@ -51,9 +51,10 @@ type Series struct {
 	Best string   `json:"best,omitempty"`
 	Ties []string `json:"ties,omitempty"`
 
-	Points []*Point `json:"points"`
-	Fits   []*Fit   `json:"fits,omitempty"`
-	Notes  []string `json:"notes,omitempty"`
+	Points   []*Point    `json:"points"`
+	Fits     []*Fit      `json:"fits,omitempty"`
+	Modelled *ModelCurve `json:"model,omitempty"`
+	Notes    []string    `json:"notes,omitempty"`
 }
 
 // A Point is a series at one setting.

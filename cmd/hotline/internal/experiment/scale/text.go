@@ -23,7 +23,8 @@ func (r *Report) WriteText(w io.Writer) error {
 		}
 		fmt.Fprint(out, colors.Bold(terminal.Printable(strings.TrimSpace(displayName(s.Benchmark)+"  "+s.Source))), "  ")
 		line(colors.Dim, strings.Join(s.context(), ", "))
-		for _, row := range text.Align(s.table(r.Sweep)) {
+		view := s.view(r.Sweep)
+		for _, row := range text.Align(view.Table) {
 			line(plain, row)
 		}
 
@@ -32,15 +33,15 @@ func (r *Report) WriteText(w io.Writer) error {
 			style = colors.Yellow
 		}
 		fmt.Fprintln(out)
-		line(style, "  "+s.conclusion(r.Sweep))
-		for _, text := range s.model() {
+		line(style, "  "+view.Conclusion)
+		for _, text := range view.Model {
 			line(plain, "  "+text)
 		}
 		for _, note := range s.Notes {
 			line(colors.Dim, "  "+note)
 		}
-		if next := s.nextStep(r.Sweep); next != "" {
-			line(plain, "  Find out why: "+next)
+		if view.Next != "" {
+			line(plain, "  Find out why: "+view.Next)
 		}
 	}
 	for _, note := range r.Notes {

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +34,6 @@ func ReadHardware(in io.Reader, base evidence.Hardware) (*evidence.Hardware, err
 		return nil, errors.New("it has no core-to-core latencies: save them with 'hotline probe -json', on two cores or more")
 	}
 	h := &base
-	h.Name, h.Assumed = cmp.Or(r.Model, "the probed machine"), false
 	if h.Tiers = r.Latency.tiers(r.CPUs); len(h.Tiers) == 0 {
 		return nil, errors.New("it has no latency between two cores: probe again, on a quiet machine with two cores or more")
 	}

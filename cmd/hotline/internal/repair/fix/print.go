@@ -143,6 +143,9 @@ func (p *printer) fix(f *Fix) {
 	}
 	if t := f.Transfers; t != nil {
 		p.say("Verified in the model: cache-line transfers fall from %.3g to %.3g per operation.", t.Before, t.After)
+		if f.Predicted {
+			p.say("Predicted: %sx faster (%sx to %sx).", text.TwoDigits(f.Speedup), text.TwoDigits(f.Low), text.TwoDigits(f.High))
+		}
 	} else {
 		p.say("Verified: %.2fx faster, %s -> %s ns/op (99%% interval %.2fx to %.2fx, %d rounds).",
 			f.Speedup, text.Number(f.NsPerOpBefore), text.Number(f.NsPerOpAfter), f.Low, f.High, f.Rounds)

@@ -33,7 +33,7 @@ type Trial struct {
 
 // A Proof is the evidence for or against a change.
 type Proof struct {
-	// Speedup, with its 99% interval, is zero if the change was not timed.
+	// Speedup, with its 99% interval, is zero if the change was neither timed nor predicted.
 	Speedup  float64 `json:"speedup"`
 	Low      float64 `json:"low"`
 	High     float64 `json:"high"`
@@ -45,7 +45,9 @@ type Proof struct {
 	NsPerOpBefore float64 `json:"ns_per_op_before,omitempty"`
 	NsPerOpAfter  float64 `json:"ns_per_op_after,omitempty"`
 
-	// Under the model engine these stand in for time.
+	// Predicted says that the speed-up, its range and the times are the model's.
+	Predicted bool `json:"predicted,omitempty"`
+	// Transfers is set under the model engine.
 	Transfers *Transfers `json:"transfers_per_op,omitempty"`
 }
 

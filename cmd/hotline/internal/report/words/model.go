@@ -6,9 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose/forecast"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
 func modelCounts(f *diagnose.Finding) []string {
@@ -56,4 +59,54 @@ func modelledLock(f *diagnose.Finding) (details []string) {
 			text.TwoDigits(f.Model.Waits), goroutines(f.Seen.Waiters)))
 	}
 	return details
+}
+
+func (w writer) modelledGC(f *diagnose.Finding) {
+	n := w.Model.Native
+	f.Summary = fmt.Sprintf("On one CPU the GC ran once in %s operations. About %s of each cycle does not get shorter with more cores, and stopping them all adds to that.",
+		text.Count(1/n.CyclesPerOp), text.Duration(time.Duration(n.CycleNs), 2))
+	f.Advice = "Allocate less, or make collections rarer with GOGC or GOMEMLIMIT."
+}
+
+func (w writer) notModelled() string {
+	what := "the GC, the scheduler, I/O"
+	if w.result.Model.Speedup > 0 {
+		what = "memory bandwidth, hyper-threads, I/O, the scheduler"
+	}
+	return "the model leaves out " + what + ", and the accesses of assembly, C and the compiler's nil checks: for those, use -engine sample on Linux"
+}
+
+// noForecast says why a modelled run has no predicted speed-up.
+func (w writer) noForecast() string { return NoForecast(w.Run, w.result.Model.NoSpeedup) }
+
+// NoForecast puts a modelled run's obstacle into words.
+func NoForecast(run *evidence.Run, obstacle forecast.Obstacle) string {
+	switch m := run.Model; {
+	case obstacle == forecast.FewOps:
+		return fmt.Sprintf("%s cannot keep %d cores busy: give it more with -benchtime %dx, or model fewer cores",
+			text.Plural(int(m.Ops), "operation"), run.CPUs, forecast.OpsPerCore*run.CPUs)
+	case obstacle == forecast.Sleeps && m.Native != nil:
+		return fmt.Sprintf("on one CPU it slept for %s of the time, and the model has no I/O or timers: use -engine sample", percent(1-m.Native.Busy))
+	case obstacle == forecast.Bandwidth:
+		return "it would ask far more of memory than the machine can deliver, and the model has no bandwidth: measure it on the real machine"
+	case run.Benchmark == "":
+		return "that takes a benchmark, whose operations can be timed on one CPU"
+	}
+	return "it could not be timed, since it does not run under the same name with GOMAXPROCS=1"
+}
+
+func (w writer) modelDoubt() string {
+	l := w.result.Ledger
+	switch {
+	case l == nil:
+		return w.noForecast()
+	case w.result.Doubt == diagnose.MostlyUnseen:
+		return "nearly all of its time is in arithmetic or assembly, which the model does not see, and the result depends on whether that runs " +
+			"under a lock: use -engine sample"
+	case l.Of(diagnose.Serial) > l.Of(diagnose.TrueSharing)+l.Of(diagnose.Lock):
+		return fmt.Sprintf("%s are predicted to idle while goroutines wait for one another, and the model cannot tell whether they lack work: use -engine sample",
+			text.CPUs(l.Of(diagnose.Serial)))
+	}
+	return "much of its time is predicted to go to passing data between cores, but no one line or lock has much of that: " +
+		"hand over larger batches, or keep data with one goroutine"
 }

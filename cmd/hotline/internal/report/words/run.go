@@ -58,6 +58,8 @@ func (w writer) reason() string {
 		return fmt.Sprintf("%s went to something that hotline could not explain", text.CPUs(r.Ledger.Of(diagnose.Unexplained)))
 	case diagnose.TooNoisy:
 		return "it seems to lose a fifth of its CPUs or more, but to no cause that is sure: measure for longer, or on a quieter machine"
+	case diagnose.FewOperations, diagnose.NotModelled, diagnose.MostlyUnseen, diagnose.NoOnePlace:
+		return w.modelDoubt()
 	}
 	return ""
 }
@@ -77,8 +79,7 @@ var gaps = map[diagnose.Gap]string{
 func (w writer) blindSpots() []string {
 	spots := append([]string{}, w.BlindSpots...)
 	if w.Model != nil {
-		spots = slices.Insert(spots, 0, "the model gives counts, not times, and does not see the GC, the scheduler, "+
-			"assembly, C or the compiler's nil checks: for those, use -engine sample on Linux")
+		spots = slices.Insert(spots, 0, w.notModelled())
 	}
 	for _, gap := range w.result.Gaps {
 		// A run that ended before anything could be judged has one reason, which says enough.
@@ -97,6 +98,9 @@ func (w writer) notes(r *diagnose.Report, index int) (notes []string) {
 	if t := w.Throttling; t != nil && w.result.Ledger != nil && w.result.Ledger.Of(diagnose.Throttling) > 0 && !found(diagnose.Throttling) {
 		worst := slices.MaxFunc(t.Quotas, func(p, q evidence.Quota) int { return int(p.Stopped - q.Stopped) })
 		notes = append(notes, stopped(&worst)+" That costs little throughput, but each stop delays the requests in flight.")
+	}
+	if m := w.result.Model; m != nil && m.NoSpeedup != "" && w.Model.Hardware != nil && w.result.Doubt == "" {
+		notes = append(notes, "No speed-up is predicted, and the verdict rests on counts: "+w.noForecast()+".")
 	}
 	const slow, full = 5 * time.Millisecond, 0.9
 	if t := w.Trace; t != nil && w.Benchmark == "" && t.Queued.P99 >= slow && (t.Running+t.GC.Workers).Seconds() >= full*float64(t.Procs)*t.Wall.Seconds() {

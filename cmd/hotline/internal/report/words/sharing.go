@@ -95,13 +95,18 @@ func (w writer) typeName(typ string) string {
 
 // fixCommand returns the command that repairs this run's benchmark, to be run in
 // its module's root.
-func (w writer) fixCommand() string {
+func (w writer) fixCommand() string { return w.command("fix") }
+
+// ModelCommand returns the hotline command of this name for a modelled run's benchmark and machine.
+func ModelCommand(name string, run *evidence.Run) string { return writer{Run: run}.command(name) }
+
+func (w writer) command(name string) string {
 	pattern := strings.ReplaceAll(regexp.QuoteMeta(w.Benchmark), "/", "$/^") + "$"
 	where := w.Package
 	if rest, ok := strings.CutPrefix(where+"/", w.Module+"/"); ok {
 		where = strings.TrimSuffix("./"+path.Clean(rest), "/.")
 	}
-	words := []string{"hotline", "fix", "-bench", pattern, where}
+	words := []string{"hotline", name, "-bench", pattern, where}
 	if w.Model != nil {
 		words = slices.Insert(words, 2, w.modelFlags()...)
 	}
@@ -119,6 +124,12 @@ func (w writer) modelFlags() []string {
 	}
 	if w.LineSize != evidence.ModelLineSize {
 		flags = append(flags, "-line", strconv.Itoa(w.LineSize))
+	}
+	if w.Model.Nodes > 1 {
+		flags = append(flags, "-nodes", strconv.Itoa(w.Model.Nodes))
+	}
+	if h := w.Model.Hardware; h != nil && !h.Assumed {
+		flags = append(flags, "-machine", h.Name)
 	}
 	return flags
 }

@@ -59,7 +59,11 @@ func (w writer) finding(f *diagnose.Finding, fixable bool) {
 	case diagnose.Pool, diagnose.Serial, diagnose.Imbalance, diagnose.IO:
 		details = w.waiting(f)
 	case diagnose.GC:
-		details = w.gc(f)
+		if w.Model != nil {
+			w.modelledGC(f)
+		} else {
+			details = w.gc(f)
+		}
 	case diagnose.Scheduler:
 		details = w.scheduler(f)
 	case diagnose.Kernel, diagnose.StackGrowth, diagnose.Memory:

@@ -191,6 +191,11 @@ func (n *Namer) madeBy(p Place) evidence.Path {
 	if len(frames) == 0 {
 		return nil
 	}
+	if container := n.container(p.Allocated); container != "" {
+		step := localOf(frames[0], "("+container+")")
+		step.Type = container
+		return evidence.Path{step}
+	}
 	what := "array"
 	if by := n.allocator(p.Allocated); p.Type == nil && by != makesSlice {
 		what = by

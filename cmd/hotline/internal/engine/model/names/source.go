@@ -32,6 +32,9 @@ func (n *Namer) callers(stack uint32) []evidence.Frame {
 // assignedTo returns what the source assigns an allocation to. It reads syntax
 // only, so it works for a Go that is newer than this program.
 func (n *Namer) assignedTo(p Place) evidence.Path {
+	if n.container(p.Allocated) != "" {
+		return nil // What the caller assigns is not the container's node.
+	}
 	frames := n.callers(p.Allocated)
 	for i, f := range frames[:min(len(frames), maxConstructors)] {
 		source := n.source(f.File)
@@ -43,7 +46,13 @@ func (n *Namer) assignedTo(p Place) evidence.Path {
 			by := n.allocator(p.Allocated)
 			targets = slices.DeleteFunc(targets, func(t target) bool { return t.by != "" && t.by != by })
 		}
-		if len(targets) == 0 {
+		// A bool is no pointer that a callee returned, and no lock or atomic.
+		if used := n.Frames(p.Used); i > 0 || len(used) > 0 && evidence.IsPrimitive(used[0].ImportPath()) {
+			targets = slices.DeleteFunc(targets, func(t target) bool { return t.flag })
+		}
+		if len(targets) == 0 && source.closed[f.Line] {
+			break
+		} else if len(targets) == 0 {
 			continue
 		}
 		t := n.usedBy(p.Used, targets)
@@ -58,6 +67,20 @@ func (n *Namer) assignedTo(p Place) evidence.Path {
 		return path
 	}
 	return nil
+}
+
+// container returns the type of package sync, such as "sync.Map", within a method of which a
+// stack allocates, or "".
+func (n *Namer) container(stack uint32) (name string) {
+	for _, f := range n.Frames(stack) {
+		if !evidence.IsPrimitive(f.ImportPath()) {
+			break
+		}
+		if rest, ok := strings.CutPrefix(f.Function, "sync.(*"); ok {
+			name, _, _ = strings.Cut("sync."+rest, ")")
+		}
+	}
+	return name
 }
 
 var closureSuffix = regexp.MustCompile(`(\.(func|gowrap)?[0-9]+|-range[0-9]+)+$`)
@@ -113,6 +136,7 @@ type target struct {
 	kind        evidence.StepKind
 	owner, name string
 	element     bool   // an element of it
+	flag        bool   // the syntax shows that it is a bool, or a call's later result, such as an error
 	by          string // the kind of allocation; empty if any
 }
 
@@ -120,6 +144,7 @@ type sourceFile struct {
 	fset     *token.FileSet
 	targets  map[int][]target // by line, in order
 	mentions map[int][]string // identifiers, likewise
+	closed   map[int]bool     // lines of functions that return nothing but bools, numbers, strings and errors
 }
 
 func (n *Namer) source(name string) *sourceFile {
@@ -129,7 +154,7 @@ func (n *Namer) source(name string) *sourceFile {
 	if n.files == nil {
 		n.files = map[string]*sourceFile{}
 	}
-	s := &sourceFile{fset: token.NewFileSet(), targets: map[int][]target{}, mentions: map[int][]string{}}
+	s := &sourceFile{fset: token.NewFileSet(), targets: map[int][]target{}, mentions: map[int][]string{}, closed: map[int]bool{}}
 	n.files[name] = s
 	if n.SourceFile != nil {
 		name = n.SourceFile(name)
@@ -146,13 +171,17 @@ func (s *sourceFile) visit(node ast.Node, stack []ast.Node) bool {
 	case *ast.Ident:
 		line := s.fset.Position(node.Pos()).Line
 		s.mentions[line] = append(s.mentions[line], node.Name)
+	case *ast.FuncDecl:
+		s.noteResults(node, node.Type)
+	case *ast.FuncLit:
+		s.noteResults(node, node.Type)
 	case *ast.ValueSpec:
 		kind := evidence.Local
 		if len(stack) == 2 { // the file and the declaration
 			kind = evidence.Variable
 		}
 		for i, name := range node.Names {
-			s.add(target{kind: kind, name: name.Name}, name, node.Values, i)
+			s.add(target{kind: kind, name: name.Name, flag: typeName(node.Type) == "bool"}, name, node.Values, i)
 		}
 	case *ast.AssignStmt:
 		for i, left := range node.Lhs {
@@ -181,10 +210,35 @@ func (s *sourceFile) add(t target, at ast.Node, values []ast.Expr, i int) {
 		return
 	}
 	if t.by = makesValue; i < len(values) {
-		t.by = made(values[i])
+		t.by, t.flag = made(values[i]), t.flag || isBool(values[i])
+	} else if len(values) > 0 {
+		t.flag = true
 	}
 	line := s.fset.Position(at.Pos()).Line
 	s.targets[line] = append(s.targets[line], t)
+}
+
+func isBool(e ast.Expr) bool {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.Ident:
+		return e.Name == "true" || e.Name == "false"
+	case *ast.UnaryExpr:
+		return e.Op == token.NOT
+	case *ast.BinaryExpr:
+		return e.Op.Precedence() <= token.EQL.Precedence()
+	}
+	return false
+}
+
+// noteResults marks the lines of a function by whether it can return what it allocates.
+func (s *sourceFile) noteResults(function ast.Node, t *ast.FuncType) {
+	closed := t.Results == nil || !slices.ContainsFunc(t.Results.List, func(result *ast.Field) bool {
+		builtIn := types.Universe.Lookup(typeName(result.Type))
+		return builtIn == nil || builtIn.Name() == "any"
+	})
+	for line := s.fset.Position(function.Pos()).Line; line <= s.fset.Position(function.End()).Line; line++ {
+		s.closed[line] = closed
+	}
 }
 
 // made returns the kind of allocation that an expression is, if the syntax alone shows that.
