@@ -25,6 +25,8 @@ func TestEngineFlags(t *testing.T) {
 		"cannot be 0":                      {"-cores", "0"},
 		"from 2 to 256":                    {"-cores", "1000"},
 		"make it by adding -write-baselin": {"-baseline", missing},
+		"neither a file nor one of x86":    {"-machine", missing},
+		"not the output of 'hotline probe": {"-machine", "model_test.go"},
 		"needs a file":                     {"-write-baseline"},
 		"name different files":             {"-baseline", "a", "-write-baseline=b"},
 		"not a hotline baseline":           {"-write-baseline", "model_test.go"},

@@ -71,7 +71,7 @@ type Misses struct {
 	// Retries counts failed compare-and-swaps. They and the loads before them are in no other count.
 	Retries int64 `json:"retries,omitempty"`
 	// Again[i] counts the misses that came from 2^i to 2^(i+1) ticks after the same goroutine's
-	// last of their direction on the same line.
+	// last miss on the same line.
 	Again [GapBuckets]int64 `json:"again,omitzero"`
 	// Sharers is the mean number of cores that use one of the lines.
 	Sharers float64 `json:"sharers,omitempty"`

@@ -72,6 +72,13 @@ func TestCompare(t *testing.T) {
 		statuses string
 		gone     int
 	}{
+		"timed to cost little": {func(r *diagnose.Report) {
+			r.Findings, r.Opportunities, r.Runs[0].Verdict = r.Findings[2:], r.Findings[:2], diagnose.Healthy
+		}, diagnose.Healthy, "known", 0},
+		"worse, but timed to cost little": {func(r *diagnose.Report) {
+			r.Findings[1].TransfersPerOp *= 2
+			r.Findings, r.Opportunities = r.Findings[2:], r.Findings[:2]
+		}, diagnose.Limited, "known", 0},
 		"the same": {func(*diagnose.Report) {}, diagnose.Healthy, "known known known", 0},
 		"noise":    {func(r *diagnose.Report) { r.Findings[0].TransfersPerOp *= 1.3 }, diagnose.Healthy, "known known known", 0},
 		"more transfers": {func(r *diagnose.Report) { r.Findings[1].TransfersPerOp *= 2 },

@@ -9,6 +9,7 @@ package forecast
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
@@ -47,7 +48,7 @@ type Forecast struct {
 	Spent
 
 	w         *workload
-	scenarios [3]float64 // ns per operation: at worst, as expected and at best
+	scenarios [restless + 1]float64 // ns per operation
 }
 
 // Spent says where the cores' time goes, in CPUs. The parts add up to the run's CPUs.
@@ -90,7 +91,7 @@ func Of(run *evidence.Run) (*Forecast, Obstacle) {
 		return nil, Sleeps
 	}
 	f := &Forecast{w: newWorkload(run)}
-	var spent [3]Spent
+	var spent [len(f.scenarios)]Spent
 	for i, s := range scenarios(m.Hardware) {
 		f.scenarios[i], spent[i] = f.w.solve(s, Cure{})
 	}
@@ -102,8 +103,8 @@ func Of(run *evidence.Run) (*Forecast, Obstacle) {
 	f.NsPerOp, f.Spent = f.scenarios[expected], spent[expected]
 	f.Speedup, f.Unseen = alone/f.NsPerOp, max(0, 1-seenTick/f.w.tick)
 	f.Best = max(f.Speedup, alone/f.scenarios[best])
-	f.Low = min(f.Speedup, alone/(max(f.scenarios[worst], f.scenarios[best])+fetching)) / margin
-	f.High = min(max(f.Best, alone/f.scenarios[worst])*margin, max(f.Speedup, f.w.workers))
+	f.Low = alone / (slices.Max(f.scenarios[:]) + fetching) / margin
+	f.High = min(alone/slices.Min(f.scenarios[:])*margin, max(f.Speedup, f.w.workers))
 	return f, ""
 }
 

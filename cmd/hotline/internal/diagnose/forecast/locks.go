@@ -14,8 +14,10 @@ type lockClass struct {
 	// moving is the stall under a lock that comes from another core, and staying that under the
 	// next hold on the same core. It fades by a factor of e in fade holds, as the data arrive.
 	moving, staying, fade float64
-	hottest               float64
-	locks                 []lock // the hottest first
+	// slowPath is what a mutex costs more while it has waiters, even if it is free.
+	slowPath float64
+	hottest  float64
+	locks    []lock // the hottest first
 }
 
 // maxLocks is a number of locks among which cores hardly ever meet.
@@ -62,6 +64,8 @@ func (w *workload) lockClasses(s scenario, t times, cure Cure) (classes []*lockC
 		}
 		if l.Channel { // All that is done under its lock is the runtime's, and known.
 			c.writing = per(h.WriteTicks, h.Writes) * min(w.tick, seenTick)
+		} else {
+			c.slowPath = lockTicks * min(w.tick, seenTick)
 		}
 		others := 0.0
 		if rest := 1 - h.Hottest; rest > 0 {
@@ -162,7 +166,9 @@ func (g *goroutine) unlock(l *lock, channel bool) {
 
 // write holds a lock exclusively for some time.
 func (g *goroutine) write(c *lockClass, l *lock, ns float64) {
-	g.lock(l, c.channel)
+	if g.lock(l, c.channel); len(l.waiters) > 0 || l.woken {
+		ns += c.slowPath
+	}
 	if c.reads > 0 {
 		g.touch(l)
 		if l.writer = g; l.readers > 0 {

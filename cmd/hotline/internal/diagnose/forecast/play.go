@@ -13,7 +13,7 @@ import (
 const (
 	// steps is the length of a play. The first third is a warm-up, and the rest gives
 	// figures that repeat to within a few percent.
-	steps = 300_000
+	steps = 150_000
 	// parkTransfers is the lines that parking or waking fetches: the semaphore's queue, the
 	// waiter's record, its g and its stack.
 	parkTransfers = 4

@@ -15,15 +15,19 @@ type scenario struct {
 	// unseen says where the time lies that has no ticks, such as arithmetic, assembly and the
 	// inside of maps: under no lock (-1), spread like the ticks (0), or all under locks (1).
 	unseen int
+	// restless has waiters look again and wake much sooner, as they do where PAUSE is short and
+	// timers have no slack. They then fight for a lock that one goroutine would have had to itself.
+	restless bool
 }
 
 const (
 	worst = iota
 	expected
 	best
+	restless
 )
 
-func scenarios(h *evidence.Hardware) [3]scenario {
+func scenarios(h *evidence.Hardware) [restless + 1]scenario {
 	// The pairs of cores of one machine differ by about a third. Between machines, the published
 	// means run from about half of the built-in ones to twice them.
 	const pairs, machines = 4.0 / 3, 2.0
@@ -35,6 +39,7 @@ func scenarios(h *evidence.Hardware) [3]scenario {
 		worst:    {slow: doubt, keep: 1 / pairs, stores: 1, retries: 2, unseen: 1},
 		expected: {slow: 1, keep: 1, stores: 0.5, retries: 1},
 		best:     {slow: 1 / doubt, keep: pairs, unseen: -1},
+		restless: {slow: doubt, keep: 1 / pairs, stores: 0.5, retries: 1, restless: true},
 	}
 }
 
@@ -45,6 +50,9 @@ type times struct {
 
 func (s scenario) times(h *evidence.Hardware, cores int) times {
 	transfer := meanTransfer(h.Tiers, cores) * s.slow
+	if s.restless {
+		return times{transfer, transfer * h.Keep * s.keep, min(h.Spin, transfer), h.WakeCall, h.WakeCall, h.WakeCall}
+	}
 	return times{transfer, transfer * h.Keep * s.keep, h.Spin, h.ThreadWake * s.slow, h.GoroutineWake * s.slow, h.WakeCall * s.slow}
 }
 

@@ -10,7 +10,7 @@ import (
 //
 // Latencies are medians from github.com/nviennot/core-to-core-latency (commit 96a943a), which
 // times the same exchange as 'hotline probe'. Bandwidths are the peaks of the memory channels:
-// eight of DDR4-3200, and six of DDR4-2933 in each of two sockets.
+// eight of DDR4-3200, and six of DDR4-2933 in each of two sockets. docs/how-it-works.md has the sources.
 //
 // That source has nothing on the runtime, so those figures are from 'hotline probe' on a virtual
 // AMD EPYC (Zen 3). On arm64 a round of spinning is 30 ns by Go's runtime/asm_arm64.s.

@@ -115,6 +115,8 @@ func TestFindsAndNamesContention(t *testing.T) {
 		"Mutex":            "lock sharing.ledger.mu",
 		"ReadLock":         "lock sharing.config.RWMutex",
 		"Channel":          "lock sharing.server.slots",
+		"BesideAFlag":      "lock sharing.BenchmarkBesideAFlag.mu",
+		"InASyncMap":       "lock sharing.BenchmarkInASyncMap.(sync.Map)*",
 		"Sizes/shared":     "true-sharing sharing.exchange.settled",
 		"Sizes/untimed":    "healthy",
 	})

@@ -30,6 +30,7 @@ type miss struct {
 	in       *evidence.Misses
 	counters [3]*int64
 	clock    uint64
+	gap      uint64 // ticks since the goroutine last missed on the line
 	previous uint64 // the clock of the miss before it
 }
 
@@ -109,7 +110,11 @@ func (m *machine) countMiss(l *line, a *access, change *mesi.Change, blamed *rec
 	default:
 		next.counters[0], g.swapped = &in.Atomics, v
 	}
-	if bucket := bits.Len64((g.clock-last.clock)|1) - 1; bucket < len(in.Again) && last.clock != 0 {
+	// A write after a read misses whenever the read does, since that brought only a copy.
+	if next.gap = g.clock - max(v.read.clock, v.write.clock); a.writes() && v.read.clock > v.write.clock {
+		next.gap = max(next.gap, v.read.gap)
+	}
+	if bucket := bits.Len64(next.gap|1) - 1; bucket < len(in.Again) {
 		next.counters[2] = &in.Again[bucket]
 	}
 	for _, n := range next.counters {

@@ -185,3 +185,19 @@ func TestHeapStaysBounded(t *testing.T) {
 		t.Errorf("%d slots, shed %v, and the wanted object is %+v", h.slots, h.shed, h.find(base))
 	}
 }
+
+func TestARetryIsNoDemand(t *testing.T) {
+	var s stream
+	s.alloc(base, 64)
+	for i := range uint64(1000) {
+		for step, a := range []struct{ core, kind int }{{0, eventlog.EvLoad}, {1, eventlog.EvLoad}, {0, eventlog.EvStore}, {1, eventlog.EvStore}} {
+			clock := 10*i + uint64(step) + 1
+			s.put(eventlog.EvRun, a.core, uint64(a.core+1), clock)
+			s.put(a.kind, 8, base, clock<<32)
+		}
+		s.put(eventlog.EvRetry, 0, 0, (10*i+4)<<32)
+	}
+	if m := s.run(t, Config{LineSize: 64}).Lines[0].Spread.Misses; m.Retries < 950 || m.Atomics != m.Retries || m.Again[3] < 950 || m.Sharers < 1.99 {
+		t.Errorf("got %+v, want an atomic write and a retry in each round, and misses ten ticks apart", m)
+	}
+}

@@ -235,3 +235,31 @@ func BenchmarkBesideOwnObjects(b *testing.B) {
 		}
 	})
 }
+
+func use(mu *sync.Mutex, done *bool) {
+	mu.Lock()
+	*done = true
+	mu.Unlock()
+}
+
+func BenchmarkBesideAFlag(b *testing.B) {
+	done := false
+	var mu sync.Mutex
+	b.RunParallel(func(pb *testing.PB) {
+		for flag, lock := &done, &mu; pb.Next(); {
+			use(lock, flag)
+		}
+	})
+}
+
+func BenchmarkInASyncMap(b *testing.B) {
+	var m sync.Map
+	if _, loaded := m.LoadOrStore(1, 1); loaded {
+		b.Fatal("the map was not empty")
+	}
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			m.Store(1, 1)
+		}
+	})
+}
