@@ -43,7 +43,7 @@ PROGRAM and SERVER are a main package, which is built on each side, or a script,
 which is run in each side's directory. BEFORE and AFTER are saved recordings.
 
 With -bench it also takes go test's flags, such as -tags, -benchmem and -args.
-With -engine model it times nothing, and predicts the gain on a larger machine.`,
+With -engine model it predicts the gain on a larger machine.`,
 		parse: o.parse,
 		setup: func(fs *flag.FlagSet) runFunc {
 			o.declare(fs)

@@ -28,9 +28,9 @@ const (
 const (
 	// OpsPerCore is the fewest operations that show how a core does in a steady state.
 	OpsPerCore = 4
-	// margin widens the range for what no scenario holds, such as clocks that slow down as
+	// Margin widens the range for what no scenario holds, such as clocks that slow down as
 	// more cores get busy.
-	margin = 1.2
+	Margin = 1.2
 	// dominates is the factor from which something that is not modelled decides the result.
 	dominates = 2
 )
@@ -81,7 +81,7 @@ func Of(run *evidence.Run) (*Forecast, Obstacle) {
 	if m == nil || m.Hardware == nil || m.Ops <= 0 || m.Work <= 0 || m.Elapsed <= 0 || run.Failure != "" {
 		return nil, Untimed
 	}
-	if m.Ops < int64(OpsPerCore*run.CPUs) && parallelism(run)*margin < float64(run.CPUs) {
+	if m.Ops < int64(OpsPerCore*run.CPUs) && parallelism(run)*Margin < float64(run.CPUs) {
 		return nil, FewOps
 	}
 	if m.Native == nil || m.Native.NsPerOp <= 0 || m.Alone <= 0 {
@@ -103,8 +103,8 @@ func Of(run *evidence.Run) (*Forecast, Obstacle) {
 	f.NsPerOp, f.Spent = f.scenarios[expected], spent[expected]
 	f.Speedup, f.Unseen = alone/f.NsPerOp, max(0, 1-seenTick/f.w.tick)
 	f.Best = max(f.Speedup, alone/f.scenarios[best])
-	f.Low = alone / (slices.Max(f.scenarios[:]) + fetching) / margin
-	f.High = min(alone/slices.Min(f.scenarios[:])*margin, max(f.Speedup, f.w.workers))
+	f.Low = alone / (slices.Max(f.scenarios[:]) + fetching) / Margin
+	f.High = min(alone/slices.Min(f.scenarios[:])*Margin, max(f.Speedup, f.w.workers))
 	return f, ""
 }
 
@@ -115,12 +115,18 @@ func (f *Forecast) Gain(cure Cure) float64 {
 }
 
 // Change returns how many times faster one benchmark would be than another on the same machine,
-// and the range of that. What is doubtful about the machine is the same for both.
+// and the range of that. What is doubtful about the machine is the same for both. Their
+// timings on one CPU were not made in turn, so the range also allows that a difference in the
+// length of their ticks is noise, up to a factor of two.
 func Change(before, after *Forecast) (speedup, low, high float64) {
 	low = math.Inf(1)
-	for i := range before.scenarios {
-		ratio := before.scenarios[i] / after.scenarios[i]
-		low, high = min(low, ratio), max(high, ratio)
+	steady := *after.w
+	steady.tick = min(max(before.w.tick, steady.tick/2), steady.tick*2)
+	steady.ns = steady.tick * steady.run.Model.Alone
+	for i, s := range scenarios(steady.hardware) {
+		ns, _ := steady.solve(s, Cure{})
+		low = min(low, before.scenarios[i]/max(ns, after.scenarios[i]))
+		high = max(high, before.scenarios[i]/min(ns, after.scenarios[i]))
 	}
-	return before.NsPerOp / after.NsPerOp, low / margin, high * margin
+	return before.NsPerOp / after.NsPerOp, low / Margin, high * Margin
 }

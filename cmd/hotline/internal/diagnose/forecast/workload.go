@@ -20,8 +20,8 @@ type workload struct {
 	run      *evidence.Run
 	hardware *evidence.Hardware
 	ops      float64
-	// ns is an operation's time on one CPU, but for the GC's serial part, and tick that of a tick.
-	ns, tick float64
+	// ns is an operation's time on one CPU, but for collecting, the GC's serial part. tick is a tick's.
+	ns, collecting, tick float64
 	// parallel is the number of cores that had work, on average, and workers that of those that had any.
 	parallel, workers float64
 	// spinning is an operation's ticks on all cores, if the program's own loops of waiting or
@@ -38,7 +38,8 @@ func parallelism(run *evidence.Run) float64 {
 func newWorkload(run *evidence.Run) *workload {
 	m := run.Model
 	w := &workload{run: run, hardware: m.Hardware, ops: float64(m.Ops), parallel: parallelism(run)}
-	w.ns = m.Native.NsPerOp - min(m.Native.CyclesPerOp*m.Native.CycleNs, m.Native.NsPerOp/2)
+	w.collecting = max(0, min(m.Native.CyclesPerOp*m.Native.CycleNs, m.Native.NsPerOp/2))
+	w.ns = m.Native.NsPerOp - w.collecting
 	w.tick = w.ns / m.Alone
 	w.workers = max(w.parallel, float64(min(m.Workers, run.CPUs)))
 	if w.parallel*steadyWork >= w.workers && m.Ops >= int64(OpsPerCore*run.CPUs) {
@@ -92,7 +93,7 @@ func (w *workload) solve(s scenario, cure Cure) (ns float64, spent Spent) {
 	}
 
 	// Stopping and restarting the world wakes the cores in a tree.
-	serial := m.Native.NsPerOp - w.ns + m.Native.CyclesPerOp*2*t.threadWake*math.Log2(cores)
+	serial := w.collecting + m.Native.CyclesPerOp*2*t.threadWake*math.Log2(cores)
 	if cure.GC {
 		serial = 0
 	}

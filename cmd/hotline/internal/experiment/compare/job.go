@@ -24,7 +24,7 @@ type Job struct {
 
 	Budget   time.Duration  // for the timing of each comparison; zero to choose
 	Diagnose bool           // make the ledgers too
-	Model    *model.Options // if set, the gain is predicted, and nothing is timed
+	Model    *model.Options // if set, the gain is predicted instead of timed
 
 	Progress *terminal.Progress
 }

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose/forecast"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/model"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report/words"
 )
 
 // drift is how far a shared machine's speed is taken to move between two
@@ -120,5 +123,24 @@ func (c *Comparison) setScalings(before, after *evidence.Scaling) {
 }
 
 func (c *Comparison) setForecast(before, after *evidence.Run) {
-	c.Reason = "the model counts cache-line transfers, and gives no time"
+	var both [2]*forecast.Forecast
+	for i, run := range []*evidence.Run{before, after} {
+		var obstacle forecast.Obstacle
+		if both[i], obstacle = forecast.Of(run); both[i] == nil {
+			c.Reason = "the model predicts no speed: " + words.NoForecast(run, obstacle)
+			return
+		}
+	}
+	if !reflect.DeepEqual(before.Model.Hardware, after.Model.Hardware) {
+		c.Reason = "they model different machines: record both with the same -machine and -nodes"
+		return
+	}
+	c.NsPerOpBefore, c.NsPerOpAfter = both[0].NsPerOp, both[1].NsPerOp
+	c.Speedup, c.Low, c.High = forecast.Change(both[0], both[1])
+	c.Verdict, c.Reason = timing.VerdictOf(c.Low, c.High), fmt.Sprintf("it is predicted for %d cores of %s, and was not timed", after.CPUs, after.Model.Hardware.Name)
+	if timing.VerdictOf(c.Low*forecast.Margin, c.High/forecast.Margin) == timing.Same {
+		c.Verdict = timing.Same // What the margin stands for is alike on both sides.
+	} else if c.Verdict == timing.Inconclusive {
+		c.Reason = "the predicted range holds both a gain and a loss: name the machine with -machine, or time the change"
+	}
 }

@@ -89,6 +89,8 @@ func NoForecast(run *evidence.Run, obstacle forecast.Obstacle) string {
 		return fmt.Sprintf("on one CPU it slept for %s of the time, and the model has no I/O or timers: use -engine sample", percent(1-m.Native.Busy))
 	case obstacle == forecast.Bandwidth:
 		return "it would ask far more of memory than the machine can deliver, and the model has no bandwidth: measure it on the real machine"
+	case m.Hardware == nil:
+		return "the recording is from before the model had time: record it again"
 	case run.Benchmark == "":
 		return "that takes a benchmark, whose operations can be timed on one CPU"
 	}
