@@ -28,11 +28,18 @@ func (a *analysis) judgeModel() {
 	candidates = append(candidates, a.gcCandidates()...)
 	sites := a.keepModelLedger(candidates)
 	wanted := a.wanted()
-	limited := !a.unseenDecides() &&
-		(a.modelLoss() >= largeModelLoss || slices.ContainsFunc(sites, func(s *site) bool { return s.cpus() >= largeLoss*wanted }))
+	// A site is measured against the cores that take part in it, since the rest may wait for those.
+	shares := make([]float64, len(sites))
+	for i, s := range sites {
+		shares[i] = s.cpus() / wanted
+		if c := &candidates[i]; c.counted() {
+			shares[i] = s.cpus() / min(wanted, float64(max(2, c.Seen.Spread.Cores)))
+		}
+	}
+	limited := !a.unseenDecides() && (a.modelLoss() >= largeModelLoss || slices.Max(append(shares, 0)) >= largeLoss)
 	for i, c := range candidates {
 		f, s := c.Finding, sites[i]
-		large := s.cpus() >= largeSite*wanted
+		large := shares[i] >= largeSite
 		if !large && !f.counted() {
 			continue
 		}

@@ -76,7 +76,7 @@ func summaries(r *diagnose.Report) map[string]string {
 		}
 		for _, p := range r.Predictions {
 			if p.Run == i {
-				parts = append(parts, strings.Fields(p.When)[0]+" "+describe(&p.Finding))
+				parts = append(parts, map[bool]string{true: "with", false: "if"}[p.Shift == 0]+" "+describe(&p.Finding))
 			}
 		}
 		all[strings.TrimPrefix(run.Benchmark, "Benchmark")] = strings.Join(parts, "; ")
