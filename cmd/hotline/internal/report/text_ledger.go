@@ -34,8 +34,12 @@ func (t *textWriter) ledger(l *diagnose.Ledger) {
 	}
 	var small []string
 	var rest float64
+	least := l.CPUs / 2 / barWidth
+	if l.Modelled { // The model's machine is often far larger than what a benchmark can use.
+		least = (l.CPUs - l.Of(diagnose.NoDemand)) / 2 / barWidth
+	}
 	for _, r := range l.Rows {
-		if r.CPUs < l.CPUs/2/barWidth {
+		if r.CPUs < least {
 			small, rest = append(small, string(r.Account)), rest+r.CPUs
 		} else {
 			row(r.CPUs, string(r.Account), RowSubject(r))

@@ -53,7 +53,8 @@ func (w *workload) lockClasses(s scenario, t times, cure Cure) (classes []*lockC
 	m, tick := w.run.Model, w.heldTick(s)
 	for i, l := range m.Locks {
 		h := l.Holds
-		if h == nil || cure.Locks[i] || h.Writes+h.Reads <= 0 {
+		// A lock that each core takes only once is part of the start, however short the run.
+		if h == nil || cure.Locks[i] || float64(h.Writes+h.Reads) < 2*w.workers {
 			continue
 		}
 		per := func(sum, n int64) float64 { return float64(max(0, sum)) / float64(max(1, n)) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/report"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/target"
 )
 
@@ -48,7 +49,7 @@ func diagnosed(t *testing.T, f *target.Flags, o Options, packages ...string) *di
 			m.Native = &evidence.Native{NsPerOp: m.Alone / 2, Busy: 1} // No verdict here may depend on this machine's speed.
 		}
 	}
-	return diagnose.Diagnose(rec)
+	return report.Of(rec)
 }
 
 func benchmarks(t *testing.T, pattern string, o Options, packages ...string) *diagnose.Report {
@@ -126,9 +127,12 @@ func TestRaisesNoFalseAlarm(t *testing.T) {
 	want := map[string]string{
 		"PaddedTo64":     "healthy; with elements quiet.BenchmarkPaddedTo64.shards[i]",
 		"LuckyAlignment": "healthy; if fields quiet.lucky.*",
-		"Serial":         "inconclusive",
 	}
-	for name := range strings.FieldsSeq("HandOff HandOffRecycled PingPong Pool Phases ReuseAfterGC OwnObjects ReadOnly RareWrites Coroutines WarmUp") {
+	// These do not scale, but no line or lock is to blame.
+	for name := range strings.FieldsSeq("Serial HandOff HandOffRecycled PingPong") {
+		want[name] = "inconclusive"
+	}
+	for name := range strings.FieldsSeq("Pool Phases ReuseAfterGC OwnObjects ReadOnly RareWrites Coroutines WarmUp") {
 		want[name] = "healthy"
 	}
 	expect(t, benchmarks(t, ".", Options{}, "./quiet"), want)

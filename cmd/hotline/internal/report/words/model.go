@@ -106,7 +106,7 @@ func (w writer) modelDoubt() string {
 		return "nearly all of its time is in arithmetic or assembly, which the model does not see, and the result depends on whether that runs " +
 			"under a lock: use -engine sample"
 	case l.Of(diagnose.Serial) > l.Of(diagnose.TrueSharing)+l.Of(diagnose.Lock):
-		return fmt.Sprintf("%s are predicted to idle while goroutines wait for one another, and the model cannot tell whether they lack work: use -engine sample",
+		return fmt.Sprintf("goroutines that wait for one another are predicted to leave %s idle, and the model cannot tell whether they lack work: use -engine sample",
 			text.CPUs(l.Of(diagnose.Serial)))
 	}
 	return "much of its time is predicted to go to passing data between cores, but no one line or lock has much of that: " +
