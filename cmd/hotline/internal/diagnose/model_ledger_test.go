@@ -14,7 +14,7 @@ func modelled(ns float64, every ...int64) *evidence.Run {
 	run := &evidence.Run{Benchmark: "BenchmarkGet", CPUs: cores, LineSize: 64, Model: &evidence.Model{
 		Cores: cores, Workers: cores, Ops: ops, Work: 100 * ops, Overlap: 100 * ops, Elapsed: 100 * ops / cores,
 		Alone: 100, Native: &evidence.Native{NsPerOp: ns, Busy: 1},
-		Hardware: &evidence.Hardware{Tiers: []evidence.Tier{{Ns: 50}}, Keep: 0.4, Spin: 700, ThreadWake: 1e4, GoroutineWake: 1e5, WakeCall: 2e3, Bandwidth: 100},
+		Hardware: &evidence.Hardware{Tiers: []evidence.Tier{{Ns: 50}}, Miss: 1, Keep: 0.4, Spin: 700, ThreadWake: 1e4, GoroutineWake: 1e5, WakeCall: 2e3, Bandwidth: 100},
 	}}
 	for i, n := range every {
 		name := string(rune('a' + i))

@@ -11,6 +11,9 @@ type Hardware struct {
 	Assumed bool `json:"assumed,omitempty"`
 	// Tiers holds the time for a line to pass between two cores, the nearest first.
 	Tiers []Tier `json:"tiers"`
+	// Miss is how many times as long a miss stalls its core. Between cores that take turns, as
+	// in Tiers, the next request is already on its way.
+	Miss float64 `json:"miss"`
 	// Keep is how long a core can use a line that others have asked for, as a part of a transfer.
 	Keep float64 `json:"keep"`
 	// Spin is one round of a mutex's busy waiting.
@@ -28,7 +31,7 @@ type Hardware struct {
 // Check reports figures that no machine has.
 func (h *Hardware) Check() error {
 	const second = 1e9
-	figures := []float64{h.Keep, h.Spin, h.ThreadWake, h.GoroutineWake, h.WakeCall, h.Bandwidth}
+	figures := []float64{h.Miss, h.Keep, h.Spin, h.ThreadWake, h.GoroutineWake, h.WakeCall, h.Bandwidth}
 	for _, t := range h.Tiers {
 		figures = append(figures, t.Ns)
 	}

@@ -21,7 +21,7 @@ func busy(cores int, ticks int64) *evidence.Run {
 		Cores: cores, Workers: cores, Ops: ops, Work: ops * ticks, Elapsed: ops * ticks / int64(cores),
 		Alone: float64(ticks), Native: &evidence.Native{NsPerOp: float64(ticks), Busy: 1},
 		Hardware: &evidence.Hardware{
-			Tiers: []evidence.Tier{{Ns: transfer}}, Keep: 0.4, Spin: 700, ThreadWake: 10_000, GoroutineWake: 100_000, WakeCall: 2000, Bandwidth: 100,
+			Tiers: []evidence.Tier{{Ns: transfer}}, Miss: 1, Keep: 0.4, Spin: 700, ThreadWake: 10_000, GoroutineWake: 100_000, WakeCall: 2000, Bandwidth: 100,
 		},
 	}}
 }

@@ -22,7 +22,7 @@ func (w *workload) stalls(m *evidence.Misses, s scenario, t times) (stall, servi
 	}
 	ns := max(0, left) / all * t.transfer / w.ops
 	atomics := float64(m.Atomics) + min(float64(m.Retries), s.retries*float64(m.Atomics))
-	return (float64(m.Reads) + atomics + s.stores*float64(m.Stores)) * ns, (float64(m.FirstReads+m.Stores) + atomics) * ns
+	return (float64(m.Reads) + atomics + s.stores*float64(m.Stores)) * ns * w.hardware.Miss, (float64(m.FirstReads+m.Stores) + atomics) * ns
 }
 
 // A queue stands for some lines that are equally busy.
@@ -31,6 +31,7 @@ type queue struct {
 	stall   float64 // of an operation, on them all
 	service float64 // of an operation, on one of them
 	sharers float64
+	miss    float64 // a stall over a transfer
 }
 
 type queues struct {
@@ -48,9 +49,9 @@ func (w *workload) queues(s scenario, t times, cure Cure, cores float64) queues 
 		}
 		stall, service := w.stalls(spread.Misses, s, t)
 		left, hot, sharers := max(0, 1-cure.Lines[i]), spread.Hottest, max(1, min(cores, spread.Misses.Sharers))
-		q.all = append(q.all, queue{i, stall * left * hot, service * left * hot, sharers})
+		q.all = append(q.all, queue{i, stall * left * hot, service * left * hot, sharers, w.hardware.Miss})
 		if others := float64(spread.Instances - 1); others > 0 {
-			q.all = append(q.all, queue{i, stall * left * (1 - hot), service * left * (1 - hot) / others, sharers})
+			q.all = append(q.all, queue{i, stall * left * (1 - hot), service * left * (1 - hot) / others, sharers, w.hardware.Miss})
 		}
 	}
 	return q
@@ -76,11 +77,11 @@ func (q queues) scale(part float64) {
 func (q queue) wait(rate float64) float64 {
 	busy := rate * q.service * (q.sharers - 1) / q.sharers
 	// A core waits at least for its own misses, and at most for those of all the others too.
-	alone := max(q.stall, q.service)
+	queued := max(q.stall/q.miss, q.service)
 	if busy >= 1 {
-		return alone * q.sharers
+		return max(q.stall, queued*q.sharers)
 	}
-	return min(q.stall+alone*busy/(1-busy), alone*q.sharers)
+	return max(q.stall, min(q.stall+queued*busy/(1-busy), queued*q.sharers))
 }
 
 // settle returns a core's time for an operation that takes rest apart from the lines, and each

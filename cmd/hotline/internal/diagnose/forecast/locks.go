@@ -50,7 +50,7 @@ func (w *workload) heldTick(s scenario) float64 {
 }
 
 func (w *workload) lockClasses(s scenario, t times, cure Cure) (classes []*lockClass) {
-	m, tick := w.run.Model, w.heldTick(s)
+	m, tick, miss := w.run.Model, w.heldTick(s), t.transfer*w.hardware.Miss
 	for i, l := range m.Locks {
 		h := l.Holds
 		// A lock that each core takes only once is part of the start, however short the run.
@@ -61,7 +61,7 @@ func (w *workload) lockClasses(s scenario, t times, cure Cure) (classes []*lockC
 		c := &lockClass{
 			index: i, channel: l.Channel, hottest: h.Hottest, writes: float64(max(0, h.Writes)) / w.ops, reads: float64(max(0, h.Reads)) / w.ops,
 			writing: (per(h.WriteTicks, h.Writes) + 1) * tick, reading: (per(h.ReadTicks, h.Reads) + 1) * tick,
-			moving: per(h.MoveMisses, h.Moves) * t.transfer, staying: per(h.StayMisses, h.Writes-h.Moves) * t.transfer,
+			moving: per(h.MoveMisses, h.Moves) * miss, staying: per(h.StayMisses, h.Writes-h.Moves) * miss,
 		}
 		if l.Channel { // All that is done under its lock is the runtime's, and known.
 			c.writing = per(h.WriteTicks, h.Writes) * min(w.tick, seenTick)
@@ -74,7 +74,7 @@ func (w *workload) lockClasses(s scenario, t times, cure Cure) (classes []*lockC
 		}
 		c.locks = make([]lock, 1+int(others))
 		if c.staying > 0 {
-			c.fade = max(1, float64(h.Lines)/float64(len(c.locks))*t.transfer/c.staying)
+			c.fade = max(1, float64(h.Lines)/float64(len(c.locks))*miss/c.staying)
 		}
 		classes = append(classes, c)
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -127,16 +128,21 @@ func BenchmarkTwoCores(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	saved, _ := json.Marshal(report)
-	hardware, err := probe.ReadHardware(bytes.NewReader(saved), *Machine("x86", 2, 1))
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Logf("%+v", hardware)
 	for _, file := range files {
 		f := &target.Flags{Dir: filepath.Dir(file), Bench: "."}
-		run := modelRuns(b, f, ".", Options{Cores: 2, Hardware: hardware})[0]
-		s.addForecast(b, run, onTwo(b, f, ".", 5)(run.Benchmark))
+		run, second := modelRuns(b, f, ".", Options{Cores: 2})[0], onTwo(b, f, ".", 5)
+		// Virtual CPUs move, so their latency is probed again just before each timing.
+		now, err := probe.Run(b.Context(), t, probe.Options{Only: []string{"latency"}})
+		if err != nil {
+			b.Fatal(err)
+		}
+		report.Latency = now.Latency
+		saved, _ := json.Marshal(report)
+		if run.Model.Hardware, err = probe.ReadHardware(bytes.NewReader(saved), *Machine("x86", 2, 1)); err != nil {
+			b.Fatal(err)
+		}
+		run.Package = fmt.Sprintf("%s, at %.0f ns:", filepath.Base(f.Dir), run.Model.Hardware.Tiers[0].Ns)
+		s.addForecast(b, run, second(run.Benchmark))
 	}
 	s.report(b)
 }

@@ -12,9 +12,10 @@ import (
 // times the same exchange as 'hotline probe'. Bandwidths are the peaks of the memory channels:
 // eight of DDR4-3200, and six of DDR4-2933 in each of two sockets. docs/how-it-works.md has the sources.
 //
-// That source has nothing on the runtime, so those figures are from 'hotline probe' on a virtual
+// That source has nothing else, so the other figures are from 'hotline probe' on a virtual
 // AMD EPYC (Zen 3). On arm64 a round of spinning is 30 ns by Go's runtime/asm_arm64.s.
 const (
+	miss          = 1.3
 	keep          = 0.43
 	x86Spin       = 730
 	arm64Spin     = 30
@@ -28,7 +29,7 @@ var MachineNames = []string{"x86", "x86-2s", "arm64"}
 
 // Machine returns the built-in machine of this name with so many cores, or nil.
 func Machine(name string, cores, nodes int) *evidence.Hardware {
-	h := &evidence.Hardware{Name: name, Keep: keep, Spin: x86Spin, ThreadWake: threadWake, GoroutineWake: goroutineWake, WakeCall: wakeCall, Bandwidth: 205}
+	h := &evidence.Hardware{Name: name, Miss: miss, Keep: keep, Spin: x86Spin, ThreadWake: threadWake, GoroutineWake: goroutineWake, WakeCall: wakeCall, Bandwidth: 205}
 	switch slices.Index(MachineNames, name) {
 	case 0: // Intel Xeon Platinum 8375C
 		h.Tiers = []evidence.Tier{{Ns: 51}}

@@ -75,7 +75,7 @@ func timeAlone(ctx context.Context, f *target.Flags, binary *target.Binary, benc
 	}
 	var log gcLog
 	result, _ := timing.Run(ctx, []timing.Variant{v}, timing.Options{
-		Budget: time.Second / 2, MinRounds: 2, MaxRounds: 3, BenchTime: "50ms", Output: &log,
+		Budget: time.Second / 2, MinRounds: 2, MaxRounds: 5, BenchTime: "40ms", Output: &log,
 	})
 	if len(result.Rounds) == 0 {
 		return nil

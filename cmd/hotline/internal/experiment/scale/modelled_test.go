@@ -20,7 +20,7 @@ func modelledReport(measured Interval) *Report {
 			Lines: []evidence.Line{{Spread: &evidence.Spread{Instances: 1, Hottest: 1, Misses: &evidence.Misses{Atomics: ops, Sharers: float64(n)}}}},
 			Model: &evidence.Model{
 				Cores: n, Workers: n, Ops: ops, Work: 500 * ops, Elapsed: 500 * ops / int64(n), Alone: 500, Native: &evidence.Native{NsPerOp: 500, Busy: 1},
-				Hardware: &evidence.Hardware{Name: "x86", Tiers: []evidence.Tier{{Ns: 50}}, Keep: 0.4, Bandwidth: 100},
+				Hardware: &evidence.Hardware{Name: "x86", Tiers: []evidence.Tier{{Ns: 50}}, Miss: 1, Keep: 0.4, Bandwidth: 100},
 			},
 		})
 	}

@@ -56,6 +56,16 @@ func ReadHardware(in io.Reader, base evidence.Hardware) (*evidence.Hardware, err
 		}
 		set(&h.Bandwidth, all)
 	}
+	if len(r.MESI) > 0 {
+		tier := slices.IndexFunc(r.Latency.Relations, func(l LatencyRange) bool { return l.Relation == r.MESI[0].Relation && l.Median > 0 })
+		read := slices.IndexFunc(r.MESI[0].Transitions, func(t Transition) bool { return t.There == "M>S" && t.Ns > 0 })
+		if tier >= 0 && read >= 0 {
+			// A ratio outside these bounds means that a virtual CPU moved between the two tests.
+			if ratio := r.MESI[0].Transitions[read].Ns / r.Latency.Relations[tier].Median; 1 <= ratio && ratio <= 2 {
+				set(&h.Miss, ratio)
+			}
+		}
+	}
 	if a := r.Accesses; a != nil {
 		// Two cores that add to one word each do so for as long as they keep its line.
 		if i := slices.IndexFunc(a.Operations, func(op Operation) bool { return op.Name == "atomic add" && op.Contended > 0 }); i >= 0 {

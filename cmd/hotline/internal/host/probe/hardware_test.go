@@ -9,7 +9,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 )
 
-var builtIn = evidence.Hardware{Keep: 0.5, Spin: 1, ThreadWake: 2, GoroutineWake: 3, WakeCall: 4, Bandwidth: 5}
+var builtIn = evidence.Hardware{Miss: 1, Keep: 0.5, Spin: 1, ThreadWake: 2, GoroutineWake: 3, WakeCall: 4, Bandwidth: 5}
 
 // twoSockets has four cores in each, with two threads in a core.
 const twoSockets = `{"schema": 1, "cpus": 16, "core_to_core": {"relations": [
@@ -30,7 +30,7 @@ func TestReadHardware(t *testing.T) {
 	}
 	defer golden.Close()
 	h, err := ReadHardware(golden, builtIn)
-	if err != nil || h.Tiers[0].Ns != 25.43 || h.Spin != 732 || h.ThreadWake != 6442 || h.GoroutineWake != 84327 || h.WakeCall != 2645 || h.Bandwidth < 10 || h.Keep == builtIn.Keep {
+	if err != nil || h.Tiers[0].Ns != 25.43 || h.Spin != 732 || h.ThreadWake != 6442 || h.GoroutineWake != 84327 || h.WakeCall != 2645 || h.Bandwidth < 10 || h.Keep == builtIn.Keep || h.Miss < 1.3 {
 		t.Errorf("got %+v, %v", h, err)
 	}
 }
