@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// kneeWorth is the part of a core's throughput that each added core must give, up to the knee.
+	// kneeWorth is the power of the cores with which throughput must grow, up to the knee.
 	kneeWorth = 0.5
 	// nearlyBest is the part of the greatest predicted throughput that is as good as it.
 	nearlyBest = 0.95
@@ -25,7 +25,7 @@ const (
 type ModelCurve struct {
 	Machine string        `json:"machine"`
 	Points  []*ModelPoint `json:"points"` // from one core up
-	// Knee is the size after which an added core gives less than half of a core's
+	// Knee is the size after which twice the cores never give 1.4 times the
 	// throughput, or zero if there is none. Best is the least that does nearly as well as any.
 	Knee int `json:"knee,omitempty"`
 	Best int `json:"best"`
@@ -36,7 +36,7 @@ type ModelCurve struct {
 	// Reason says why some sizes have no point.
 	Reason string `json:"reason,omitempty"`
 
-	next string // the command that explains the knee
+	next string // the command that explains the loss
 }
 
 // A ModelPoint is the predicted speed-up over one core, with its range.
@@ -78,10 +78,11 @@ func (r *Report) AddModel(runs []*evidence.Run) {
 			c.Reason = "Nothing is predicted: it did not run under this name in the model."
 		}
 		c.compare(s)
-		if c.findKnee(); c.Knee != 0 {
+		if c.findKnee(); len(c.Points) > 1 && c.Points[len(c.Points)-1].Speedup.Value < nearlyBest*float64(last.CPUs) {
 			c.next = words.ModelCommand("test", last)
 		}
 		s.Modelled, s.Fits = c, nil
+		s.Notes = slices.DeleteFunc(s.Notes, func(note string) bool { return strings.HasPrefix(note, "No curve is fitted") })
 	}
 }
 
@@ -112,10 +113,13 @@ func (c *ModelCurve) findKnee() {
 	var most float64
 	for i, p := range c.Points {
 		most = max(most, p.Speedup.Value)
-		if i > 0 && c.Knee == 0 {
-			if last := c.Points[i-1]; p.Speedup.Value-last.Speedup.Value < kneeWorth*float64(p.Cores-last.Cores) {
-				c.Knee = last.Cores
-			}
+		if i == 0 {
+			continue
+		}
+		if last := c.Points[i-1]; p.Speedup.Value >= last.Speedup.Value*math.Pow(float64(p.Cores)/float64(last.Cores), kneeWorth) {
+			c.Knee = 0
+		} else if c.Knee == 0 {
+			c.Knee = last.Cores
 		}
 	}
 	c.Best = c.Points[slices.IndexFunc(c.Points, func(p *ModelPoint) bool { return p.Speedup.Value >= nearlyBest*most })].Cores
@@ -157,7 +161,7 @@ func (c *ModelCurve) conclusion() string {
 	case len(c.Points) == 1:
 		return c.Reason
 	case c.Knee == 0:
-		return fmt.Sprintf("Modelled on %s: it scales to %d cores, with no knee on the way.", c.Machine, last.Cores)
+		return fmt.Sprintf("Modelled on %s: it keeps gaining up to %d cores, with no knee on the way.", c.Machine, last.Cores)
 	}
 	return fmt.Sprintf("Modelled on %s: the knee is at %s, and the best size is %d.", c.Machine, text.Plural(c.Knee, "core"), c.Best)
 }
