@@ -105,6 +105,8 @@ func (e *engineFlags) test(ctx context.Context, packages []string, o engine.Opti
 	switch modelled, err := e.modelled(); {
 	case err != nil:
 		return nil, err
+	case modelled && o.Flags.ProfileFlag() != "":
+		return nil, usagef("-%s is for -engine sample: under the model it would show the instrumentation", o.Flags.ProfileFlag())
 	case modelled:
 		return model.Test(ctx, &o.Flags, packages, e.connected(o))
 	}

@@ -65,7 +65,8 @@ func (f *fixFlags) run(ctx context.Context, std stdio, packages []string) error 
 	if err := fix.Check(ctx, &f.goFlags); err != nil {
 		return err
 	}
-	job := fix.Job{Flags: &f.goFlags, Patterns: packages, Started: time.Now(), Prover: fix.Timer{}, Timer: fix.Timer{}, Progress: opts.Progress}
+	// A profile is of the diagnosis. The runs that prove a change must not overwrite it.
+	job := fix.Job{Flags: f.goFlags.WithoutProfiles(), Patterns: packages, Started: time.Now(), Prover: fix.Timer{}, Timer: fix.Timer{}, Progress: opts.Progress}
 	if modelled {
 		job.Prover = fix.Counter{Machine: f.engine.model}
 	}
@@ -73,7 +74,7 @@ func (f *fixFlags) run(ctx context.Context, std stdio, packages []string) error 
 	opts.Stdout, opts.Flags.Run = std.err, ""
 	job.Diagnose = func(ctx context.Context, b target.Builder) (*diagnose.Report, error) {
 		opts := opts
-		opts.Flags = *opts.Flags.With(b)
+		opts.Flags = *opts.Flags.WithoutProfiles().With(b)
 		rec, err := f.engine.test(ctx, packages, opts)
 		if err != nil {
 			return nil, err

@@ -241,6 +241,8 @@ func (o *scaleOptions) measure(ctx context.Context, std stdio, args []string) (*
 		return results, results.Failure()
 	case bench == "":
 		return nil, usagef("give -bench REGEXP, -url URL, a command after --, or files of benchmark results")
+	case o.goFlags.ProfileFlag() != "":
+		return nil, usagef("-%s would slow what is timed, and each run would overwrite the last one's file: take profiles with 'hotline test'", o.goFlags.ProfileFlag())
 	case o.figure != nil:
 		return nil, usagef("-rate and -time apply to a command after --; a benchmark is measured by its ns/op")
 	}

@@ -36,8 +36,8 @@ func (f *Flags) testFlag(name string) string {
 	return ""
 }
 
-// profileFlag returns the name of a flag that asks for a profile, if there is one.
-func (f *Flags) profileFlag() string {
+// ProfileFlag returns the name of a flag that asks for a profile, if there is one.
+func (f *Flags) ProfileFlag() string {
 	if i := slices.IndexFunc(profileFiles, func(name string) bool { return f.testFlag(name) != "" }); i >= 0 {
 		return profileFiles[i]
 	}
@@ -48,7 +48,7 @@ func (f *Flags) profileFlag() string {
 // "go test" does. A test binary would take them from its package's directory.
 func (f *Flags) placeProfiles() error {
 	dir := f.testFlag("outputdir")
-	if dir == "" && f.profileFlag() == "" && f.testFlag("artifacts") == "" {
+	if dir == "" && f.ProfileFlag() == "" && f.testFlag("artifacts") == "" {
 		return nil
 	}
 	if !filepath.IsAbs(dir) {

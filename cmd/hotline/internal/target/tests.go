@@ -44,7 +44,7 @@ func (b Builder) Tests(ctx context.Context, f *Flags, patterns []string, dir str
 	if len(tests) == 0 {
 		return nil, NothingSelected(f, cmp.Or(strings.Join(patterns, " "), "."), others)
 	}
-	if name := f.profileFlag(); name != "" && len(tests) > 1 {
+	if name := f.ProfileFlag(); name != "" && len(tests) > 1 {
 		return nil, fmt.Errorf("-%s needs one benchmark, or the tests of one package: %d are selected, and the process of each would overwrite the last one's file", name, len(tests))
 	}
 	return tests, nil
