@@ -23,6 +23,7 @@ func TestScaleLoad(t *testing.T) {
 	}))
 	defer server.Close()
 	t.Chdir(t.TempDir())
+	t.Setenv("SHOP_KEY", secret)
 	for name, text := range map[string]string{
 		"urls":    "\ufeff# the shop\r\n" + server.URL + "/a?key=" + secret + "\r\n\r\n  GET /b  \r\n",
 		"headers": "\ufeffX-Key: " + secret + "\r\n",
@@ -47,6 +48,8 @@ func TestScaleLoad(t *testing.T) {
 		{"saved -c 2", 2, "-c needs -url"},
 		{"saved -cpu 2", 2, "does not apply to a saved load sweep"},
 		{url + "-insecure -timeout 1m", 2, "answers 403 Forbidden"},
+		{"-url " + server.URL + "/c/${SHOP_KEY} -insecure -timeout 1m", 2, "answers 403 Forbidden"},
+		{"-url " + server.URL + "/c/${NO_SHOP_KEY}", 2, "not set: ${NO_SHOP_KEY}"},
 		{url + "-H X-Key=" + secret, 2, "-H: want a header"},
 		{url + "-H @missing", 2, "-H: open missing"},
 		{url + server.URL + "/?key=" + secret, 2, "a -url of its own"},
@@ -67,7 +70,7 @@ func TestScaleLoad(t *testing.T) {
 			t.Errorf("%s: status %d, want %d and %q in:\n%s", tc.args, status, tc.status, tc.want, text)
 		}
 	}
-	for _, request := range []string{"POST /a order", "GET /b "} {
+	for _, request := range []string{"POST /a order", "GET /b ", "GET /c/" + secret + " "} {
 		if _, ok := seen.Load(request); !ok {
 			t.Errorf("the server never saw %q", request)
 		}

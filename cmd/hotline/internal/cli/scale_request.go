@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 	httpload "github.com/hotline-go/hotline/cmd/hotline/internal/experiment/load"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/scale"
 )
@@ -78,8 +79,14 @@ func (f *requestFlags) read(stdin io.Reader) (httpload.Spec, error) {
 		}
 		return data
 	}
-	for i, text := range f.urls {
-		spec.URLs = append(spec.URLs, httpload.Line{Where: nth("-url", i, f.urls), Text: text})
+	// A file's URLs are left as they are: they may come from a log, which others wrote.
+	for i, raw := range f.urls {
+		where := nth("-url", i, f.urls)
+		url, err := text.ExpandURL(raw)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", where, err))
+		}
+		spec.URLs = append(spec.URLs, httpload.Line{Where: where, Text: url})
 	}
 	if f.urlFile != "" {
 		spec.URLs = append(spec.URLs, httpload.Lines(f.urlFile, scale.Plain(content("urls", f.urlFile, maxURLFile)))...)

@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 // A Client reads single endpoints of one service, over connections of its own
@@ -16,7 +18,7 @@ type Client struct{ service *service }
 // NewClient returns a Client of the net/http/pprof handler at rawURL.
 func NewClient(rawURL string) (*Client, error) {
 	s, err := parseService(rawURL)
-	if errors.Is(err, errUnset) {
+	if errors.Is(err, text.ErrUnset) {
 		return nil, err
 	} else if err != nil {
 		return nil, errors.New("a URL must look like http://localhost:6060; percent-encode special characters in a password")

@@ -14,10 +14,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/text"
 )
 
 // A service is the root of a net/http/pprof handler.
@@ -29,26 +29,8 @@ type service struct {
 
 const pprofPath = "/debug/pprof"
 
-var (
-	variable = regexp.MustCompile(`\$\{\w+\}`)
-	errUnset = errors.New("the URL names an environment variable that is not set")
-)
-
-// expand replaces each ${NAME} by that environment variable, escaped, so that a
-// secret need not be on the command line, where other users can read it.
-func expand(raw string) (expanded string, err error) {
-	expanded = variable.ReplaceAllStringFunc(raw, func(name string) string {
-		value, ok := os.LookupEnv(name[2 : len(name)-1])
-		if !ok {
-			err = fmt.Errorf("%w: %s", errUnset, name)
-		}
-		return strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
-	})
-	return expanded, err
-}
-
 func parseService(raw string) (*service, error) {
-	raw, err := expand(strings.TrimSpace(raw))
+	raw, err := text.ExpandURL(strings.TrimSpace(raw))
 	if err != nil {
 		return nil, err
 	}
