@@ -18,11 +18,13 @@ import (
 )
 
 // Files makes a recording of pprof profiles and execution traces that something
-// else took. They are taken to be of one run of one program. If the files are
-// recordings, or directories of them, they are merged. Each file is read once, so it may be a pipe.
+// else took. They are taken to be of one run, and profiles of different executables
+// are refused. If the files are recordings, or directories of them, they are merged.
+// Each file is read once, so it may be a pipe.
 func Files(ctx context.Context, names []string) (*evidence.Recording, error) {
 	run := &evidence.Run{Mode: evidence.ModeFile}
 	var bases []string
+	var build string
 	var saved recordings
 	names, err := expand(names)
 	if err != nil {
@@ -37,7 +39,7 @@ func Files(ctx context.Context, names []string) (*evidence.Recording, error) {
 			case i > len(bases):
 				err = errors.New("it is not a recording, and recordings cannot be combined with other files: give it alone")
 			default:
-				bases, err = append(bases, filepath.Base(name)), addFile(ctx, in, run)
+				bases, err = append(bases, filepath.Base(name)), addFile(ctx, in, run, &build)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
@@ -75,7 +77,8 @@ func busyGoroutines(t *evidence.Trace) int {
 // headSize is enough of a file to tell its kind.
 const headSize = 32
 
-func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
+// addFile adds a file to run. build is that of the profiles so far, if they say.
+func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run, build *string) error {
 	head, err := in.Peek(headSize)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -98,6 +101,8 @@ func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
 		return errors.New("not a hotline recording, a pprof profile or an execution trace: make a recording with -save")
 	case err != nil:
 		return err
+	case *build != "" && p.Build() != "" && p.Build() != *build:
+		return errors.New("it is a profile of another program or build than the files before it: report on each program by itself")
 	case p.Kind == profiles.CPU && run.Profile.Samples != nil, p.Kind == profiles.Allocations && run.Allocations != nil:
 		return fmt.Errorf("a second %s profile: merge them first with 'go tool pprof -proto'", p.Kind)
 	case p.Empty() && p.Kind == profiles.Contention:
@@ -107,6 +112,7 @@ func addFile(ctx context.Context, in *bufio.Reader, run *evidence.Run) error {
 	default:
 		p.AddTo(run, nil)
 	}
+	*build = cmp.Or(*build, p.Build())
 	return nil
 }
 

@@ -5,6 +5,7 @@ package profiles
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -132,6 +133,14 @@ func identify(p *profile.Profile) (*Profile, error) {
 	}
 	return nil, fmt.Errorf("a profile of %.100q cannot be diagnosed: give a CPU, mutex, block or allocs profile, or an execution trace",
 		strings.Join(types, ", "))
+}
+
+// Build identifies the executable that the profile is of, or is empty if the profile does not say.
+func (p *Profile) Build() string {
+	if len(p.p.Mapping) == 0 {
+		return ""
+	}
+	return cmp.Or(p.p.Mapping[0].BuildID, p.p.Mapping[0].File)
 }
 
 // Empty reports whether the profile holds no samples.
