@@ -171,13 +171,27 @@ func Read(text []byte, predict []int) (*Report, error) {
 		return nil, err
 	}
 	if !r.whole(steps) {
-		return nil, errors.New("the load sweep in it is damaged or incomplete: save it again, and give each sweep a file of its own")
+		return nil, damage(text)
 	}
 	for _, p := range steps {
 		p.sum()
 	}
 	r.analyze(predict)
 	return r, nil
+}
+
+// damage says what is wrong with a sweep that is not whole.
+func damage(text []byte) error {
+	for i, line := range strings.Split(string(text), "\n") {
+		words := strings.Fields(line)
+		// A row is a name, a count, and then pairs of a number and a unit.
+		for j := 2; j < len(words) && strings.HasPrefix(line, "Benchmark"); j += 2 {
+			if _, err := strconv.ParseFloat(words[j], 64); err != nil {
+				return fmt.Errorf("line %d is damaged: it has %.40q where a number belongs; undo the edit, or save the sweep again", i+1, words[j])
+			}
+		}
+	}
+	return errors.New("the load sweep in it is damaged or incomplete: save it again, and give each sweep a file of its own")
 }
 
 func (r *Report) readRow(row *benchfmt.Result, steps map[string]*Point) {

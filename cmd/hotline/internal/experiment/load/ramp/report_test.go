@@ -200,6 +200,7 @@ func TestASavedSweepGivesTheSameReport(t *testing.T) {
 		}
 		for text, want := range map[string]string{
 			saved[:len(saved)-150]: "damaged", saved + saved: "damaged", strings.Replace(saved, "load: 1", "load: 2", 1): "newer hotline",
+			strings.Replace(saved, " connections ", " connections déjà ", 1): `"déjà" where a number belongs`,
 		} {
 			if _, err := Read([]byte(text), nil); !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("got %v, want %q", err, want)
