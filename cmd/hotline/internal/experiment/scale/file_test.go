@@ -63,3 +63,19 @@ func TestRunsThatDidNotFinish(t *testing.T) {
 		}
 	}
 }
+
+// Whatever came before it, a crash must be seen, and put down to its benchmark.
+func FuzzUnfinished(f *testing.F) {
+	f.Add("pkg: p\nBenchmarkX\nBenchmarkX-2 \t10\t5 ns/op\n--- FAIL: BenchmarkY\nexit status 1\nBenchmarkZ-4 \t")
+	f.Fuzz(func(t *testing.T, text string) {
+		ids, failed := unfinished([]byte(text + "\npkg: last\nBenchmarkLast-8 \tpanic: lost\nexit status 2\n"))
+		if !failed || len(ids) == 0 || ids[len(ids)-1] != (benchmarkID{"last", "BenchmarkLast-8"}) {
+			t.Fatalf("unfinished %q, failed %v", ids, failed)
+		}
+		for _, id := range ids[:len(ids)-1] {
+			if !strings.HasPrefix(id.name, "Benchmark") || !strings.Contains(text, id.name) {
+				t.Errorf("%q is no benchmark of the text", id.name)
+			}
+		}
+	})
+}

@@ -11,14 +11,14 @@ import (
 // on the Go release, so lines go back as they came, and new arguments go
 // between the files.
 type responseFiles struct {
-	lines map[string]string // by the argument that expand made of each
+	lines map[string][]string // in order, by the argument that expand made of each
 	made  []string
 }
 
 // expand replaces each "@file" with its lines. Their escapes stay: no flag,
 // import path or name of a patched file has any.
 func (r *responseFiles) expand(args []string) ([]string, error) {
-	r.lines = map[string]string{}
+	r.lines = map[string][]string{}
 	var all []string
 	for _, arg := range args {
 		name, ok := strings.CutPrefix(arg, "@")
@@ -33,7 +33,7 @@ func (r *responseFiles) expand(args []string) ([]string, error) {
 		for line := range strings.Lines(string(text)) {
 			line = strings.TrimRight(line, "\r\n")
 			arg := strings.TrimSuffix(line, `"`) // so that a quoted path ends in its file's name
-			r.lines[arg], all = line, append(all, arg)
+			r.lines[arg], all = append(r.lines[arg], line), append(all, arg)
 		}
 	}
 	return all, nil
@@ -51,7 +51,10 @@ func (r *responseFiles) pack(args []string) (packed []string, err error) {
 		}
 		var text strings.Builder
 		for _, arg := range args[:n] {
-			text.WriteString(r.lines[arg] + "\n")
+			lines := r.lines[arg]
+			if text.WriteString(lines[0] + "\n"); len(lines) > 1 {
+				r.lines[arg] = lines[1:]
+			}
 		}
 		f, err := os.CreateTemp("", "hotline-args")
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -28,4 +29,38 @@ func TestArgumentsInAResponseFile(t *testing.T) {
 	if err := wrap("the patch", compiler, []string{"-o", "p.a", "a.go"}); err == nil {
 		t.Error("a compilation that names no package went through uninstrumented")
 	}
+}
+
+// Whatever its escapes, each line of a response file must reach the compiler as it came.
+func FuzzResponseFile(f *testing.F) {
+	f.Add("-o\np.a\n\"a b.go\"\r\n\n@nested\nlast\\n")
+	f.Add("\"a\n\"a\"\n")
+	name := filepath.Join(f.TempDir(), "args")
+	lines := func(t *testing.T, name string) (all []string) {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(text)) {
+			all = append(all, strings.TrimRight(line, "\r\n"))
+		}
+		return all
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var r responseFiles
+		defer r.remove()
+		written := os.WriteFile(name, []byte(text), 0o600)
+		args, expanded := r.expand([]string{"@" + name})
+		packed, err := r.pack(args)
+		if err := errors.Join(written, expanded, err); err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, arg := range packed {
+			got = append(got, lines(t, arg[1:])...)
+		}
+		if want := lines(t, name); !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
 }
