@@ -122,6 +122,26 @@ func TestMachineCauses(t *testing.T) {
 	}
 }
 
+func TestAHiddenQuotaIsNotRuledOut(t *testing.T) {
+	for _, c := range []struct {
+		got, wait, others float64
+		verdict           diagnose.Verdict
+		ruledOut          bool
+	}{
+		{1, 3, 0, diagnose.Inconclusive, false},
+		{2, 2, 2, diagnose.Limited, false},
+		{4, 0, 0, diagnose.Healthy, true},
+		{4, 12, 0, diagnose.Healthy, true}, // its own threads queue
+	} {
+		s := wantingFour(c.got)
+		s.Throttling.ParentsHidden, s.RunQueue.Wait, s.RunQueue.Others = true, cpus(c.wait), cpus(c.others)
+		got := diagnosed(t, s.Recording()).Runs[0]
+		if slices.Contains(got.RuledOut, diagnose.Throttling) != c.ruledOut || slices.Contains(got.Gaps, diagnose.HiddenQuota) == c.ruledOut || got.Verdict != c.verdict {
+			t.Errorf("%+v: %s, ruled out %v, blind spots %q", c, got.Verdict, got.RuledOut, got.BlindSpots)
+		}
+	}
+}
+
 func TestFewSamplesCannotRuleOutRemoteMemory(t *testing.T) {
 	for _, c := range []struct {
 		name     string

@@ -28,12 +28,21 @@ func (a *analysis) bookIdleTo(s *site, cpus float64) float64 {
 // bookWithheld books the CPUs that threads were ready to use and did not get.
 func (a *analysis) bookWithheld() {
 	withheld := a.bookThrottling()
+	hidden := a.run.Throttling != nil && a.run.Throttling.ParentsHidden
 	q := a.run.RunQueue
 	if q == nil || q.Wall < minWatch {
+		if hidden {
+			a.gap(HiddenQuota, Throttling)
+		}
 		a.unseen = append(a.unseen, CPUWait)
 		return
 	}
 	waiting := max(0, ratio(q.Wait-max(q.Own, q.Load)-time.Duration(q.Timeslices)*wakeUp, q.Wall)-withheld)
+	// A quota keeps threads waiting while CPUs are idle, even one that cannot be read.
+	stopped := min(waiting, a.idleLeft())
+	if hidden && stopped >= smallAccount*(stopped+a.busy) {
+		a.gap(HiddenQuota, Throttling)
+	}
 	// Waiting costs only the time that someone else used: threads that queue behind
 	// each other get the same work done.
 	taken := min(waiting, ratio(othersTime(q), q.Wall))
@@ -64,6 +73,10 @@ func (a *analysis) bookWithheld() {
 	own.subject = "hotline"
 	withheld += a.bookIdleTo(own, min(ratio(q.Wait, q.Wall)-withheld, max(load, ratio(q.Own, q.Wall))))
 	a.notRunning = ratio(q.Wait+q.Steal, q.Wall) - withheld
+	// A long wait for CPUs that nobody else used is not the machine's usual delay.
+	if unused := stopped - taken; hidden && unused >= largeLoss*(stopped+a.busy) {
+		a.notRunning -= a.bookIdleTo(a.remainder(Unexplained), unused)
+	}
 }
 
 // bookThrottling books what CPU quotas denied the program, and returns it.

@@ -7,6 +7,9 @@ type Throttling struct {
 	Wall time.Duration `json:"wall_ns"`
 	// Quotas lists the cgroups with a quota, from the process's own upwards.
 	Quotas []Quota `json:"quotas,omitempty"`
+	// ParentsHidden says that there are cgroups above those that could be read, as
+	// there are in a container.
+	ParentsHidden bool `json:"parents_hidden,omitempty"`
 }
 
 // A Quota is one cgroup's CPU limit and its effect.

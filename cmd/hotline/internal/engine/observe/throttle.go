@@ -18,6 +18,7 @@ type throttling struct {
 	pid    int
 	stop   func()
 	groups []topology.Cgroup
+	hidden bool // the last of groups has a parent
 	err    error
 
 	began, ended time.Time
@@ -32,7 +33,18 @@ func Throttling(root fs.FS, pace Pace) Meter {
 func (o *throttling) Start(pid int) {
 	limits, err := topology.ReadLimits(o.root, pid)
 	o.pid, o.groups, o.err = pid, limits.Cgroups, err
+	o.hidden = len(o.groups) > 0 && !isRoot(o.root, o.groups[len(o.groups)-1])
 	o.stop = o.pace.Poll(o.read)
+}
+
+// isRoot tells the machine's root cgroup from a namespace's, which is also named "/".
+func isRoot(root fs.FS, g topology.Cgroup) bool {
+	if g.Version == 1 {
+		_, err := fs.Stat(root, g.Dir+"/release_agent") // only the root has one
+		return err == nil
+	}
+	_, err := fs.Stat(root, g.Dir+"/cgroup.events") // only the root has none
+	return err != nil
 }
 
 // read fails once a container has ended and its cgroup is gone.
@@ -72,7 +84,7 @@ func (o *throttling) Stop(run *evidence.Run) {
 		return
 	}
 	o.refreshQuotas()
-	run.Throttling = &evidence.Throttling{Wall: o.ended.Sub(o.began)}
+	run.Throttling = &evidence.Throttling{Wall: o.ended.Sub(o.began), ParentsHidden: o.hidden}
 	for i, g := range o.groups {
 		if g.Quota == 0 {
 			continue

@@ -10,6 +10,7 @@ import (
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/internal/procfs"
 	"github.com/hotline-go/hotline/internal/testutil/guest"
+	"github.com/hotline-go/hotline/internal/testutil/machinetest"
 	"github.com/hotline-go/hotline/topology"
 )
 
@@ -23,6 +24,21 @@ func TestMaskedFilesAreABlindSpot(t *testing.T) {
 	o.Stop(&run)
 	if run.Throttling != nil || !strings.Contains(strings.Join(run.BlindSpots, ""), "CPU quotas could not be read") {
 		t.Errorf("throttling %+v, blind spots %q", run.Throttling, run.BlindSpots)
+	}
+}
+
+func TestHiddenParents(t *testing.T) {
+	const v1, v2 = "cgroup none rw,cpu", "cgroup2 none rw"
+	for _, c := range []struct {
+		mount, member, file string
+		hidden              bool
+	}{{v2, "0::/", "cgroup.procs", false}, {v2, "0::/", "cgroup.events", true}, {v1, "2:cpu:/", "release_agent", false}, {v1, "2:cpu:/", "tasks", true}} {
+		var run evidence.Run
+		o := Throttling(machinetest.Server(1, 2, 1, "proc/self/mountinfo", "3 0 0:3 / /cg rw - "+c.mount, "proc/7/cgroup", c.member, "cg/"+c.file, ""), Eager)
+		o.Start(7)
+		if o.Stop(&run); run.Throttling == nil || run.Throttling.ParentsHidden != c.hidden {
+			t.Errorf("%+v: throttling %+v, blind spots %q", c, run.Throttling, run.BlindSpots)
+		}
 	}
 }
 
