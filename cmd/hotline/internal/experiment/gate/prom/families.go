@@ -66,7 +66,7 @@ func rank(name string) int {
 	case !outgoing:
 		return 2
 	// The first word may be the service's own name: cache_http_requests_total.
-	case strings.HasPrefix(rest, "http_") && !outgoingName.MatchString(rest):
+	case (strings.HasPrefix(rest, "http_") || strings.HasPrefix(rest, "grpc_server_")) && !outgoingName.MatchString(rest):
 		return 1
 	}
 	return 0

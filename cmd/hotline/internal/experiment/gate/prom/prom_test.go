@@ -123,6 +123,10 @@ http_server_request_duration_seconds_sum 2`,
 cache_http_requests_total{status="5xx"} 1
 cache_http_request_latency_ms_sum 2000
 cache_http_request_latency_ms_count 10`,
+		`backend_grpc_server_handled_total{grpc_code="OK"} 9
+backend_grpc_server_handled_total{grpc_code="Internal"} 1
+backend_grpc_server_handling_seconds_sum 2
+backend_grpc_server_handling_seconds_count 10`,
 		`shop_requests_total 10
 shop_request_errors_total 1
 db_request_duration_seconds_sum 9
