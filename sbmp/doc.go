@@ -31,8 +31,10 @@
 // A struct that embeds Order would inherit its methods, and encoding/gob would then
 // drop its other fields. So the generator gives each such struct in the module a
 // file that hides them, unless the struct has a codec of its own, or its other
-// fields are tagged sbmp:"-". It sees neither tests nor other modules. Generate
-// again after you embed a type; hotline gen -check fails until you have.
+// fields are tagged sbmp:"-". Generate again after you embed a type; hotline gen
+// -check fails until you have. The generator sees neither tests nor other modules,
+// and Go lets no type keep its methods from being inherited, so give the field a
+// name there. hotline vet reports every struct that would lose a field.
 //
 // # Layout
 //

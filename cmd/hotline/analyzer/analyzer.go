@@ -54,6 +54,7 @@ func run(pass *analysis.Pass) (any, error) {
 	c.findStructs()
 	c.checkComments()
 	c.checkWorkers()
+	c.checkEmbedding()
 	// Pads are sized for 64-bit machines, and nobody expects them to be exact elsewhere.
 	if c.is64Bit() {
 		c.checkPads()

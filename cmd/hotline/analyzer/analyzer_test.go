@@ -18,7 +18,7 @@ func needs64Bits(t *testing.T) {
 
 func TestChecks(t *testing.T) {
 	needs64Bits(t)
-	analysistest.Run(t, analysistest.TestData(), analyzer.Analyzer, "pads", "header", "workers", "directives")
+	analysistest.Run(t, analysistest.TestData(), analyzer.Analyzer, "pads", "header", "workers", "directives", "embedding")
 }
 
 func TestFixes(t *testing.T) {

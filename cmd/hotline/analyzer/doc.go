@@ -16,6 +16,7 @@
 //   - align: a //go:align comment, which the compiler ignores.
 //   - perworker: small elements, each written in a tight loop by its own goroutine.
 //   - isolate: a //hotline:isolate directive that the layout no longer meets.
+//   - embedding: a struct that inherits a codec from hotline gen, which drops its other fields.
 //
 // It suggests a fix only if the program cannot notice it, and otherwise says why
 // not. It sees one package at a time, so it leaves alone any type that another

@@ -50,6 +50,8 @@ var rules = []sarif.Rule{
 		Help: "Goroutines keep writing neighbouring elements, so each write takes the line from the others. Work in a local variable, or pad the elements."},
 	{ID: "isolate", Summary: "Broken //hotline:isolate directive",
 		Help: "An edit has put data back on a cache line that the directive says it must stay off. Restore the padding, or change the directive."},
+	{ID: "embedding", Summary: "An inherited codec drops fields",
+		Help: "The struct embeds a type whose codec hotline gen wrote, so encoding it keeps only that type. Name the field, or run go generate in that type's package."},
 }
 
 // WriteSARIF writes the diagnostics with files named relative to the repository
