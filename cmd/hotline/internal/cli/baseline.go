@@ -110,5 +110,8 @@ func (b *baselineFlags) apply(std stdio, r *diagnose.Report) error {
 	if b.accepted == nil {
 		return nil
 	}
+	if drift := b.accepted.Drift(r); drift != "" {
+		fmt.Fprintf(std.err, "hotline: %s\n", drift)
+	}
 	return b.accepted.Compare(r)
 }

@@ -6,6 +6,7 @@ package baseline
 import (
 	"errors"
 	"fmt"
+	goversion "go/version"
 	"slices"
 	"strings"
 
@@ -29,6 +30,7 @@ const (
 type Baseline struct {
 	Cores, LineSize int
 	entries         []entry
+	release         string // of the Go that built what was accepted, such as "go1.26", if known
 	// The user's comments that belong to no entry, each with its newline.
 	top, bottom string
 }
@@ -81,6 +83,19 @@ func (b *Baseline) Fits(cores, lineSize int) error {
 	return nil
 }
 
+func releaseOf(r *diagnose.Report) string { return goversion.Lang(r.Recording.Runs[0].GoVersion) }
+
+// Drift says that b was written under another Go release than r, or returns "".
+// Each release has its own maps, locks and inlining, so the counts can really differ.
+func (b *Baseline) Drift(r *diagnose.Report) string {
+	now := releaseOf(r)
+	if b.release == "" || now == "" || now == b.release {
+		return ""
+	}
+	return fmt.Sprintf("the baseline was written with %s and this run used %s, so a difference may be Go's and not your code's: "+
+		"write it again with %[2]s, on a commit that passed", b.release, now)
+}
+
 // Accept returns a baseline of a report's findings. It keeps what old, which
 // may be nil, says of the benchmarks that the report leaves out or could not
 // judge, and all of its comments.
@@ -89,7 +104,7 @@ func Accept(r *diagnose.Report, old *Baseline) (*Baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Baseline{Cores: cores, LineSize: lineSize}
+	b := &Baseline{Cores: cores, LineSize: lineSize, release: releaseOf(r)}
 	var left []entry
 	if old != nil {
 		if err := old.Fits(cores, lineSize); err != nil {

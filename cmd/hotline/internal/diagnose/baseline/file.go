@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	goversion "go/version"
 	"io"
 	"math"
 	"os"
@@ -25,13 +26,18 @@ const (
 	headerFormat  = "hotline baseline %d"
 	machineFormat = "cores %d line %d"
 	legend        = "# package  benchmark  cause  transfers/op  wait-ticks/op  subject"
+	releasePrefix = "# Written with " // a comment, so that format 1 stays as it is
 	noBenchmark   = "-"
 )
 
 // Encode writes b as text, one finding to a line, in an order that keeps diffs small.
 func (b *Baseline) Encode(w io.Writer) error {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, headerFormat+"\n"+machineFormat+"\n%s%s\n", version, b.Cores, b.LineSize, b.top, legend)
+	fmt.Fprintf(&out, headerFormat+"\n"+machineFormat+"\n", version, b.Cores, b.LineSize)
+	if b.release != "" {
+		out.WriteString(releasePrefix + b.release + "\n")
+	}
+	out.WriteString(b.top + legend + "\n")
 	for _, e := range slices.SortedStableFunc(slices.Values(b.entries), func(a, b entry) int {
 		return cmp.Or(cmp.Compare(a.pkg, b.pkg), cmp.Compare(a.benchmark, b.benchmark), cmp.Compare(a.subject, b.subject), cmp.Compare(a.cause, b.cause))
 	}) {
@@ -72,8 +78,12 @@ func parse(name string, data []byte) (*Baseline, error) {
 	var top, comment strings.Builder
 	for n := 1; lines.Scan(); n++ {
 		words := strings.Fields(lines.Text())
+		release, isRelease := strings.CutPrefix(strings.Join(words, " "), releasePrefix)
 		switch {
 		case len(words) == 0:
+			continue
+		case isRelease && goversion.IsValid(release):
+			b.release = goversion.Lang(release)
 			continue
 		case slices.Equal(words, strings.Fields(legend)):
 			top.WriteString(comment.String())
