@@ -17,6 +17,12 @@ import (
 
 // checkContracts reports an error if anything relies on the layout of the type
 // that is accepts, which is declared at decl, or of a type that holds it.
+//
+// Package exposure follows the type's values forward, to whoever may look at them.
+// These are the contracts that no such value reveals: declarations, offsets, the
+// addresses of single fields, and memory that was something else before it was cast
+// to the type. Both catch a pointer to the type that is cast or stepped; this check
+// comes first because it needs no graph.
 func (c *Code) checkContracts(name string, is func(types.Type) bool, decl site) error {
 	if ast.IsGenerated(decl.file()) {
 		return fmt.Errorf("%s is declared in a generated file, %s: change its generator", name, c.where(decl.Node().Pos()))
