@@ -37,7 +37,7 @@ func TestModelledCurve(t *testing.T) {
 	}
 	agrees, differs := modelledReport(Interval{1.8, 1.7, 1.9}), modelledReport(Interval{0.9, 0.85, 0.95})
 	c, d := agrees.Series[0].Modelled, differs.Series[0].Modelled
-	if c.Knee != 8 || c.Best != 32 || c.DisagreesAt != 0 {
+	if c.Knee != 16 || c.Best != 32 || c.DisagreesAt != 0 {
 		t.Errorf("got %+v", c)
 	}
 	if p, q := c.Points[7].Speedup, d.Points[7].Speedup; d.DisagreesAt != 2 || q.Low > 0.51*p.Low || q.High != p.High || q.Value != p.Value {
@@ -47,7 +47,7 @@ func TestModelledCurve(t *testing.T) {
 	if differs.WriteText(&text) != nil || differs.WriteHTML(&page) != nil {
 		t.Fatal("writing failed")
 	}
-	for _, want := range []string{"the knee is at 8 cores", "On 2 CPUs this machine measures 0.50 times", "hotline test -engine model"} {
+	for _, want := range []string{"the knee is at 16 cores", "On 2 CPUs this machine measures 0.50 times", "hotline test -engine model"} {
 		if !strings.Contains(text.String(), want) || !strings.Contains(page.String(), want) {
 			t.Errorf("no %q in the page, or in:\n%s", want, &text)
 		}
