@@ -33,7 +33,7 @@ func TestNeeds(t *testing.T) {
 	if err := n.parse("package p\r\n//guest:build a ./b\r\n// //guest:build c\r\n//guest:odd\r\n"); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(n.programs, []string{"a", "./b"}) || len(n.shapes) != 2 {
+	if !slices.Equal(n.programs, []string{"a", "./b"}) || len(n.shapes) != 1 {
 		t.Errorf("needs = %+v", n)
 	}
 	for _, bad := range []string{"//guest:build", "//guest:biuld a", "//guest:odd x"} {

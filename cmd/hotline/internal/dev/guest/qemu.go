@@ -67,6 +67,9 @@ func boot(ctx context.Context, arch, kernel, initrd string, j job.Job) (status i
 	cmdline := fmt.Sprintf("%s rdinit=%s/guestinit %s=%s loglevel=2 panic=-1 oops=panic "+
 		"mitigations=off cryptomgr.notests nowatchdog no_timer_check rcupdate.rcu_cpu_stall_suppress=1",
 		e.bootParams, job.Bin, job.BootParam, j.Shape)
+	if j.Shape == job.Sparse {
+		cmdline += " possible_cpus=128" // the kernel does not count the firmware's empty sockets
+	}
 	args := strings.Fields(e.flags + " " + shapeFlags[j.Shape] + " -nodefaults -nic none -display none -serial stdio -no-reboot")
 	qemu := exec.CommandContext(ctx, e.program, append(args, "-kernel", kernel, "-initrd", initrd, "-append", cmdline)...)
 	qemu.Stderr = os.Stderr

@@ -17,7 +17,7 @@ func TestFiles(t *testing.T) {
 	_ = pprof.Lookup("allocs").WriteTo(&allocs, 0)
 	_ = pprof.Lookup("mutex").WriteTo(&mutex, 0)
 	for name, text := range map[string]string{
-		"allocs": allocs.String(), "mutex": mutex.String(), "empty": "", "page": "\n<!doctype html>", "notes": "hello",
+		"allocs": allocs.String(), "copy": allocs.String(), "mutex": mutex.String(), "empty": "", "page": "\n<!doctype html>", "notes": "hello",
 		"recording": "hotline recording 1\n", "trace": "go 1.26 trace\x00\x00\x00\x01",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
@@ -33,7 +33,7 @@ func TestFiles(t *testing.T) {
 	}
 	for names, want := range map[string]string{
 		"empty": "empty: the file is empty", "page": "HTML page", "notes": "not a hotline recording, a pprof", "missing": "missing",
-		"allocs allocs": "a second allocation profile", "allocs recording": "give it alone", "trace": "trace: the execution trace is truncated",
+		"allocs copy": "a second allocation profile", "allocs recording": "give it alone", "trace": "trace: the execution trace is truncated",
 	} {
 		if _, err := Files(t.Context(), strings.Fields(names)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", names, err, want)

@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,10 +12,19 @@ import (
 )
 
 func TestProbesNoticeDenial(t *testing.T) {
-	var p probes
-	machinetest.Deny(t, unix.EPERM, []uint32{unix.SYS_PERF_EVENT_OPEN, unix.SYS_PTRACE, unix.SYS_BPF}, func() { p = probeMachine(0) })
+	// The probes use several threads, so a whole process must be denied.
+	if os.Getenv("DENIED") == "" {
+		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), "DENIED=1")
+		machinetest.Deny(t, unix.EPERM, []uint32{unix.SYS_PERF_EVENT_OPEN, unix.SYS_PTRACE, unix.SYS_BPF}, func() {
+			if out, err := cmd.CombinedOutput(); err != nil {
+				t.Errorf("%v\n%s", err, out)
+			}
+		})
+		return
+	}
 	e := healthy("proc/self/status", status+"Seccomp:\t2")
-	e.probes = p
+	e.probes = probeMachine(0)
 	r := e.report()
 	wantCheck(t, find(r, "perf"), Unavailable, "--cap-add PERFMON")
 	wantCheck(t, find(r, "ptrace"), Unavailable, "--cap-add SYS_PTRACE")
