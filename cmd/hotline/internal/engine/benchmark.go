@@ -33,7 +33,7 @@ const (
 	timingBudget = 3 * time.Second
 	// longOperation takes some hundred times as long as a contended atomic add.
 	longOperation = 20 * time.Microsecond
-	alpha        = 0.1
+	alpha         = 0.1
 	// A timing is precise enough when its interval's ends are this close, and
 	// worthless when they are this far apart.
 	precise, worthless = 1.2, 2.0

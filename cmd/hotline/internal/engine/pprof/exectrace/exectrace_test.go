@@ -156,8 +156,8 @@ func TestCollector(t *testing.T) {
 	if gc.Cycles < cycles-1 || gc.Cycles > cycles+1 || gc.Stops.Count < 2*(cycles-1) || gc.Marking <= 0 || len(gc.Payers) == 0 {
 		t.Errorf("%d cycles gave %+v", cycles, gc)
 	}
-	// A trace has only the heap's size, which misses what is allocated while a cycle marks.
-	if gc.Allocated < 32<<20 || gc.Allocated > 140<<20 || gc.Live < 32<<20 || gc.Goal <= gc.Live {
+	// A trace has only the heap's size, so the figure is a lower bound.
+	if gc.Allocated < 64<<20 || gc.Allocated > 140<<20 || gc.Live < 32<<20 || gc.Goal <= gc.Live {
 		t.Errorf("allocated %d MB on a live heap of %d MB, goal %d MB; want up to 128, 32 or more, and more", gc.Allocated>>20, gc.Live>>20, gc.Goal>>20)
 	}
 }
