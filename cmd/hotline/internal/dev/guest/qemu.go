@@ -39,7 +39,7 @@ var shapeFlags = map[job.Shape]string{
 	job.Odd: twoMemories + `-smp 4,sockets=2,cores=2,threads=1
 		-numa node,nodeid=0,cpus=0-1,memdev=m0 -numa node,nodeid=1,cpus=2-3 -numa node,nodeid=2,memdev=m1`,
 	job.Wide:   `-m 2G -smp 64,sockets=1,cores=32,threads=2`,
-	job.Sparse: `-m 2G -smp 2,maxcpus=128`,
+	job.Sparse: `-m 2G -smp 128`,
 }
 
 func findEmulator(arch string) (emulator, error) {
@@ -68,7 +68,7 @@ func boot(ctx context.Context, arch, kernel, initrd string, j job.Job) (status i
 		"mitigations=off cryptomgr.notests nowatchdog no_timer_check rcupdate.rcu_cpu_stall_suppress=1",
 		e.bootParams, job.Bin, job.BootParam, j.Shape)
 	if j.Shape == job.Sparse {
-		cmdline += " possible_cpus=128" // the kernel does not count the firmware's empty sockets
+		cmdline += " maxcpus=2" // the kernel would not count empty sockets
 	}
 	args := strings.Fields(e.flags + " " + shapeFlags[j.Shape] + " -nodefaults -nic none -display none -serial stdio -no-reboot")
 	qemu := exec.CommandContext(ctx, e.program, append(args, "-kernel", kernel, "-initrd", initrd, "-append", cmdline)...)

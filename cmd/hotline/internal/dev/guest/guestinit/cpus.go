@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"unsafe"
 
@@ -27,7 +28,7 @@ func startCPUs() error {
 			off = append(off, file)
 		}
 	}
-	if off == nil {
+	if off == nil || runtime.GOARCH != "arm64" { // elsewhere they are meant to stay off
 		return nil
 	}
 	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_DUMMY, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{}))}

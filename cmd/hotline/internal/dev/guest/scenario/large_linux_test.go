@@ -72,6 +72,9 @@ func TestGuestAttachOn64CPUsAnd500Threads(t *testing.T) {
 func TestGuestAttachOn2Of128CPUs(t *testing.T) {
 	r := ordinaryRack(t, guest.RequireSparse(t))
 	pid := r.spin(4, 0)
+	// A cpuset would leave the missing CPUs out of the affinity.
+	r.Write(r.dir+"/cgroup.subtree_control", "-cpuset")
+	r.Write("/sys/fs/cgroup/cgroup.subtree_control", "-cpuset")
 	if status, _ := os.ReadFile("/proc/" + pid + "/status"); !strings.Contains(string(status), "Cpus_allowed_list:\t0-127") {
 		t.Fatalf("want an affinity that lists the missing CPUs:\n%s", status)
 	}
