@@ -25,7 +25,7 @@ func (a *analysis) pickFindings() {
 		switch {
 		case cause == Memory || cause == CPUWait:
 			bar = largeLoss
-		case lost >= largeLoss*wanted && !a.hasLargeAccount(accounts):
+		case (lost >= largeLoss*wanted || a.fallsShort()) && !a.hasLargeAccount(accounts):
 			bar = smallAccount // several small losses add up to a large one
 		}
 		rest := slices.DeleteFunc(slices.Clone(c.sites), func(s *site) bool { return s.unfixable })

@@ -315,3 +315,20 @@ func TestAPoolBehindAWorkerOfManyJobs(t *testing.T) {
 		t.Error(outline(r))
 	}
 }
+
+// Other work can take the place of a loss in the sampled run, but not in the timing.
+func TestABenchmarkThatScalesBadlyIsNeverHealthy(t *testing.T) {
+	for lock, want := range map[float64]diagnose.Verdict{0: diagnose.Inconclusive, 0.7: diagnose.Limited} {
+		s := reporttest.Benchmark(8)
+		s.Useful("main.work"+reporttest.Worker, 5)
+		s.Lose(diagnose.CPUWait, 0, 1.2)
+		s.Goroutines(1.8-lock, evidence.ReasonRunning, "", "main.work"+reporttest.Worker)
+		s.RunQueue.Wait, s.RunQueue.Own = s.RunQueue.Wait+cpus(1.8), cpus(1.8-lock)
+		if lock > 0 {
+			s.Lose(diagnose.Lock, 0, lock)
+		}
+		if r := diagnosed(t, s.Recording()); r.Verdict != want {
+			t.Errorf("with %v CPUs in a lock, want %s: %s", lock, want, outline(r))
+		}
+	}
+}

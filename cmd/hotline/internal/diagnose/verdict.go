@@ -52,12 +52,17 @@ func (a *analysis) conclude() Run {
 		r.Verdict, r.Doubt = Inconclusive, doubt
 	case run.Model == nil && unexplained >= largeAccount*wanted:
 		r.Verdict, r.Doubt = Inconclusive, NotExplained
-	case run.Model == nil && a.unsureLoss(accounts) >= largeLoss*wanted:
+	case run.Model == nil && (a.unsureLoss(accounts) >= largeLoss*wanted || a.fallsShort()):
 		r.Verdict, r.Doubt = Inconclusive, TooNoisy
 	default:
 		r.Verdict = Healthy
 	}
 	return r
+}
+
+// fallsShort reports whether the timing shows a large loss, whatever the sampled run does.
+func (a *analysis) fallsShort() bool {
+	return a.speedup > 0 && a.run.Scaling.High < (1-largeLoss-smallAccount)*a.cores(a.wanted())
 }
 
 // unsureLoss returns the CPUs that seem lost, though no account is surely large.
