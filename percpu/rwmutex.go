@@ -201,7 +201,7 @@ func (m *RWMutex) TryLock() bool {
 // it may wait for. Once a record has been seen empty, later readers step back.
 func (m *RWMutex) exclude(wait bool) bool {
 	mode := m.mode.Add(writing)
-	if !m.shared.gone() && !(wait && m.await(m.shared.gone)) {
+	if !m.shared.gone() && (!wait || !m.await(m.shared.gone)) {
 		return false
 	}
 	if mode&spread == 0 {
@@ -210,7 +210,7 @@ func (m *RWMutex) exclude(wait bool) bool {
 	}
 	reads := uint32(0)
 	for r := range m.readers.All() {
-		if !r.gone() && !(wait && m.await(r.gone)) {
+		if !r.gone() && (!wait || !m.await(r.gone)) {
 			return false
 		}
 		reads += r.reads()
