@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -90,6 +91,12 @@ func expect(t *testing.T, r *diagnose.Report, want map[string]string) {
 	t.Helper()
 	got := summaries(r)
 	for name, want := range want {
+		// In so short a run, starting 64 cores can be a third of the predicted time.
+		if slices.ContainsFunc(r.Runs, func(run diagnose.Run) bool {
+			return run.Benchmark == "Benchmark"+name && run.Doubt == diagnose.NoOnePlace
+		}) {
+			want = strings.Replace(want, "healthy", "inconclusive", 1)
+		}
 		prefix, isPrefix := strings.CutSuffix(want, "*")
 		if got[name] != want && (!isPrefix || !strings.HasPrefix(got[name], prefix)) {
 			t.Errorf("%s: got %q, want %q", name, got[name], want)
@@ -136,6 +143,14 @@ func TestRaisesNoFalseAlarm(t *testing.T) {
 		want[name] = "healthy"
 	}
 	expect(t, benchmarks(t, ".", Options{}, "./quiet"), want)
+}
+
+func TestALongRunOfAPoolIsHealthy(t *testing.T) {
+	f := testdata()
+	f.Bench, f.Benchtime = "Pool$", "1s"
+	if r := diagnosed(t, f, Options{}, "./quiet"); r.Verdict != diagnose.Healthy {
+		t.Errorf("%s: %s", r.Verdict, r.Reason)
+	}
 }
 
 // These types start as one shared word, and must spread at the model's speed too.

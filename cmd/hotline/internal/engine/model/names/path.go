@@ -11,6 +11,7 @@ import (
 
 // A Place is a byte of a heap object or a global. The zero Place is unknown.
 type Place struct {
+	Lock      bool // it is known to be a lock
 	Heap      bool
 	Variable  string         // a global's symbol
 	Type      *eventlog.Type // of the object or of its elements; nil if unknown

@@ -47,7 +47,7 @@ func (n *Namer) assignedTo(p Place) evidence.Path {
 			targets = slices.DeleteFunc(targets, func(t target) bool { return t.by != "" && t.by != by })
 		}
 		// A bool is no pointer that a callee returned, and no lock or atomic.
-		if used := n.Frames(p.Used); i > 0 || len(used) > 0 && evidence.IsPrimitive(used[0].ImportPath()) {
+		if used := n.Frames(p.Used); i > 0 || p.Lock || len(used) > 0 && evidence.IsPrimitive(used[0].ImportPath()) {
 			targets = slices.DeleteFunc(targets, func(t target) bool { return t.flag })
 		}
 		if len(targets) == 0 && source.closed[f.Line] {

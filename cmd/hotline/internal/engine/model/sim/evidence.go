@@ -172,8 +172,12 @@ func (m *machine) path(p names.Place, c class, offsetInLine int, channel bool) e
 }
 
 func (m *machine) lockEvidence(run *evidence.Run, r *lockRecord) evidence.ModelLock {
+	place := r.place
+	if place.Lock = true; len(r.uses) > 0 { // Its first access may have been to the data that it guards.
+		place.Used = r.uses[0].stack
+	}
 	l := evidence.ModelLock{
-		Path: m.path(m.Namer.Unpack(r.place, 8), r.class, 0, r.channel), Channel: r.channel, Spread: r.spread.evidence(),
+		Path: m.path(m.Namer.Unpack(place, 8), r.class, 0, r.channel), Channel: r.channel, Spread: r.spread.evidence(),
 		Own: r.own.evidence(), Guarded: r.guarded.evidence(), Waits: r.waits, WaitTicks: r.waitTicks, Holds: r.holds.evidence(),
 	}
 	for i := range l.Path {
