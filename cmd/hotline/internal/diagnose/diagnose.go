@@ -44,6 +44,7 @@ func (a *analysis) keepLedger() {
 	// Busy CPUs. Each step takes what it can explain of each stack's time.
 	a.bookLocks()
 	a.bookSharing()
+	a.bookLockOps()
 	a.bookGC()
 	a.bookStackGrowth()
 	a.bookScheduler()

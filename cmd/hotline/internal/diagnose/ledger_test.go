@@ -332,3 +332,17 @@ func TestABenchmarkThatScalesBadlyIsNeverHealthy(t *testing.T) {
 		}
 	}
 }
+
+func TestLocksThatShareALineAreFalseSharingThoughSeldomWaitedFor(t *testing.T) {
+	s := reporttest.Benchmark(8)
+	want := "false-sharing " + s.Lose(diagnose.FalseSharing, 0, 4)
+	lock := evidence.Lock{Path: reporttest.Field("Stripes", "mu", "sync.Mutex")}
+	for _, p := range s.Lines[0].Parties {
+		lock.Fast = append(lock.Fast, p.Samples...)
+	}
+	lock.Blocked = append(lock.Blocked, s.Goroutines(0.1, evidence.ReasonMutex, "", reporttest.InMutex+"main.get"+reporttest.Worker).Sample)
+	s.Locks = append(s.Locks, lock)
+	if r := diagnosed(t, s.Work()); first(r.Findings) != want {
+		t.Errorf("want %s: %s", want, outline(r))
+	}
+}

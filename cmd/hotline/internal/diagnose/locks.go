@@ -15,6 +15,8 @@ type lock struct {
 	claims []claim
 	// waits indexes the places where goroutines sleep on it.
 	waits []int
+	// waiting is the CPUs that spin for it and the goroutines that sleep on it.
+	waiting float64
 	// site is where it is booked. It is chosen once, by what the lock was seen to
 	// be used as.
 	site *site
@@ -90,8 +92,7 @@ func (a *analysis) isSemaphore(l *lock, waiters float64) bool {
 	return l.Channel || isSteady(a.countsOf(a.holdingWaits(l), l.waits))
 }
 
-// bookLocks books the CPU time of waiting for locks. Taking a free one is work,
-// unless the lock is waited for or its line is fought over.
+// bookLocks books the CPU time of waiting for locks.
 func (a *analysis) bookLocks() {
 	for i := range a.locks {
 		l := &a.locks[i]
@@ -104,20 +105,7 @@ func (a *analysis) bookLocks() {
 				a.bookExcess(l.site, s.Stack, st.cpus*st.left-st.base)
 			}
 		}
-		waiting := l.site.busy + a.perWall(totalTime(l.Blocked))
-		taking := totalTime(l.Fast) + totalTime(l.Ops)
-		for _, s := range slices.Concat(l.Fast, l.Ops) {
-			st := &a.stacks[s.Stack]
-			// Without a timing, a lock that is seldom waited for gets no more than its waiting again.
-			excess := st.cpus*st.left - st.base
-			if a.speedup == 0 {
-				excess = min(excess*a.contendable(), waiting*ratio(s.Time, taking))
-			}
-			l.site.addCaller(a.lockCaller(s.Stack), s.Stack, a.verbOf(s.Stack), st.cpus, st.cpus)
-			if waiting*float64(a.samples) >= minWatched*a.busy && !isGC(st.activity) {
-				a.bookExcess(l.site, s.Stack, excess)
-			}
-		}
+		l.waiting = l.site.busy + a.perWall(totalTime(l.Blocked))
 	}
 	// A profile has no addresses, and the runtime's locks have no names.
 	for i := range a.stacks {
@@ -131,6 +119,30 @@ func (a *analysis) bookLocks() {
 			a.bookExcess(s, id, st.cpus*a.contendable()-st.base)
 		} else if st.activity == evidence.MutexWaiting {
 			a.bookCall(a.unnamedLock(id), id, a.verbOf(id))
+		}
+	}
+}
+
+// bookLockOps books the taking of free locks, as far as no shared line has explained
+// its cost. That is work, unless the lock is also waited for.
+func (a *analysis) bookLockOps() {
+	for i := range a.locks {
+		l := &a.locks[i]
+		if l.site == nil || l.site.account != Lock {
+			continue
+		}
+		taking := totalTime(l.Fast) + totalTime(l.Ops)
+		for _, s := range slices.Concat(l.Fast, l.Ops) {
+			st := &a.stacks[s.Stack]
+			// Without a timing, a lock that is seldom waited for gets no more than its waiting again.
+			excess := st.cpus*st.left - st.base
+			if a.speedup == 0 {
+				excess = min(excess*a.contendable(), l.waiting*ratio(s.Time, taking))
+			}
+			l.site.addCaller(a.lockCaller(s.Stack), s.Stack, a.verbOf(s.Stack), st.cpus, st.cpus)
+			if l.waiting*float64(a.samples) >= minWatched*a.busy && !isGC(st.activity) {
+				a.bookExcess(l.site, s.Stack, excess)
+			}
 		}
 	}
 }
