@@ -8,12 +8,15 @@ import (
 )
 
 // holdersOf describes those who hold a lock.
-func (a *analysis) holdersOf(l *lock) *Holders {
+func (a *analysis) holdersOf(l *lock) *Holders { return a.holders(a.cpusUnder(l), l.Asleep) }
+
+// cpusUnder returns the CPUs of each stack that holds a lock.
+func (a *analysis) cpusUnder(l *lock) map[evidence.StackID]float64 {
 	running := map[evidence.StackID]float64{}
 	for _, s := range l.Held {
 		running[s.Stack] = a.stacks[s.Stack].cpus
 	}
-	return a.holders(running, l.Asleep)
+	return running
 }
 
 // holdersAt describes the goroutines that looks found at some places.
@@ -108,11 +111,8 @@ func (a *analysis) describeLock(f *Finding, l *lock) {
 		f.Seen.Call = a.foreignCaller(l)
 		return
 	}
-	held := map[evidence.StackID]float64{}
-	for _, s := range l.Held {
-		held[s.Stack] = a.stacks[s.Stack].cpus
-	}
-	h := a.holdersOf(l)
+	held := a.cpusUnder(l)
+	h := a.holders(held, l.Asleep)
 	if h.OnCPU+h.Asleep > 0 {
 		f.Seen.Holders = h
 		f.Seen.Through = a.partsOf(a.dominantPath(held, a.takes(l)))
@@ -145,7 +145,7 @@ func (a *analysis) heldFor(l *lock, h *Holders) float64 {
 func (a *analysis) lockCeiling() float64 {
 	var held float64
 	for i := range a.locks {
-		if l := &a.locks[i]; l.site != nil && l.site.account == Lock && l.site.loss() >= largeSite*a.wanted() {
+		if l := &a.locks[i]; l.isBookedAsLock() && l.site.loss() >= largeSite*a.wanted() {
 			held = max(held, min(1, a.heldFor(l, a.holdersOf(l))))
 		}
 	}

@@ -22,6 +22,9 @@ type lock struct {
 	site *site
 }
 
+// isBookedAsLock reports whether it was used as a lock, and not as a pool or for hand-offs.
+func (l *lock) isBookedAsLock() bool { return l.site != nil && l.site.account == Lock }
+
 func (a *analysis) indexLocks() {
 	a.lockAt, a.lockNamed = map[position]int{}, map[string]int{}
 	for i := range a.run.Locks {
@@ -96,7 +99,7 @@ func (a *analysis) isSemaphore(l *lock, waiters float64) bool {
 func (a *analysis) bookLocks() {
 	for i := range a.locks {
 		l := &a.locks[i]
-		if l.site == nil || l.site.account != Lock {
+		if !l.isBookedAsLock() {
 			continue
 		}
 		for _, s := range l.Slow {
@@ -128,7 +131,7 @@ func (a *analysis) bookLocks() {
 func (a *analysis) bookLockOps() {
 	for i := range a.locks {
 		l := &a.locks[i]
-		if l.site == nil || l.site.account != Lock {
+		if !l.isBookedAsLock() {
 			continue
 		}
 		taking := totalTime(l.Fast) + totalTime(l.Ops)

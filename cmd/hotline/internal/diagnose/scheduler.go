@@ -33,7 +33,7 @@ func (a *analysis) bookScheduler() {
 		}
 		var s *site
 		switch l := a.lockIn(id, false); {
-		case l != nil && l.site != nil && l.site.account == Lock:
+		case l != nil && l.isBookedAsLock():
 			s = l.site
 		case st.activity == evidence.Channeling && st.user != nil, st.activity == evidence.Signalling && st.user != nil,
 			l != nil && (st.activity == evidence.MutexWaiting || st.activity == evidence.Working):

@@ -74,7 +74,7 @@ func (a *analysis) bookSharing() {
 		}
 	}
 	for i := range a.locks {
-		if l := &a.locks[i]; proven(l.claims) && l.site != nil && l.site.account == Lock {
+		if l := &a.locks[i]; proven(l.claims) && l.isBookedAsLock() {
 			l.site.claims = l.claims
 			a.bookClaims(l.site, l.claims)
 		}
