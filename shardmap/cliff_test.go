@@ -1,6 +1,7 @@
 package shardmap
 
 import (
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -112,14 +113,20 @@ func TestRangeDuringLargeResizes(t *testing.T) {
 func TestSmallMapIsSmall(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(64))
 	maps := make([]*Map[int, int], 1000)
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	for i := range maps {
-		maps[i] = New[int, int]()
-		maps[i].Store(1, 1)
+	// The total also counts what the runtime allocates meanwhile, such as a
+	// collector's worker for each P. That only ever adds, so the least is right.
+	each := math.MaxInt
+	for range 10 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for i := range maps {
+			maps[i] = New[int, int]()
+			maps[i].Store(1, 1)
+		}
+		runtime.ReadMemStats(&after)
+		each = min(each, int(after.TotalAlloc-before.TotalAlloc)/len(maps))
 	}
-	runtime.ReadMemStats(&after)
-	if each := int(after.TotalAlloc-before.TotalAlloc) / len(maps); each > 512 || unsafe.Sizeof(table[int, int]{}) > 128 {
+	if each > 512 || unsafe.Sizeof(table[int, int]{}) > 128 {
 		t.Errorf("a map of one entry takes %d bytes, and its table %d", each, unsafe.Sizeof(table[int, int]{}))
 	}
 }
