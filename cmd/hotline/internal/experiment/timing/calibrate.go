@@ -3,6 +3,7 @@ package timing
 import (
 	"context"
 	"math"
+	"strconv"
 	"time"
 )
 
@@ -15,10 +16,24 @@ const (
 
 	// opsPerCPU is how many operations it takes to keep the CPUs busy together.
 	opsPerCPU = 8
+
+	// longOperation takes over ten times as long as a contended atomic add.
+	longOperation = 2 * time.Microsecond
 )
 
-// Calibrate gives variants of one benchmark the same number of iterations, so
-// that they do the same work, and no process spends time on finding a number.
+// BenchTime returns the -benchtime that makes a benchmark run for about d. A number of
+// iterations spares the rounds that lead up to it, each with its set-up. But RunParallel
+// sizes its batches from the round before, and without one its goroutines contend for
+// each iteration: so a short operation gets the time itself.
+func BenchTime(d time.Duration, nsPerOp float64) string {
+	if nsPerOp < float64(longOperation) {
+		return d.String()
+	}
+	return strconv.Itoa(int(math.Ceil(float64(d)/nsPerOp))) + "x"
+}
+
+// Calibrate gives variants of one benchmark the same [BenchTime], so that they do
+// the same work where that can be had.
 func Calibrate(ctx context.Context, variants []Variant) error {
 	return calibrate(ctx, variants, measure)
 }
@@ -39,9 +54,11 @@ func calibrate(ctx context.Context, variants []Variant, measure measureFunc) err
 		}
 		fastest, slowest = min(fastest, s.Cost), max(slowest, s.Cost)
 	}
-	n := min(max(length/fastest, float64(opsPerCPU*variants[0].Procs)), longest.Seconds()/slowest)
+	if fastest >= longOperation.Seconds() {
+		length = fastest * min(max(length/fastest, float64(opsPerCPU*variants[0].Procs)), longest.Seconds()/slowest)
+	}
 	for i := range variants {
-		variants[i].Iterations = int(min(math.Ceil(n), 1e9)) // the testing package's limit
+		variants[i].BenchTime = BenchTime(time.Duration(length*1e9), fastest*1e9)
 	}
 	return nil
 }

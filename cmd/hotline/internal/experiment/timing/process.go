@@ -15,6 +15,9 @@ import (
 	"time"
 )
 
+// ErrTooSlow means that a process outlasted [Options.Patience].
+var ErrTooSlow = errors.New("did not end in time")
+
 // An Error reports a process that failed or gave no result.
 type Error struct {
 	Variant string
@@ -53,13 +56,15 @@ func measure(ctx context.Context, v Variant, opts Options) (Sample, error) {
 	if v.Measure != nil {
 		return v.Measure(ctx)
 	}
-	if v.Iterations > 0 {
-		opts.BenchTime = strconv.Itoa(v.Iterations) + "x"
+	if opts.Patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, opts.Patience, ErrTooSlow)
+		defer cancel()
 	}
 	p := process{variant: v, echo: opts.Output}
 	args, sample := v.Args, p.commandSample
 	if v.Benchmark != "" {
-		args, sample = testArgs(v, Pattern(v.Benchmark), opts.BenchTime), p.benchmarkSample
+		args, sample = testArgs(v, Pattern(v.Benchmark), cmp.Or(v.BenchTime, opts.BenchTime)), p.benchmarkSample
 	}
 	if err := p.run(ctx, args); err != nil {
 		return Sample{}, err
@@ -122,6 +127,8 @@ func (p *process) run(ctx context.Context, args []string) error {
 		stderr.flush()
 	}
 	switch {
+	case errors.Is(context.Cause(ctx), ErrTooSlow):
+		return p.failure(ErrTooSlow)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, exec.ErrWaitDelay):

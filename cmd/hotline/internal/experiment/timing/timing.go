@@ -29,8 +29,8 @@ type Variant struct {
 	// Benchmark is the full name of the one benchmark to run, such as
 	// "BenchmarkGet/size=8". If it is empty, Path is timed as a command.
 	Benchmark string
-	// Iterations, if positive, takes the place of [Options.BenchTime].
-	Iterations int
+	// BenchTime, if set, takes the place of [Options.BenchTime].
+	BenchTime string
 
 	// Figure, if set, finds a command's cost (lower is better) in a line of its
 	// output. The last one found counts. Without it the cost is the wall time.
@@ -55,6 +55,10 @@ type Options struct {
 	// BenchTime is each process's -test.benchtime, unless a variant's Args have
 	// one. Empty means 200ms.
 	BenchTime string
+
+	// Patience, if positive, is how long one process may take. One that takes longer
+	// is ended, and fails the timing with [ErrTooSlow].
+	Patience time.Duration
 
 	// Enough, if set, is asked after each round from MinRounds on whether to
 	// stop. It should look at an interval's width: stopping as soon as an

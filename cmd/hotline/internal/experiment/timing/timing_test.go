@@ -281,21 +281,22 @@ func TestCalibrate(t *testing.T) {
 	for name, c := range map[string]struct {
 		setUp time.Duration
 		costs []float64 // seconds an operation
-		want  int
+		want  string
 	}{
-		"the faster fills the time":        {0, []float64{1. / 512, 1. / 1024}, 41},
-		"a long set-up":                    {time.Second / 4, []float64{1. / 1024, 1. / 1024}, 512},
-		"the slower is bounded":            {0, []float64{1. / 128, 1e-9}, 128},
-		"slow ones still run side by side": {0, []float64{1. / 32, 1. / 32}, 16},
-		"very slow ones":                   {0, []float64{3, 3}, 1},
+		"the faster fills the time":        {0, []float64{1. / 512, 1. / 1024}, "41x"},
+		"a long set-up":                    {time.Second / 4, []float64{1. / 1000, 1. / 1000}, "500x"},
+		"the slower is bounded":            {0, []float64{1. / 128, 1. / 65536}, "128x"},
+		"short ones get a time":            {0, []float64{1e-8, 1e-7}, "40ms"},
+		"slow ones still run side by side": {0, []float64{1. / 32, 1. / 32}, "16x"},
+		"very slow ones":                   {0, []float64{3, 3}, "1x"},
 	} {
 		variants := []Variant{{Name: "a", Procs: 2}, {Name: "b", Procs: 2}}
 		err := calibrate(t.Context(), variants, func(_ context.Context, v Variant, _ Options) (Sample, error) {
 			cost := c.costs[v.Name[0]-'a']
 			return Sample{Cost: cost, Wall: c.setUp + time.Duration(cost*1e9)}, nil
 		})
-		if got := variants[0].Iterations; err != nil || got < c.want || got > c.want+1 || variants[1].Iterations != got {
-			t.Errorf("%s: got %+v, %v; want %d iterations", name, variants, err, c.want)
+		if err != nil || variants[0].BenchTime != c.want || variants[1].BenchTime != c.want {
+			t.Errorf("%s: got %+v, %v; want %s", name, variants, err, c.want)
 		}
 	}
 }
