@@ -29,7 +29,7 @@ type Namer struct {
 	flows       map[uint64]*flow // by entry
 	resultCache map[uint64][]*value
 	lockers     map[uint64]bool
-	receivers   map[*code.Func]bool
+	receivers   map[reception]bool
 	points      map[uint64]point
 	nesting     int
 	answers     map[question]*value
@@ -43,7 +43,7 @@ func New(program *code.Program, info *debuginfo.Info) *Namer {
 		program: program, info: info,
 		flows: map[uint64]*flow{}, resultCache: map[uint64][]*value{}, lockers: map[uint64]bool{}, points: map[uint64]point{},
 		answers:   map[question]*value{},
-		receivers: map[*code.Func]bool{},
+		receivers: map[reception]bool{},
 	}
 }
 

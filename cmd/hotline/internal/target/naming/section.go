@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
@@ -175,22 +176,33 @@ func (n *Namer) locksItself(fn *code.Func) bool {
 	return n.takesLocks(fn) && slices.ContainsFunc(n.flow(fn).blocks, func(b *block) bool { return b.out != nil && len(b.out.held) > 0 })
 }
 
-// Receives reports whether a function receives from a channel, by itself or in
-// a function that it calls.
-func (n *Namer) Receives(fn *code.Func) bool {
+// Receives reports whether a function, or one that it calls, may receive from a
+// channel with elements of this size.
+func (n *Namer) Receives(fn *code.Func, elemSize int) bool {
 	direct := func(fn *code.Func) bool {
 		return slices.ContainsFunc(fn.Insts(), func(in isa.Inst) bool {
-			verb := evidence.OperationOf.Get(n.program.Callee(&in)).Verb
-			return verb == evidence.VerbReceive || verb == evidence.VerbSelect
+			switch evidence.OperationOf.Get(n.program.Callee(&in)).Verb {
+			case evidence.VerbReceive:
+				t := n.declaredType(n.point(in.PC).state.regs[n.program.Arch.Args[0]])
+				return t == nil || t.Kind != reflect.Chan || t.Elem().Size == int64(elemSize)
+			case evidence.VerbSelect:
+				return true
+			}
+			return false
 		})
 	}
-	receives, ok := n.receivers[fn]
+	receives, ok := n.receivers[reception{fn, elemSize}]
 	if !ok {
 		receives = direct(fn) || slices.ContainsFunc(fn.Insts(), func(in isa.Inst) bool {
 			callee := n.program.Func(in.Target)
 			return in.Op == isa.Call && callee != nil && !evidence.IsPrimitive(evidence.Frame{Function: callee.Name}.ImportPath()) && direct(callee)
 		})
-		n.receivers[fn] = receives
+		n.receivers[reception{fn, elemSize}] = receives
 	}
 	return receives
+}
+
+type reception struct {
+	fn       *code.Func
+	elemSize int
 }

@@ -22,8 +22,15 @@ type taker struct {
 type holders struct {
 	*filler
 	sections map[*code.Func][]lockSection
-	received map[int]bool // the channels on which receivers wait
-	queues   []int        // the channels on which senders wait for a receiver
+	received map[int]bool  // the channels on which receivers wait
+	queues   map[int]queue // by lock
+}
+
+// A queue is a channel on which senders wait for a receiver.
+type queue struct {
+	elemSize int
+	// standard says that the standard library sends on it. No other reaches that code.
+	standard bool
 }
 
 type lockSection struct {
@@ -33,7 +40,7 @@ type lockSection struct {
 
 // fillHolders finds, for each lock, the samples and waits of those who hold it.
 func (f *filler) fillHolders(takers []taker) {
-	h := holders{filler: f, sections: map[*code.Func][]lockSection{}, received: map[int]bool{}}
+	h := holders{filler: f, sections: map[*code.Func][]lockSection{}, received: map[int]bool{}, queues: map[int]queue{}}
 	followed := map[int]int{}
 	for _, t := range takers {
 		if place := f.looker.places[t.stack]; place != nil && place.Awaited() == evidence.AwaitsItem {
@@ -94,8 +101,8 @@ func (h *holders) follow(t taker) {
 		if !isQueue && (counts || section.Released && len(lock.Path) > 0) {
 			lock.Paired = true
 		} else {
-			if awaited == evidence.AwaitsRoom && !slices.Contains(h.queues, t.lock) {
-				h.queues = append(h.queues, t.lock)
+			if awaited == evidence.AwaitsRoom {
+				h.queues[t.lock] = queue{place.Channel.ElemSize, h.isStandard(t.call.callers(t.stack)[0])}
 			}
 			return
 		}
@@ -113,7 +120,7 @@ func (h *holders) heldBy(s *stack) (locks []int) {
 	for _, held := range h.namer.Held(s.pcs) {
 		locks = append(locks, h.lock(held.Path, s.pcs[held.Frame], evidence.ShapeMutex))
 	}
-	var receives, lent bool
+	var lent bool
 	for _, pc := range s.pcs {
 		fn := h.Program.Func(pc)
 		lent = lent || h.namer.Lends(pc)
@@ -122,14 +129,16 @@ func (h *holders) heldBy(s *stack) (locks []int) {
 				locks = append(locks, section.lock)
 			}
 		}
-		receives = receives || len(h.queues) > 0 && h.stacks.isOwn(pc) && h.namer.Receives(fn)
-	}
-	if receives {
-		locks = append(locks, h.queues...)
+		for i, q := range h.queues {
+			if h.stacks.isOwn(pc) && (q.standard || !h.isStandard(pc)) && h.namer.Receives(fn, q.elemSize) {
+				locks = append(locks, i)
+			}
+		}
 	}
 	if call, ok := h.findLockCall(s); ok {
 		own := h.lockOf(s, call)
-		locks = slices.DeleteFunc(locks, func(i int) bool { return i == own && !slices.Contains(h.queues, i) })
+		_, isQueue := h.queues[own]
+		locks = slices.DeleteFunc(locks, func(i int) bool { return i == own && !isQueue })
 	}
 	slices.Sort(locks)
 	return slices.Compact(locks)

@@ -103,13 +103,19 @@ func isStrayLocal(p evidence.Path) bool {
 	})
 }
 
+// isStandard reports whether an instruction lies in the standard library, and that is not the code under test.
+func (f *filler) isStandard(pc uint64) bool {
+	return f.isStandardPackage(evidence.Frame{Function: f.Program.Func(pc).Name}.ImportPath())
+}
+
+func (f *filler) isStandardPackage(importPath string) bool {
+	return evidence.IsStandard(importPath) && !f.run.IsOwn(importPath)
+}
+
 // connectionOf names the file or connection that the user's code passed to the
 // standard library.
 func (f *filler) connectionOf(s *stack) evidence.Path {
-	isStandard := func(importPath string) bool { return evidence.IsStandard(importPath) && !f.run.IsOwn(importPath) }
-	i := slices.IndexFunc(s.pcs, func(pc uint64) bool {
-		return !isStandard(evidence.Frame{Function: f.Program.Func(pc).Name}.ImportPath())
-	})
+	i := slices.IndexFunc(s.pcs, func(pc uint64) bool { return !f.isStandard(pc) })
 	if i < 0 {
 		return nil
 	}
@@ -117,7 +123,7 @@ func (f *filler) connectionOf(s *stack) evidence.Path {
 	const words = 4
 	for argument := range words {
 		path := f.namer.Source(s.pcs[i:], argument)
-		for len(path.Tail()) > 0 && isStandard(path.ImportPath()) && path.Tail()[0].Kind == evidence.Field {
+		for len(path.Tail()) > 0 && f.isStandardPackage(path.ImportPath()) && path.Tail()[0].Kind == evidence.Field {
 			path = path[:len(path)-len(path.Tail())]
 		}
 		if slices.ContainsFunc(path.Tail(), func(s evidence.Step) bool { return connectionType.MatchString(s.Type) }) {
