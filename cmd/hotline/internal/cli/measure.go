@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/terminal"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/pprof/debugurl"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
@@ -55,6 +56,7 @@ func (m *measureFlags) options(std stdio) (engine.Options, error) {
 	o := engine.Options{
 		Flags: m.goFlags, Sample: sample.Options{Method: m.method, NoBursts: !m.watch}, DebugInfo: m.debugInfo,
 		Stdin: std.in, Stdout: m.targetOutput(std), Stderr: std.err, Progress: terminal.NewProgress(std.err),
+		Unsure: diagnose.Unsure,
 	}
 	switch {
 	case m.debugURL != "":

@@ -36,6 +36,16 @@ func Diagnose(rec *evidence.Recording) *Report {
 	return report
 }
 
+// Unsure reports whether a run's result may be the doing of a passing state of the
+// machine, so that a second run could give another.
+func Unsure(run *evidence.Run) bool {
+	r := Diagnose(&evidence.Recording{Runs: []*evidence.Run{run}})
+	if len(r.Findings) > 0 {
+		return r.Findings[0].Cause == Memory
+	}
+	return len(r.Opportunities) == 0 && slices.Contains([]Doubt{NotExplained, TooNoisy, Crowded}, r.Runs[0].Doubt)
+}
+
 // keepLedger books all of the run's CPUs.
 func (a *analysis) keepLedger() {
 	a.weighStacks()

@@ -16,14 +16,14 @@ func (a *analysis) pickFindings() {
 	accounts, wanted := a.accounts(), a.wanted()
 	var lost float64
 	for _, cause := range allAccounts {
-		if a.canLimit(cause, accounts) && cause != Memory && cause != CPUWait {
+		if a.canLimit(cause, accounts) && !isEverywhere(cause) {
 			lost += accounts[cause].sureLoss
 		}
 	}
 	for _, cause := range allAccounts {
 		c, bar := accounts[cause], largeAccount
 		switch {
-		case cause == Memory || cause == CPUWait:
+		case isEverywhere(cause):
 			bar = largeLoss
 		case (lost >= largeLoss*wanted || a.fallsShort()) && !a.hasLargeAccount(accounts):
 			bar = smallAccount // several small losses add up to a large one
@@ -39,9 +39,12 @@ func (a *analysis) pickFindings() {
 	}
 }
 
+// isEverywhere reports whether a shared machine by itself puts CPUs into an account.
+func isEverywhere(c Cause) bool { return c == Memory || c == CPUWait || c == Imbalance }
+
 func (a *analysis) hasLargeAccount(accounts map[Cause]*account) bool {
 	return slices.ContainsFunc(allAccounts, func(c Cause) bool {
-		return a.canLimit(c, accounts) && c != Memory && c != CPUWait && accounts[c].sureLoss >= largeAccount*a.wanted()
+		return a.canLimit(c, accounts) && !isEverywhere(c) && accounts[c].sureLoss >= largeAccount*a.wanted()
 	})
 }
 
@@ -127,9 +130,9 @@ func (a *analysis) finding(sites ...*site) Finding {
 	if first.describe != nil {
 		first.describe(&f)
 	}
-	var busy, base, ceiling float64
+	var busy, base, alone, ceiling float64
 	for _, s := range sites {
-		busy, f.Idle, base, ceiling = busy+s.busy, f.Idle+s.idle, base+s.base, s.ceiling
+		busy, f.Idle, base, alone, ceiling = busy+s.busy, f.Idle+s.idle, base+s.base, alone+s.alone, s.ceiling
 	}
 	if len(sites) > 1 {
 		a.gather(&f, sites)
@@ -144,7 +147,7 @@ func (a *analysis) finding(sites ...*site) Finding {
 	f.rank = a.gain(busy, f.Idle, ceiling)
 	if a.speedup > 0 {
 		f.Loss = round(min(1, ratio(max(0, busy+f.Idle-base), a.wanted()-a.speedup)), 3)
-		f.Seen.OnOneCPU = new(ratio(base, a.speedup*a.siblings))
+		f.Seen.OnOneCPU = new(min(1, ratio(alone, a.speedup*a.siblings)))
 	}
 	f.CPUs, f.Share, f.Idle, f.Gain = round(busy+f.Idle, 3), round(ratio(busy, a.busy), 3), round(f.Idle, 2), round(f.rank, 2)
 	return f

@@ -41,8 +41,12 @@ func (a *analysis) holders(running map[evidence.StackID]float64, asleep []eviden
 	}
 	for _, w := range asleep {
 		if w.Reason != evidence.ReasonRunnable {
-			n := a.perWall(w.Time)
-			h.Asleep, calls[a.calleeOfUser(w.Stack)], reasons[w.Reason] = h.Asleep+n, calls[a.calleeOfUser(w.Stack)]+n, reasons[w.Reason]+n
+			n, why := a.perWall(w.Time), w.Reason
+			if w.For == evidence.AwaitsReply && evidence.IsChannelReason(why) {
+				why = string(w.For)
+			}
+			h.Asleep, reasons[why] = h.Asleep+n, reasons[why]+n
+			calls[a.calleeOfUser(w.Stack)] += n
 		}
 	}
 	h.Running, h.Sleeping = largestParts(functions), largestParts(calls)

@@ -67,6 +67,8 @@ type site struct {
 	// base is the part of busy that is there on one CPU too. It is measured if there
 	// was a run on one CPU, and otherwise follows from the kind of work.
 	base float64
+	// alone is base as it was measured, before any allowance.
+	alone float64
 	// doubt is the part of busy that lies within the timing's interval.
 	doubt float64
 	// ceiling is the most gain that the number of goroutines allows, or zero.
@@ -112,7 +114,7 @@ func (a *analysis) book(s *site, id evidence.StackID, part float64) {
 	s.busy += part * st.cpus
 	s.activities[st.activity] += part * st.cpus
 	if a.speedup > 0 {
-		s.base += part * st.base
+		s.base, s.alone = s.base+part*st.base, s.alone+part*st.base
 	} else if !st.spins() && scalesByItself(st.activity, s.account) {
 		s.base += part * st.cpus
 	}

@@ -16,7 +16,8 @@ const (
 	smallAccount = 0.05 // an account below this is ruled out, if it could have been seen
 	// largeLoss is the most that a healthy run may lose to small accounts together,
 	// or leave unexplained. It is also the bar for the accounts that every machine
-	// has some of: other processes, and caches that the CPUs share.
+	// has some of: other processes, caches that the CPUs share, and the imbalance that
+	// comes from CPUs of unequal speed. One whose sibling is busy runs at about two thirds.
 	largeLoss = 0.20
 	// largeModelLoss is the same for a predicted loss, which is itself off by a factor
 	// of about 1.3 as often as not.

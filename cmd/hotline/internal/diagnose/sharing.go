@@ -63,6 +63,9 @@ func (a *analysis) bookSharing() {
 	if a.run.Mode == evidence.ModeFile {
 		a.unseen = append(a.unseen, FalseSharing, TrueSharing)
 	}
+	if a.run.Cores == 1 {
+		a.gap(OneCore, FalseSharing, TrueSharing)
+	}
 	groups := a.sharingGroups()
 	for _, g := range groups { // false sharing comes first
 		s := a.site(g.cause, g.key)

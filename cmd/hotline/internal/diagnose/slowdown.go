@@ -13,7 +13,10 @@ import (
 // line's: a store that misses waits in a buffer, and some later instruction pays.
 func (a *analysis) bookSlowdown() {
 	if a.speedup == 0 {
-		a.gap(NoOneCPURun, Memory)
+		// A benchmark's run says by itself why it has no timing.
+		if a.unseen = append(a.unseen, Memory); a.run.Benchmark == "" {
+			a.gap(NoOneCPURun)
+		}
 		stores, all := sync.OnceValue(a.byFunction(a.run.Stores)), sync.OnceValue(a.byFunction(a.run.Profile.Samples))
 		for _, s := range a.sites {
 			if functions := a.storing(s); len(functions) > 0 && s.account != Lock {

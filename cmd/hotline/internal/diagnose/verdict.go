@@ -52,7 +52,7 @@ func (a *analysis) conclude() Run {
 		r.Verdict, r.Doubt = Inconclusive, doubt
 	case run.Model == nil && unexplained >= largeAccount*wanted:
 		r.Verdict, r.Doubt = Inconclusive, NotExplained
-	case run.Model == nil && (a.unsureLoss(accounts) >= largeLoss*wanted || a.fallsShort()):
+	case run.Model == nil && (a.unsureLoss(accounts) >= largeLoss*wanted || a.speedup > 0 && a.isShort(a.speedup)):
 		r.Verdict, r.Doubt = Inconclusive, TooNoisy
 	default:
 		r.Verdict = Healthy
@@ -61,8 +61,28 @@ func (a *analysis) conclude() Run {
 }
 
 // fallsShort reports whether the timing shows a large loss, whatever the sampled run does.
-func (a *analysis) fallsShort() bool {
-	return a.speedup > 0 && a.run.Scaling.High < (1-largeLoss-smallAccount)*a.cores(a.wanted())
+func (a *analysis) fallsShort() bool { return a.speedup > 0 && a.isShort(a.run.Scaling.High) }
+
+func (a *analysis) isShort(speedup float64) bool {
+	return speedup < (1-largeLoss-smallAccount)*a.cores(a.wanted())
+}
+
+// sideBySide returns the part of the time in which a goroutine ran beside another.
+// Samples on a thread's own stack do not say whose they are, but looks do.
+func (a *analysis) sideBySide() float64 {
+	var together int
+	for _, m := range a.moments {
+		var running float64
+		for _, g := range m {
+			if w := &a.waits[g.Wait]; w.standing == onCPU && w.role.name != "" {
+				running += g.Goroutines
+			}
+		}
+		if running > 1 && a.busy > 1+mostly {
+			together++
+		}
+	}
+	return max(ratio(a.run.Profile.Parallel, a.samples), ratio(together, len(a.moments)))
 }
 
 // unsureLoss returns the CPUs that seem lost, though no account is surely large.
@@ -90,7 +110,6 @@ func (a *analysis) couldSee(c Cause) bool {
 // doubt says why the run could not have shown contention, if it could not.
 func (a *analysis) doubt() Doubt {
 	run := a.run
-	parallel := ratio(run.Profile.Parallel, a.samples)
 	switch {
 	case run.Failure != "":
 		return Failed
@@ -110,7 +129,7 @@ func (a *analysis) doubt() Doubt {
 		return NearlyIdle
 	case a.crowded > 0 || run.Scaling != nil && run.Scaling.Spoiled != "":
 		return Crowded
-	case parallel < minParallel && a.samples >= minMoments:
+	case a.sideBySide() < minParallel && a.samples >= minMoments:
 		return NothingParallel
 	case a.samples < MinSamples:
 		return TooShort

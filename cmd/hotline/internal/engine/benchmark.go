@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,14 +27,6 @@ const (
 	trialTime    = 100 * time.Millisecond
 	sampledTime  = 1000 * time.Millisecond
 	baselineTime = 500 * time.Millisecond
-	roundTime    = 80 * time.Millisecond
-	timingBudget = 3 * time.Second
-	// longOperation takes some hundred times as long as a contended atomic add.
-	longOperation = 20 * time.Microsecond
-	alpha         = 0.1
-	// A timing is precise enough when its interval's ends are this close, and
-	// worthless when they are this far apart.
-	precise, worthless = 1.2, 2.0
 )
 
 // benchmark samples a benchmark on all CPUs, and then accounts for its scaling.
@@ -59,7 +49,7 @@ func (m *testRun) benchmark(ctx context.Context) error {
 			m.show(s.output)
 			return nil
 		}
-		benchtime = count(sampledTime, s.nsPerOp)
+		benchtime, m.setUp = timing.BenchTime(sampledTime, s.nsPerOp), s.wall-s.timed
 	}
 	all, err := m.sampleBenchmark(ctx, m.cpus, cmp.Or(benchtime, sampledTime.String()), opts)
 	if err != nil {
@@ -71,23 +61,17 @@ func (m *testRun) benchmark(ctx context.Context) error {
 	}
 
 	m.flags = m.flags.WithoutProfiles()
-	if err := m.compareWithOneCPU(ctx, opts); errors.Is(err, timing.ErrNoResult) {
+	// What keeps up on all CPUs may never end on one, such as a program full of tickers.
+	m.patience = timingBudget + 2*time.Duration(m.cpus)*all.wall
+	switch err := m.compareWithOneCPU(ctx, opts); {
+	case errors.Is(err, timing.ErrNoResult):
 		m.run.AddBlindSpot("its scaling was not timed, because it is skipped or has another name with GOMAXPROCS=1")
-	} else if err != nil {
+	case errors.Is(err, timing.ErrTooSlow):
+		m.run.AddBlindSpot(fmt.Sprintf("its cost on one CPU, because a short run on fewer CPUs had not ended after %v", m.patience.Round(time.Second)))
+	case err != nil:
 		m.run.Failure = err.Error()
 	}
 	return nil
-}
-
-// count returns the -benchtime that makes a benchmark run for about d. A number of
-// iterations spares the rounds that lead up to it. But RunParallel sizes its batches
-// from the round before, and without one its goroutines contend for each iteration:
-// so a short operation gets the time itself.
-func count(d time.Duration, nsPerOp float64) string {
-	if nsPerOp < float64(longOperation) {
-		return d.String()
-	}
-	return strconv.Itoa(int(math.Ceil(float64(d)/nsPerOp))) + "x"
 }
 
 // isSerial reports whether one goroutine did all of a run's work, and no other
@@ -111,7 +95,7 @@ func (m *testRun) compareWithOneCPU(ctx context.Context, opts sample.Options) er
 	err := m.time(ctx)
 	if failed, ok := errors.AsType[*timing.Error](err); ok {
 		// What the benchmark printed may hold its data, which a recording must not.
-		if !errors.Is(err, timing.ErrNoResult) {
+		if !errors.Is(err, timing.ErrNoResult) && !errors.Is(err, timing.ErrTooSlow) {
 			m.show([]byte(failed.Output + "\n"))
 		}
 		return fmt.Errorf("the benchmark failed with %s (%w)", failed.Variant, failed.Err)
@@ -120,7 +104,12 @@ func (m *testRun) compareWithOneCPU(ctx context.Context, opts sample.Options) er
 	}
 	m.Progress.Set("%s: sampling on 1 CPU", m.Benchmark)
 	opts.NoBursts = true
-	one, err := m.sampleBenchmark(ctx, 1, m.benchtime(count(baselineTime, m.run.Scaling.Points[0].NsPerOp)), opts)
+	ctx, cancel := context.WithTimeoutCause(ctx, m.patience, timing.ErrTooSlow)
+	defer cancel()
+	one, err := m.sampleBenchmark(ctx, 1, m.benchtime(timing.BenchTime(baselineTime, m.run.Scaling.Points[0].NsPerOp)), opts)
+	if errors.Is(context.Cause(ctx), timing.ErrTooSlow) {
+		return timing.ErrTooSlow
+	}
 	if err = cmp.Or(err, one.err); err != nil {
 		m.show(one.output)
 		return fmt.Errorf("the benchmark failed on 1 CPU (%w)", err)
@@ -148,6 +137,7 @@ type sampled struct {
 	session *sample.Session
 	cpus    int
 	output  []byte
+	wall    time.Duration
 	timed   time.Duration // the length of its last round, or zero if unknown
 	nsPerOp float64
 	err     error // its failure
@@ -178,11 +168,13 @@ func (m *testRun) sampleBenchmark(ctx context.Context, cpus int, benchtime strin
 		cmd.Stdin, cmd.Stderr, observers = m.Stdin, m.Stderr, m.newObservers(m.run.Mode, &opts)
 	}
 	opts.Procs = cpus
+	began := time.Now()
 	if s.session, err = m.program.Launch(cmd, opts); err != nil {
 		return s, err
 	}
 	watch(ctx, s.session, cmd.Process.Pid, observers, m.run)
 	s.err = cmd.Wait()
+	s.wall = time.Since(began)
 
 	const mostShown = 16 << 20
 	if s.output, err = io.ReadAll(io.NewSectionReader(out, 0, mostShown)); err != nil {
@@ -208,56 +200,4 @@ func (m *testRun) show(output []byte) {
 			fmt.Fprintf(m.Stdout, "%s", line)
 		}
 	}
-}
-
-// timedPoints returns the numbers of CPUs to time: one, all, enough between to show
-// a knee, and the number of cores if there are hyper-threads.
-func timedPoints(cpus, cores int) []int {
-	const halvings = 5
-	points := []int{1, min(cmp.Or(cores, cpus), cpus), cpus}
-	for i := 1; i <= halvings; i++ {
-		points = append(points, max(1, (cpus+1)>>i))
-	}
-	slices.Sort(points)
-	return slices.Compact(points)
-}
-
-// time compares one CPU with all of them.
-func (m *testRun) time(ctx context.Context) error {
-	if m.Timing != nil {
-		m.run.Scaling = scalingOf(m.Timing)
-		return nil
-	}
-	var variants []timing.Variant
-	for _, cpus := range timedPoints(m.cpus, m.run.Cores) {
-		variants = append(variants, timing.Variant{
-			Name: fmt.Sprintf("GOMAXPROCS=%d", cpus), Path: m.Path, Dir: m.Package.Dir,
-			Args: m.flags.TestArgs(), Procs: cpus, Benchmark: m.Benchmark,
-		})
-	}
-	last := len(variants) - 1
-	count, _ := strconv.Atoi(m.Flags.Count) // zero if not given
-	result, err := timing.Run(ctx, variants, timing.Options{
-		Budget: timingBudget * time.Duration(len(variants)) / 2, MinRounds: max(3, count), MaxRounds: max(15, count), BenchTime: m.benchtime(roundTime.String()),
-		Enough: func(r *timing.Result) bool {
-			return len(r.Clean()) >= 4 && r.Speedup(0, last, alpha).Spread() < precise
-		},
-		Progress: func(round int, v timing.Variant) {
-			m.Progress.Set("%s: timing %s, round %d", m.Benchmark, v.Name, round+1)
-		},
-	})
-	if err != nil {
-		return err
-	}
-	m.run.Scaling = scalingOf(result)
-	return nil
-}
-
-func scalingOf(result *timing.Result) *evidence.Scaling {
-	speedup := result.Speedup(0, len(result.Variants)-1, alpha)
-	s := &evidence.Scaling{Speedup: speedup.Value, Low: speedup.Low, High: speedup.High, Spoiled: cmp.Or(result.Spoiled(), speedup.Vague(worthless))}
-	for i, v := range result.Variants {
-		s.Points = append(s.Points, evidence.ScalingPoint{CPUs: v.Procs, NsPerOp: 1e9 / result.Rate(i, alpha).Value, Rounds: len(result.Clean())})
-	}
-	return s
 }

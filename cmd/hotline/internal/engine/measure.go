@@ -36,6 +36,8 @@ type Options struct {
 	Timing *timing.Result
 	// Env is added to the environment of the program, under Run.
 	Env []string
+	// Unsure, if set, is asked under Test whether a benchmark should be measured once more.
+	Unsure func(*evidence.Run) bool
 	// Measured, if set, is called under Test with a recording of each run as it ends,
 	// and all the tests that were chosen.
 	Measured func(*evidence.Recording, []target.Test)

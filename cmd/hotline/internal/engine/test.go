@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/engine/sample"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
@@ -30,8 +31,14 @@ func Test(ctx context.Context, patterns []string, o Options) (*evidence.Recordin
 	}
 
 	var runs []*evidence.Run
+	var open binaries
+	defer open.close()
 	for _, t := range tests {
-		run, err := o.test(ctx, t, cpus)
+		run, err := o.test(ctx, &open, t, cpus)
+		// A shared machine changes its speed from one second to the next.
+		if err == nil && ctx.Err() == nil && o.Unsure != nil && run.Scaling != nil && o.Unsure(run) {
+			run, err = o.test(ctx, &open, t, cpus)
+		}
 		if err != nil && len(runs) > 0 && ctx.Err() != nil {
 			runs[len(runs)-1].Failure = "interrupted before the next benchmark"
 			break
@@ -53,7 +60,9 @@ func Test(ctx context.Context, patterns []string, o Options) (*evidence.Recordin
 // Benchmark measures one benchmark that is already built.
 func Benchmark(ctx context.Context, t target.Test, o Options) (*evidence.Recording, error) {
 	defer o.Progress.Clear()
-	run, err := o.test(ctx, t, cmp.Or(o.Flags.MostCPUs(), runtime.GOMAXPROCS(0)))
+	var open binaries
+	defer open.close()
+	run, err := o.test(ctx, &open, t, cmp.Or(o.Flags.MostCPUs(), runtime.GOMAXPROCS(0)))
 	if err != nil {
 		return nil, err
 	}
@@ -68,16 +77,39 @@ type testRun struct {
 	program *sample.Program
 	run     *evidence.Run
 	cpus    int
+	// setUp is what a benchmark's process takes outside its last round, if that is known.
+	// patience is the most that a process on fewer CPUs may take.
+	setUp, patience time.Duration
 }
 
-func (o *Options) test(ctx context.Context, t target.Test, cpus int) (*evidence.Run, error) {
-	program, err := sample.Open(t.Path)
+// binaries keeps the last test binary open, for its next benchmark.
+type binaries struct {
+	path    string
+	program *sample.Program
+}
+
+func (b *binaries) open(path string) (_ *sample.Program, err error) {
+	if b.program == nil || b.path != path {
+		b.close()
+		b.path = path
+		b.program, err = sample.Open(path)
+	}
+	return b.program, err
+}
+
+func (b *binaries) close() {
+	if b.program != nil {
+		b.program.Close()
+	}
+}
+
+func (o *Options) test(ctx context.Context, from *binaries, t target.Test, cpus int) (*evidence.Run, error) {
+	program, err := from.open(t.Path)
 	if err != nil {
 		return nil, err
 	}
-	defer program.Close()
 	run := &evidence.Run{Mode: evidence.ModeTest, Package: t.Package.ImportPath, Module: t.Package.Module.Path, Benchmark: t.Benchmark}
-	m := &testRun{o, t, &o.Flags, program, run, cpus}
+	m := &testRun{Options: o, Test: t, flags: &o.Flags, program: program, run: run, cpus: cpus}
 	if t.Benchmark == "" {
 		return run, m.tests(ctx)
 	}

@@ -81,6 +81,9 @@ func TestBenchmarksThatNeedTwoCPUs(t *testing.T) {
 		t.Errorf("a skip is a failure: %s", runs[0].Failure)
 	}
 	contains(t, "the failure", runs[1].Failure, "failed with GOMAXPROCS=1")
+	if contains(t, "the blind spots", fmt.Sprint(runs[2].BlindSpots), "had not ended after"); runs[2].Failure != "" {
+		t.Errorf("a run that does not end on one CPU is a failure: %s", runs[2].Failure)
+	}
 	if contains(t, "stderr", r.stderr, "card 4111"); strings.Contains(r.stdout, "card 4111") {
 		t.Error("the benchmark's output is in the report")
 	}

@@ -111,7 +111,7 @@ func holding(h *diagnose.Holders, through []diagnose.Part, who string) string {
 var sleeps = map[string]string{
 	evidence.ReasonNetwork: "waiting for the network", evidence.ReasonSyscall: "blocked in a system call",
 	evidence.ReasonSelect: "waiting on channels", evidence.ReasonReceive: "waiting on a channel", evidence.ReasonSend: "waiting to send",
-	evidence.ReasonMutex: "waiting for another lock",
+	evidence.ReasonMutex: "waiting for another lock", string(evidence.AwaitsReply): "waiting for a reply",
 }
 
 // chain writes a path of calls, without its middle if it is long.

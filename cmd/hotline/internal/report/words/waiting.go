@@ -27,7 +27,7 @@ func (w writer) waiting(f *diagnose.Finding) []string {
 		f.Summary = fmt.Sprintf("One goroutine, which runs %s, sets the pace: the other CPUs are idle while it works.", seen.Call)
 		f.Advice = fmt.Sprintf("Move work out of %s into the goroutines that wait for it, or run several of it, each on its own part of the data.", f.Subject)
 	case diagnose.ShareOut:
-		f.Summary = fmt.Sprintf("%d goroutines run %s, and their shares of the work are uneven: CPUs are idle while the last ones finish.", seen.Limit, seen.Call)
+		f.Summary = fmt.Sprintf("%d goroutines run %s, and their shares of the work take uneven times: CPUs are idle while the last ones finish.", seen.Limit, seen.Call)
 		f.Advice = "Hand the work out in small pieces to whoever is free, from a shared counter or a channel, and start the largest pieces first."
 	case diagnose.Overlap:
 		f.Summary = fmt.Sprintf("On average %s with work in hand wait in %s, for something that uses none of this process's CPUs.", goroutines(seen.Waiters), where)

@@ -3,6 +3,7 @@ package crash
 import (
 	"runtime"
 	"testing"
+	"time"
 )
 
 func BenchmarkCrash(b *testing.B) {
@@ -20,5 +21,11 @@ func BenchmarkSkippedOnOneCPU(b *testing.B) {
 func BenchmarkFailsOnOneCPU(b *testing.B) {
 	if runtime.GOMAXPROCS(0) == 1 {
 		b.Fatal("card 4111")
+	}
+}
+
+func BenchmarkStuckOnOneCPU(b *testing.B) {
+	for runtime.GOMAXPROCS(0) == 1 {
+		time.Sleep(time.Second)
 	}
 }

@@ -1,0 +1,67 @@
+package diagnose_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/hotline-go/hotline/cmd/hotline/internal/dev/reporttest"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/diagnose"
+	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
+)
+
+// Of two equal shares, the one on a CPU at two thirds of the other's speed ends later.
+func TestCPUsOfUnequalSpeedAreNoImbalance(t *testing.T) {
+	for together, want := range map[float64]diagnose.Verdict{2.0 / 3: diagnose.Healthy, 1.0 / 3: diagnose.Limited} {
+		s := reporttest.Benchmark(2)
+		s.During(0, together)
+		s.Useful("main.work"+worker, 2)
+		s.During(together, 1)
+		s.Useful("main.work"+worker, 1)
+		if r := diagnosed(t, s.Recording()); r.Verdict != want || !near(r.Runs[0].Ledger.Of(diagnose.Imbalance), 1-together, 0.05) {
+			t.Errorf("side by side for %.2f of the time, want %s: %s", together, want, outline(r))
+		}
+	}
+}
+
+func TestAWideIntervalDoesNotMakeAPoorSpeedupHealthy(t *testing.T) {
+	s := reporttest.Benchmark(8)
+	rec := s.Work()
+	if r := diagnosed(t, rec); r.Verdict != diagnose.Healthy || diagnose.Unsure(s.Run) {
+		t.Fatal(outline(r))
+	}
+	s.Scaling.Speedup, s.Scaling.Low, s.Scaling.High = 5.5, 4.2, 7.5
+	if r := diagnosed(t, rec); r.Verdict != diagnose.Inconclusive || !diagnose.Unsure(s.Run) {
+		t.Error(outline(r))
+	}
+}
+
+func TestOnlyWhatTheMachineCanCauseIsMeasuredAgain(t *testing.T) {
+	for account, want := range map[diagnose.Cause]bool{diagnose.Memory: true, diagnose.Unexplained: true, diagnose.Lock: false, diagnose.GC: false} {
+		s := reporttest.Benchmark(8)
+		s.Lose(account, 0, 3.2)
+		if s.Work(); diagnose.Unsure(s.Run) != want {
+			t.Errorf("%s: want %v", account, want)
+		}
+	}
+}
+
+func TestLooksShowParallelWorkThatSamplesCannotPlace(t *testing.T) {
+	s := reporttest.Benchmark(8)
+	rec := s.Work()
+	s.Profile.Parallel = 0
+	if r := diagnosed(t, rec); r.Verdict != diagnose.Healthy {
+		t.Error(outline(r))
+	}
+	s.Census.Moments = []evidence.Moment{}
+	if r := diagnosed(t, rec); r.Runs[0].Doubt != diagnose.NothingParallel {
+		t.Error(outline(r))
+	}
+}
+
+func TestOneCoreRulesOutNoSharing(t *testing.T) {
+	s := reporttest.Benchmark(2)
+	s.Cores = 1
+	if run := diagnosed(t, s.Work()).Runs[0]; slices.Contains(run.RuledOut, diagnose.FalseSharing) || !slices.Contains(run.RuledOut, diagnose.Lock) {
+		t.Errorf("ruled out %v", run.RuledOut)
+	}
+}
