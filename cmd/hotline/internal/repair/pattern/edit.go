@@ -208,6 +208,18 @@ func (p *Package) Fresh(at inspector.Cursor, name string) string {
 	return try
 }
 
+// IsUnique reports whether a local name could be a package-level one, and change nothing.
+// Variables of other functions may have it too, since they would hide it.
+func (p *Package) IsUnique(obj types.Object) bool {
+	for id := range Nodes[*ast.Ident](p.Root) {
+		other := p.Info.ObjectOf(id)
+		if _, variable := other.(*types.Var); id.Name == obj.Name() && other != obj && (!variable || other.Parent() == p.Types.Scope() || other.Pos() < obj.Pos() && other.Parent() != nil && other.Parent().Contains(obj.Pos())) {
+			return false
+		}
+	}
+	return !p.elsewhere(obj.Name()).IsValid()
+}
+
 // Enclosing returns the package-level declaration around at.
 func Enclosing(at inspector.Cursor) (decl inspector.Cursor) {
 	for decl = range at.Enclosing((*ast.FuncDecl)(nil), (*ast.GenDecl)(nil)) {

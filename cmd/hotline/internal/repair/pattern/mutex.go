@@ -290,6 +290,13 @@ func (p *Package) OnlyLocal(m *Mutex, s *Section, excused func(ssa.Instruction) 
 	return nil
 }
 
+// IsLoad reports whether instr is a plain read of a variable. If no section writes that
+// variable, then the mutex does not guard it.
+func IsLoad(instr ssa.Instruction) bool {
+	load, ok := instr.(*ssa.UnOp)
+	return ok && load.Op == token.MUL
+}
+
 // Touches reports whether instr loads or stores v itself.
 func Touches(instr ssa.Instruction, v *types.Var) bool {
 	switch instr := instr.(type) {

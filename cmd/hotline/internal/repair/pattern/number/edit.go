@@ -14,7 +14,11 @@ func (n *number) edit(word types.Type) (*pattern.Edit, error) {
 	e := n.Edit()
 	var gone []inspector.Cursor
 	for _, s := range n.m.Sections {
-		gone = append(gone, s.Lock.Stmt)
+		if r := n.retries[s]; r != nil {
+			n.editRetry(e, r, s, word)
+		} else {
+			gone = append(gone, s.Lock.Stmt)
+		}
 		for _, unlock := range s.Unlocks {
 			gone = append(gone, unlock.Stmt)
 		}

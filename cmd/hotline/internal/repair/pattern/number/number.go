@@ -4,7 +4,8 @@
 // It matches a mutex whose every section does to the integer what one atomic
 // operation can do, and nothing else that another goroutine could notice. The
 // operation then takes the place of the section in the order of events, and a
-// read still happens after the writes that it sees.
+// read still happens after the writes that it sees. A section that tests the integer
+// and then sets it becomes a loop around a compare-and-swap (retry.go).
 package number
 
 import (
@@ -31,7 +32,7 @@ func find(p *pattern.Package) (all []pattern.Outcome) {
 			return ok && b.Info()&types.IsInteger != 0
 		})
 		if v != nil {
-			changes, err := (&number{Package: p, m: m, v: v}).plan()
+			changes, err := (&number{Package: p, m: m, v: v, retries: map[*pattern.Section]*retry{}}).plan()
 			all = append(all, pattern.Outcome{Subject: m.Name, Changes: changes, Err: err})
 		}
 	}
@@ -43,6 +44,8 @@ type number struct {
 	m   *pattern.Mutex
 	v   *types.Var
 	ops []*op
+	// retries holds the sections that become loops. Their operations are not in ops.
+	retries map[*pattern.Section]*retry
 }
 
 // An op is one atomic operation, and the source that it replaces.
@@ -61,7 +64,7 @@ func (n *number) plan() ([]*pattern.Change, error) {
 		return nil, err
 	}
 	for _, s := range n.m.Sections {
-		if err := n.OnlyLocal(n.m, s, func(instr ssa.Instruction) bool { return pattern.Touches(instr, n.v) }); err != nil {
+		if err := n.OnlyLocal(n.m, s, func(instr ssa.Instruction) bool { return pattern.Touches(instr, n.v) || pattern.IsLoad(instr) }); err != nil {
 			return nil, err
 		}
 	}
@@ -146,40 +149,50 @@ func (n *number) fuse(s *pattern.Section) error {
 			return n.Decline(o.name.Pos(), "%s is used in a loop under %s, which no one atomic operation does", n.v.Name(), n.m.Name)
 		}
 	}
-	if len(ops) == 1 {
+	if len(ops) == 1 || n.merge(ops) {
 		return nil
 	}
-	refuse := n.Decline(ops[1].name.Pos(), "%s is used more than once under %s, in a way that no one atomic operation matches", n.v.Name(), n.m.Name)
+	r := n.retryOf(s, ops)
+	if r == nil {
+		return n.Decline(ops[1].name.Pos(), "%s is used more than once under %s, in a way that no atomic operation matches", n.v.Name(), n.m.Name)
+	}
+	n.retries[s], n.ops = r, slices.DeleteFunc(n.ops, func(o *op) bool { return slices.Contains(ops, o) })
+	return nil
+}
+
+// merge makes a read and a write beside it one operation, if there is such a one.
+func (n *number) merge(ops []*op) bool {
 	read, write := ops[0], ops[1]
 	if write.method == "Load" {
 		read, write = write, read
 	}
 	if len(ops) > 2 || read.method != "Load" || write.method == "Load" || !pattern.InList(write.stmt) {
-		return refuse
+		return false
 	}
 	reader := simpleStmt(read.use)
 	next, _ := write.stmt.NextSibling()
 	prev, _ := write.stmt.PrevSibling()
 	if !reader.Valid() || reader != next && reader != prev {
-		return refuse
+		return false
 	}
 	// The write's argument moves into the reading statement, so it must mean the same there.
 	if write.arg != nil {
 		arg, _ := write.stmt.FindNode(write.arg)
 		if n.Mentions(arg, n.Assigned(reader)) || !n.isPlain(write.arg) || n.shadows(reader, arg) {
-			return refuse
+			return false
 		}
 	}
 	_, returns := reader.Node().(*ast.ReturnStmt)
-	switch write.before = reader == prev; {
-	case write.before && returns, !write.before && write.method == "Store":
-		return refuse
+	before := reader == prev
+	switch {
+	case before && returns, !before && write.method == "Store":
+		return false
 	case write.method == "Store":
 		write.method = "Swap"
 	}
-	write.use = read.use
+	write.use, write.before = read.use, before
 	n.ops = slices.DeleteFunc(n.ops, func(o *op) bool { return o == read })
-	return nil
+	return true
 }
 
 // repeats reports whether e can be reached twice while s holds the lock.
@@ -255,6 +268,9 @@ func (n *number) atomic() (*pattern.Change, error) {
 
 // striped returns the change to a striped counter, or nil if the number is not only counted up and read.
 func (n *number) striped() *pattern.Change {
+	if len(n.retries) > 0 {
+		return nil
+	}
 	var deltas, loads []ast.Expr
 	for _, o := range n.ops {
 		switch {

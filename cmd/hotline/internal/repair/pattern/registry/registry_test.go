@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"go/token"
 	"maps"
 	"os"
 	"os/exec"
@@ -24,7 +25,7 @@ var update = flag.Bool("update", false, "rewrite each case's want.diff")
 
 // A testCase is the file PATTERN/testdata/NAME.txtar. It holds the package
 // example.com/work, with any tests and packages below it, and begins with a
-// sentence about it.
+// sentence about it. Every line is hot, except in cold.go.
 //
 // If NAME begins with "trap-", the pattern must change nothing. If a line has the
 // comment "// in the way", the pattern must also name that line.
@@ -61,6 +62,7 @@ func TestCases(t *testing.T) {
 		t.Fatal(err)
 	}
 	prog := pattern.NewProgram(tree)
+	prog.Hot = func(pos token.Pos) bool { return filepath.Base(tree.Fset.Position(pos).Filename) != "cold.go" }
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) { c.check(t, prog, root) })
 	}

@@ -82,19 +82,25 @@ func (c *constant) hoist() (*pattern.Change, error) {
 	if fallible {
 		built = c.expr.(*ast.CallExpr).Args[0]
 	}
-	if v == nil || !c.isGlobal(built) || c.Varies(at.Parent()) {
+	constants, movable := c.constantsOf(built)
+	if v == nil || !movable || c.Varies(at.Parent()) {
 		return nil, c.Decline(c.expr.Pos(), "%s is built from local names, or is not the same in every build", c.subject())
 	}
 	if err := c.AfterStartup(at.Parent()); err != nil {
 		return nil, err
 	}
+	e := c.Edit()
+	for _, decl := range constants {
+		pos, end, _ := c.Extent(decl.Node())
+		e.Span(pos, end, "")
+		e.DeclareAbove(c.at, strings.TrimSpace(c.Between(pos, end)))
+	}
 	if fallible {
-		return c.hoistFallible(v)
+		return c.hoistFallible(e, v)
 	}
 	if err := c.unchanged(v); err != nil {
 		return nil, err
 	}
-	e := c.Edit()
 	name, doc := c.global(c.kind), ""
 	local, stmt := c.declared(c.at)
 	uses := c.Uses(c.Info.Defs[local])

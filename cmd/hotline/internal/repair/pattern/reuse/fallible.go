@@ -11,14 +11,13 @@ import (
 )
 
 // hoistFallible hoists the pattern out of a call that also returns an error, which is known to be nil.
-func (c *constant) hoistFallible(v ssa.Value) (*pattern.Change, error) {
+func (c *constant) hoistFallible(e *pattern.Edit, v ssa.Value) (*pattern.Change, error) {
 	call := c.expr.(*ast.CallExpr)
 	fun, qualified := call.Fun.(*ast.SelectorExpr)
 	assign, ok := c.at.Parent().Node().(*ast.AssignStmt)
 	if !ok || !qualified {
 		return nil, c.Decline(call.Pos(), "the error from %s is passed on", c.Text(call.Fun))
 	}
-	e := c.Edit()
 	if failure := c.Text(assign.Lhs[1]); failure != "_" {
 		next, _ := c.at.Parent().NextSibling()
 		id, _ := assign.Lhs[1].(*ast.Ident)

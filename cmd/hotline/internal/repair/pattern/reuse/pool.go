@@ -14,7 +14,7 @@ import (
 
 // cleared returns the statements that zero a slice, unless it starts empty and only grows by appending.
 func (b *buffer) cleared(v ssa.Value, slice string) []string {
-	if b.length != nil && b.Text(b.length) == "0" && b.hidesStale(v, map[ssa.Value]bool{}) {
+	if b.length != nil && b.Text(b.length) == "0" && b.hidesStale(v) {
 		return nil
 	}
 	if _, obj := b.Info.Defs[b.name].Parent().LookupParent("clear", b.name.Pos()); b.Allows("go1.21") && obj.Parent() == types.Universe {

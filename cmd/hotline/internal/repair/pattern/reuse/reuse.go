@@ -8,7 +8,6 @@ package reuse
 
 import (
 	"go/ast"
-	"go/types"
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -68,21 +67,6 @@ func (f function) global(what string) string {
 		name = strings.ToLower(name)
 	}
 	return f.Fresh(f.Root, name+what)
-}
-
-// isGlobal reports whether e means the same outside the function.
-func (f function) isGlobal(e ast.Expr) bool {
-	global := true
-	ast.Inspect(e, func(n ast.Node) bool {
-		if id, ok := n.(*ast.Ident); ok {
-			obj := f.Info.Uses[id]
-			if _, imported := obj.(*types.PkgName); obj != nil && !imported && f.decl.Node().Pos() < obj.Pos() && obj.Pos() < f.decl.Node().End() && obj != f.Info.Defs[f.decl.Node().(*ast.FuncDecl).Name] {
-				global = false
-			}
-		}
-		return global
-	})
-	return global
 }
 
 // declared returns the variable and the statement, if at is all of the value in "x := value" or "var x = value".

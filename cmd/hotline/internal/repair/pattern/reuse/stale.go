@@ -12,7 +12,10 @@ import (
 )
 
 // hidesStale reports whether nothing can see what lies past the length of the slice v.
-func (b *buffer) hidesStale(v ssa.Value, seen map[ssa.Value]bool) bool {
+func (b *buffer) hidesStale(v ssa.Value) bool { return b.hides(v, v.Parent(), map[ssa.Value]bool{}) }
+
+// hides follows v into the functions that home calls, and back out of them.
+func (b *buffer) hides(v ssa.Value, home *ssa.Function, seen map[ssa.Value]bool) bool {
 	if seen[v] {
 		return true
 	}
@@ -21,14 +24,32 @@ func (b *buffer) hidesStale(v ssa.Value, seen map[ssa.Value]bool) bool {
 		var next []ssa.Value
 		switch use := use.(type) {
 		case *ssa.IndexAddr, *ssa.Convert:
+		case *ssa.Return:
+			return use.Parent() == home
 		case *ssa.Phi:
 			next = append(next, use)
+		case *ssa.Extract:
+			if _, slice := use.Type().Underlying().(*types.Slice); slice {
+				next = append(next, use)
+			}
 		case *ssa.Slice:
 			if c, ok := use.High.(*ssa.Const); use.High != nil && (!ok || c.Int64() != 0) {
 				return true
 			}
 			next = append(next, use)
 		case *ssa.Call:
+			if callee, _ := b.Body(use.Call.StaticCallee()); callee != nil && callee != home && !effect.Known(use.Common()) {
+				for i, arg := range use.Call.Args {
+					if arg == v {
+						next = append(next, callee.Params[i])
+					}
+				}
+				switch use.Type().Underlying().(type) {
+				case *types.Slice, *types.Tuple:
+					next = append(next, use)
+				}
+				break
+			}
 			builtin, ok := use.Call.Value.(*ssa.Builtin)
 			if ok && builtin.Name() == "cap" || !ok && !effect.Known(use.Common()) || slices.ContainsFunc(use.Call.Args, isCallback) {
 				return true
@@ -45,7 +66,7 @@ func (b *buffer) hidesStale(v ssa.Value, seen map[ssa.Value]bool) bool {
 		default:
 			return true
 		}
-		return slices.ContainsFunc(next, func(v ssa.Value) bool { return !b.hidesStale(v, seen) })
+		return slices.ContainsFunc(next, func(v ssa.Value) bool { return !b.hides(v, home, seen) })
 	})
 }
 
@@ -68,7 +89,7 @@ func (b *buffer) seesStale(v ssa.Value, seen map[ssa.Value]bool) ssa.Instruction
 		case *ssa.Call:
 			callee, _ := b.Body(use.Call.StaticCallee())
 			switch {
-			case strings.HasSuffix(effect.Name(use.Common()), "Buffer.Bytes") && !b.hidesStale(use, map[ssa.Value]bool{}), callee == nil && !effect.Known(use.Common()):
+			case strings.HasSuffix(effect.Name(use.Common()), "Buffer.Bytes") && !b.hidesStale(use), callee == nil && !effect.Known(use.Common()):
 				return use
 			case callee != nil:
 				for i, arg := range use.Call.Args {

@@ -2,8 +2,8 @@
 //
 // It matches a mutex whose every section uses one key of one map, and nothing else
 // that another goroutine could notice. Sections with the same key still exclude
-// each other, and those with different keys have no memory in common. Nothing
-// counts or ranges over the map, so nothing sees two keys at one moment.
+// each other, and those with different keys have no memory in common. A section
+// that sees more than one key must be cold, and takes every lock (whole.go).
 package shard
 
 import (
@@ -50,7 +50,7 @@ type sharder struct {
 	makes []ast.Node // statements that make the map if it is nil
 }
 
-// A keyed is a use of the map with one key.
+// A keyed is a use of the map with one key, or with all of them if key is nil.
 type keyed struct{ name, key ast.Expr }
 
 func (s *sharder) plan() (*pattern.Change, error) {
@@ -65,12 +65,57 @@ func (s *sharder) plan() (*pattern.Change, error) {
 			return nil, err
 		}
 	}
-	owned := s.ownsValues()
-	names := map[inspector.Cursor]int{}
+	var keyed, whole []*pattern.Section
 	for _, section := range s.m.Sections {
-		excused := func(instr ssa.Instruction) bool { return s.usesMap(instr) || owned && s.usesValue(section, instr) }
-		if err := cmp.Or(s.OnlyLocal(s.m, section, excused), s.oneKey(section), s.AfterStartup(section.Func)); err != nil {
+		if err := cmp.Or(s.oneMap(section), s.AfterStartup(section.Func)); err != nil {
 			return nil, err
+		}
+		if err := s.needsAll(section); err == nil {
+			keyed = append(keyed, section)
+		} else if s.HotSection(section) {
+			return nil, err
+		} else {
+			whole = append(whole, section)
+		}
+	}
+	if len(keyed) == 0 {
+		return nil, s.needsAll(whole[0])
+	}
+	if err := s.lockKeys(keyed, s.ownsValues(whole)); err != nil {
+		return nil, err
+	}
+	title := "split " + s.Name(s.v) + " into shards, each with its own lock"
+	var slower []string
+	for _, section := range whole {
+		if err := cmp.Or(s.lockAll(section), s.AddFile("shardedmap_all", wholeSource)); err != nil {
+			return nil, err
+		}
+		slower = append(slower, section.Func.Name())
+	}
+	if slower != nil {
+		title += " (this slows " + strings.Join(slices.Compact(slower), ", ") + ", which must take them all)"
+	}
+	if err := cmp.Or(s.declare(), s.Undeclare(s.m, s.v), s.KeepsAlignment(s.m.Var), s.KeepsAlignment(s.v), s.Retypable(s.v)); err != nil {
+		return nil, err
+	}
+	ch, err := s.Change(title)
+	if err == nil {
+		s.Grows(ch, s.v, mapSize-s.Sizeof(s.v.Type())-s.Sizeof(s.m.Var.Type()))
+	}
+	return ch, err
+}
+
+// lockKeys rewrites the sections that use one key.
+func (s *sharder) lockKeys(keyed []*pattern.Section, owned bool) error {
+	names, writes := map[inspector.Cursor]int{}, s.writesValues(keyed)
+	for _, section := range keyed {
+		err := s.OnlyLocal(s.m, section, func(instr ssa.Instruction) bool {
+			// A pointer may lead to the value of another key.
+			_, global := target(instr).(*ssa.Global)
+			return s.usesMap(instr) || owned && s.usesValue(section, instr) || pattern.IsLoad(instr) && (global || !writes)
+		})
+		if err != nil {
+			return err
 		}
 		decl := pattern.Enclosing(section.Lock.Stmt)
 		name := s.Fresh(decl, "shard")
@@ -79,14 +124,7 @@ func (s *sharder) plan() (*pattern.Change, error) {
 		}
 		s.rewrite(section, name)
 	}
-	if err := cmp.Or(s.declare(), s.Undeclare(s.m, s.v), s.KeepsAlignment(s.m.Var), s.KeepsAlignment(s.v), s.Retypable(s.v)); err != nil {
-		return nil, err
-	}
-	ch, err := s.Change("split " + s.Name(s.v) + " into shards, each with its own lock")
-	if err == nil {
-		s.Grows(ch, s.v, mapSize-s.Sizeof(s.v.Type())-s.Sizeof(s.m.Var.Type()))
-	}
-	return ch, err
+	return nil
 }
 
 // unequal reports whether a key of type t may differ from itself, or fail to hash.
@@ -104,17 +142,18 @@ func (s *sharder) classify(use inspector.Cursor) error {
 		return nil
 	}
 	var key ast.Expr
+	var all bool
 	what := "is replaced, or handed to other code"
 	switch n := use.Parent().Node().(type) {
 	case *ast.IndexExpr:
 		key = n.Index
 	case *ast.RangeStmt:
-		what = "is ranged over, which sees many keys at one moment"
+		all = true
 	case *ast.CallExpr:
 		if builtin := s.Info.Types[n.Fun].IsBuiltin(); builtin && s.Text(n.Fun) == "delete" {
 			key = n.Args[1]
-		} else if builtin {
-			what = "is given to " + s.Text(n.Fun) + ", which concerns all of its keys at one moment"
+		} else {
+			all = builtin && (s.Text(n.Fun) == "len" || s.Text(n.Fun) == "clear")
 		}
 	case *ast.KeyValueExpr:
 		if n.Key == name && s.isEmpty(n.Value) && s.v.IsField() {
@@ -136,7 +175,7 @@ func (s *sharder) classify(use inspector.Cursor) error {
 		}
 		what = "is compared with nil"
 	}
-	if key == nil {
+	if key == nil && !all {
 		return s.Decline(name.Pos(), "%s %s", s.Name(s.v), what)
 	}
 	i := slices.IndexFunc(s.m.Sections, func(section *pattern.Section) bool { return section.Has(name) })
@@ -196,16 +235,25 @@ func (s *sharder) isLocal(e ast.Expr) bool {
 	return false
 }
 
-// oneKey reports an error unless section uses one key, which is known when it locks.
-func (s *sharder) oneKey(section *pattern.Section) error {
+// oneMap reports an error unless section uses the map that lies beside its lock.
+func (s *sharder) oneMap(section *pattern.Section) error {
 	uses := s.uses[section]
 	if len(uses) == 0 {
 		return s.Decline(section.Pos(), "%s is also taken without using a key of %s", s.m.Name, s.v.Name())
 	}
 	for _, use := range uses {
-		switch {
-		case s.v.IsField() && s.Base(use.name) != section.Lock.Base || !s.Steady(use.name, section) || !s.isLocal(use.name):
+		if s.v.IsField() && s.Base(use.name) != section.Lock.Base || !s.Steady(use.name, section) || !s.isLocal(use.name) {
 			return s.Decline(use.name.Pos(), "the lock and the map may belong to different values")
+		}
+	}
+	return nil
+}
+
+// oneKey reports an error unless section uses one key, which is known when it locks.
+func (s *sharder) oneKey(section *pattern.Section) error {
+	uses := s.uses[section]
+	for _, use := range uses {
+		switch {
 		case s.Text(use.key) != s.Text(uses[0].key):
 			return s.Decline(use.key.Pos(), "two keys of %s are used in one step", s.Name(s.v))
 		case !s.isLocal(use.key) || !s.Steady(use.key, section) || s.throughPointer(use.key):

@@ -55,10 +55,11 @@ func (s *sharder) usesValue(section *pattern.Section, instr ssa.Instruction) boo
 }
 
 // ownsValues reports whether no two keys can have values that point to the same memory.
-func (s *sharder) ownsValues() bool {
+// A section that uses many keys could give them all one value.
+func (s *sharder) ownsValues(whole []*pattern.Section) bool {
 	for _, section := range s.m.Sections {
 		for _, instr := range section.Instrs {
-			if update, ok := instr.(*ssa.MapUpdate); ok && s.isMap(update.Map) && !s.isValue(section, update.Value, nil) {
+			if update, ok := instr.(*ssa.MapUpdate); ok && s.isMap(update.Map) && (slices.Contains(whole, section) || !s.isValue(section, update.Value, nil)) {
 				return false
 			}
 		}
