@@ -56,6 +56,14 @@ func (a *analysis) bookScheduler() {
 			a.parkers.add(s, st.cpus)
 		}
 	}
+	// A ticker is set once, so only those who wake from it say whose it is.
+	for i, set := 0, timers.total > 0; i < len(a.waits) && !set; i++ {
+		if w, user := &a.waits[i], a.stacks[a.waits[i].Stack].user; user != nil && (w.For == evidence.AwaitsTimer || w.Reason == evidence.ReasonSleep) {
+			s := a.schedulerSite(verbTimer, user, ReuseTimers)
+			s.addCaller(user, w.Stack, verbTimer, w.mean, 0)
+			timers.add(s, float64(w.Arrivals))
+		}
+	}
 	a.bookShared(ending, &starters, a.remainder(Scheduler))
 	a.bookShared(yielding, &yielders, a.remainder(Scheduler))
 	a.bookShared(timing, &timers, a.remainder(Scheduler))

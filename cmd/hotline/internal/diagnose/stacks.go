@@ -103,6 +103,9 @@ func (a *analysis) describeStacks() {
 		}
 		s.user = cmp.Or(own, dependency, standard, s.site)
 		s.activity = a.classify(evidence.StackID(id))
+		if s.has(evidence.FiresTimer) { // on the scheduler's stack, for whoever set it
+			s.site, s.user, s.role, s.activity = nil, nil, "", evidence.Timing
+		}
 	}
 }
 

@@ -145,6 +145,7 @@ const (
 	UsesSocket // a method whose receiver starts with the poll.FD
 	WritesOut
 	ReadsProcs
+	FiresTimer
 
 	// These wait for a place in a pool that the library bounds.
 	AwaitsHTTPConn
@@ -173,6 +174,7 @@ var TraitOf = newTable(map[Trait]string{
 	UsesSocket:    "internal/poll.(*FD).Read",
 	WritesOut:     "internal/poll.(*FD).Write* internal/poll.(*FD).Pwrite internal/poll.(*FD).Fsync",
 	ReadsProcs:    "GOMAXPROCS",
+	FiresTimer:    "time.sendTime time.goFunc",
 
 	AwaitsHTTPConn: "net/http.(*Transport).getConn",
 	AwaitsSQLConn:  "database/sql.(*DB).conn",

@@ -27,7 +27,7 @@ const (
 // each iteration: so a short operation gets the time itself.
 func BenchTime(d time.Duration, nsPerOp float64) string {
 	if nsPerOp < float64(longOperation) {
-		return d.String()
+		return (d * 5 / 6).Round(time.Millisecond).String() // the testing package aims a fifth too high
 	}
 	return strconv.Itoa(int(math.Ceil(float64(d)/nsPerOp))) + "x"
 }

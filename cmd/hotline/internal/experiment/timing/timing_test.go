@@ -286,7 +286,7 @@ func TestCalibrate(t *testing.T) {
 		"the faster fills the time":        {0, []float64{1. / 512, 1. / 1024}, "41x"},
 		"a long set-up":                    {time.Second / 4, []float64{1. / 1000, 1. / 1000}, "500x"},
 		"the slower is bounded":            {0, []float64{1. / 128, 1. / 65536}, "128x"},
-		"short ones get a time":            {0, []float64{1e-8, 1e-7}, "40ms"},
+		"short ones get a time":            {0, []float64{1e-8, 1e-7}, "33ms"},
 		"slow ones still run side by side": {0, []float64{1. / 32, 1. / 32}, "16x"},
 		"very slow ones":                   {0, []float64{3, 3}, "1x"},
 	} {

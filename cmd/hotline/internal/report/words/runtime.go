@@ -121,8 +121,9 @@ func (w writer) scheduler(f *diagnose.Finding) []string {
 		f.Summary = "Goroutines that are locked to their threads sleep and wake often, and each time the kernel must switch threads."
 		f.Advice = fmt.Sprintf("Pass work to and from %s in batches, or call runtime.LockOSThread only around the calls that need it.", f.Subject)
 	case diagnose.ReuseTimers:
-		f.Summary = fmt.Sprintf("%s makes, starts and stops timers so often that they take this much of the CPUs.", f.Subject)
-		f.Advice = "Try the operation first without a timer, and start one only when it must wait. Keep one time.Timer and Reset it, in place of time.After."
+		f.Summary = fmt.Sprintf("%s sets timers, or wakes from them, so often that they take this much of the CPUs.", f.Subject)
+		f.Advice = "Try the operation first without a timer, and start one only when it must wait. Keep one time.Timer and Reset it, in place of time.After. " +
+			"Stop a ticker while it has nothing to do."
 	default:
 		f.Summary = "Goroutines sleep and wake here so often that it takes this much of the CPUs."
 	}
