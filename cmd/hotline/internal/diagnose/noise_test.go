@@ -33,6 +33,10 @@ func TestAWideIntervalDoesNotMakeAPoorSpeedupHealthy(t *testing.T) {
 	if r := diagnosed(t, rec); r.Verdict != diagnose.Inconclusive || !diagnose.Unsure(s.Run) {
 		t.Error(outline(r))
 	}
+	s.Baseline = nil
+	if r := diagnosed(t, rec); r.Verdict != diagnose.Inconclusive {
+		t.Errorf("without samples on one CPU: %s", outline(r))
+	}
 }
 
 func TestOnlyWhatTheMachineCanCauseIsMeasuredAgain(t *testing.T) {

@@ -205,8 +205,8 @@ func (a *analysis) weighStacks() {
 		a.busy, a.cpus, unplaced = float64(a.run.CPUs), float64(a.run.CPUs), unplaced*scale
 	}
 	a.unplaced = unplaced
-	if s := a.run.Scaling; s != nil && s.Spoiled == "" && s.Speedup > 0 && a.run.Baseline != nil {
-		a.speedup = s.Speedup
+	if a.isTimed() && a.run.Baseline != nil {
+		a.speedup = a.run.Scaling.Speedup
 		busyOnOne, _ := a.weigh(a.run.Baseline, func(s *stack, cpus float64) { s.base += cpus * a.speedup })
 		a.allowForSiblings(busyOnOne)
 	}

@@ -52,7 +52,7 @@ func (a *analysis) conclude() Run {
 		r.Verdict, r.Doubt = Inconclusive, doubt
 	case run.Model == nil && unexplained >= largeAccount*wanted:
 		r.Verdict, r.Doubt = Inconclusive, NotExplained
-	case run.Model == nil && (a.unsureLoss(accounts) >= largeLoss*wanted || a.speedup > 0 && a.isShort(a.speedup)):
+	case run.Model == nil && (a.unsureLoss(accounts) >= largeLoss*wanted || a.isTimed() && a.isShort(run.Scaling.Speedup)):
 		r.Verdict, r.Doubt = Inconclusive, TooNoisy
 	default:
 		r.Verdict = Healthy
@@ -61,7 +61,12 @@ func (a *analysis) conclude() Run {
 }
 
 // fallsShort reports whether the timing shows a large loss, whatever the sampled run does.
-func (a *analysis) fallsShort() bool { return a.speedup > 0 && a.isShort(a.run.Scaling.High) }
+func (a *analysis) fallsShort() bool { return a.isTimed() && a.isShort(a.run.Scaling.High) }
+
+func (a *analysis) isTimed() bool {
+	s := a.run.Scaling
+	return s != nil && s.Spoiled == "" && s.Speedup > 0
+}
 
 func (a *analysis) isShort(speedup float64) bool {
 	return speedup < (1-largeLoss-smallAccount)*a.cores(a.wanted())
