@@ -69,3 +69,31 @@ func TestOneCoreRulesOutNoSharing(t *testing.T) {
 		t.Errorf("ruled out %v", run.RuledOut)
 	}
 }
+
+func TestACrowdAtOneOfFewLooksIsNoFinding(t *testing.T) {
+	const looks = 15
+	s := reporttest.Service(2)
+	s.Useful("main.work"+worker, 1)
+	s.During(0, 1.0/looks)
+	w := s.Goroutines(12, evidence.ReasonMutex, "", reporttest.InMutex+"main.(*Store).get"+worker)
+	s.Locks = []evidence.Lock{{Path: reporttest.Field("Store", "mu", "sync.Mutex"), Blocked: []evidence.Sample{w.Sample}}}
+	rec := s.Recording()
+	all := s.Census.Moments
+	s.Census.Moments = append(all[:1:1], all[len(all)-looks+1:]...)
+	if r := diagnosed(t, rec); r.Verdict != diagnose.Inconclusive {
+		t.Error(outline(r))
+	}
+}
+
+func TestShortGoroutinesOfAWaitGroupShowThatThereIsRoom(t *testing.T) {
+	s := reporttest.Service(4)
+	s.During(0, 0.1)
+	s.Goroutines(8, evidence.ReasonRunnable, "", "sync.(*WaitGroup).Go.func1")
+	s.Useful("main.score main.search.func1 sync.(*WaitGroup).Go.func1 goexit", 1)
+	s.During(0.1, 1)
+	sorting := s.Useful("main.rank main.search main.main goexit", 1)
+	s.Census.Busiest = []evidence.Sample{sorting}
+	if r := diagnosed(t, s.Recording()); first(r.Findings) != "serial main.search" {
+		t.Error(outline(r))
+	}
+}

@@ -16,11 +16,7 @@ func (a *analysis) vacancyFromTotals() *vacancy {
 	case t != nil:
 		a.addTraced(v, t)
 	case a.run.Census != nil:
-		for _, w := range a.waits {
-			if w.site != nil && w.site.account == Lock {
-				v.add(w.site, w.mean)
-			}
-		}
+		a.addLockWaits(v)
 		a.unseen = append(a.unseen, Scheduler)
 	default:
 		a.addProfiled(v)
@@ -45,6 +41,27 @@ func (a *analysis) vacancyFromTotals() *vacancy {
 		v.most = idle * min(1, ratio(v.total, max(traced, v.total, largeLoss*idle)))
 	}
 	return v
+}
+
+// addLockWaits takes the waits for locks from a census with few looks, or none kept.
+func (a *analysis) addLockWaits(v *vacancy) {
+	// A crowd at one look leaves no more CPUs idle than there are.
+	seen := make([]int, len(a.waits))
+	for _, m := range a.moments {
+		for _, g := range m {
+			seen[g.Wait]++
+		}
+	}
+	a.vacantMoments = len(a.moments)
+	for i, w := range a.waits {
+		if w.site == nil || w.site.account != Lock {
+			continue
+		}
+		if len(a.moments) > 0 {
+			w.mean = min(w.mean, (a.cpus-1)*ratio(seen[i], len(a.moments)))
+		}
+		v.add(w.site, w.mean)
+	}
 }
 
 func (a *analysis) addTraced(v *vacancy, t *evidence.Trace) {

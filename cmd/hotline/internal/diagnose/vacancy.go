@@ -195,7 +195,7 @@ func (a *analysis) isPaced() bool {
 		var joins bool
 		for _, g := range m {
 			w := &a.waits[g.Wait]
-			if w.role.name != "" && (w.standing == onCPU || w.standing == ready) {
+			if w.own && (w.standing == onCPU || w.standing == ready) {
 				n += g.Goroutines
 			}
 			joins = joins || w.standing == joining
@@ -227,6 +227,8 @@ func (a *analysis) bookIdle(v *vacancy) {
 		s.idle += part * min(idle, v.most)
 	}
 	// Much of that, with nobody else on the CPUs, is not understood.
-	a.bookIdleTo(a.remainder(CPUWait), min(a.notRunning, largeLoss*a.cpus))
+	brief := a.remainder(CPUWait)
+	brief.subject = "threads waking up"
+	a.bookIdleTo(brief, min(a.notRunning, largeLoss*a.cpus))
 	a.bookIdleTo(a.remainder(Unexplained), idle)
 }

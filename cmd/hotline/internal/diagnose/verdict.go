@@ -79,7 +79,7 @@ func (a *analysis) sideBySide() float64 {
 	for _, m := range a.moments {
 		var running float64
 		for _, g := range m {
-			if w := &a.waits[g.Wait]; w.standing == onCPU && w.role.name != "" {
+			if w := &a.waits[g.Wait]; w.standing == onCPU && w.own {
 				running += g.Goroutines
 			}
 		}

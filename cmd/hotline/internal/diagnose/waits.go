@@ -30,6 +30,8 @@ type wait struct {
 	stackReason string
 	standing    standing
 	role        *role
+	// own says that they are not the runtime's. One that has not begun may have no role yet.
+	own bool
 	// site takes the CPUs that it leaves idle. If it is nil, they are the GC's.
 	site *site
 	// holdsAll says that what it waits for limits the whole program: every idle CPU
@@ -93,6 +95,9 @@ func (a *analysis) sortWaits() {
 		a.moments, a.waitsIn = c.Moments, map[evidence.StackID][]int{}
 		for i, w := range c.Waits {
 			a.waits = append(a.waits, wait{Wait: w, mean: a.perWall(w.Time), stackReason: cmp.Or(a.run.WaitReason(w.Stack), w.Reason), role: a.roleOf(w.Stack)})
+			a.waits[i].own = slices.ContainsFunc(a.run.Stacks[w.Stack], func(f int) bool {
+				return a.frames[f].importPath != "" && !evidence.IsRuntime(a.frames[f].importPath)
+			})
 			a.waitsIn[w.Stack] = append(a.waitsIn[w.Stack], i)
 			a.waits[i].standing = a.standingOf(&a.waits[i])
 			if l := a.lockIn(w.Stack, false); l != nil && a.waits[i].standing > onCPU && (w.Reason != evidence.ReasonRunnable || a.wasWoken(w.Stack)) {

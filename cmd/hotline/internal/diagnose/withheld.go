@@ -69,8 +69,8 @@ func (a *analysis) bookWithheld() {
 	}
 	// hotline's own load and sampling keep the program from its CPUs too.
 	load := ratio(q.Load, q.Wall) - (float64(q.CPUs) - a.cpus)
-	own := a.remainder(CPUWait)
-	own.subject = "hotline"
+	own := a.site(CPUWait, "hotline")
+	own.subject, own.unfixable = "hotline", true
 	withheld += a.bookIdleTo(own, min(ratio(q.Wait, q.Wall)-withheld, max(load, ratio(q.Own, q.Wall))))
 	a.notRunning = ratio(q.Wait+q.Steal, q.Wall) - withheld
 	// A long wait for CPUs that nobody else used is not the machine's usual delay.

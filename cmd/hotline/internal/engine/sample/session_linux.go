@@ -79,8 +79,8 @@ func (s *Session) Run(ctx context.Context) (exited bool) {
 		// An uneven rest cannot fall in step with the target's own timers.
 		rest := min(max(s.pace.tick, s.lookCost*time.Duration(s.pace.restPerLook)), s.pace.longestRest)
 		// However much a look costs, a short run needs enough of them. Only the end of a timeline counts.
-		if s.opts.Pace == Brisk && (looks < enoughLooks || s.opts.KeepTimeline) {
-			rest = min(rest, time.Second/enoughLooks/2)
+		if looks < enoughLooks || s.opts.KeepTimeline {
+			rest = min(rest, max(s.pace.tick, time.Second/enoughLooks/2))
 		}
 		// A look is for the idle CPUs. With none it tells little, and the target pays for it.
 		if s.opts.Pace == Gentle && looks >= enoughLooks && s.busy > float64(len(s.cpus))-spareCPU {
