@@ -77,8 +77,9 @@ func (m *testRun) benchmark(ctx context.Context) error {
 // isSerial reports whether one goroutine did all of a run's work, and no other
 // one came or went.
 func isSerial(run *evidence.Run) bool {
+	const stray = 2 // samples, as when a collection starts its workers
 	c := run.Census
-	if c == nil || len(c.Busiest) != 1 || run.Profile.Parallel > 0 || run.Profile.Goroutines > 1 {
+	if c == nil || len(c.Busiest) != 1 || run.Profile.Parallel > stray || run.Profile.Goroutines > 1 {
 		return false
 	}
 	var others int64
