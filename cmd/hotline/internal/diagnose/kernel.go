@@ -48,7 +48,11 @@ func (a *analysis) bookKernel() {
 		a.bookCall(s, id, verb)
 	}
 	// Time that no sample saw is the kernel's, where the kernel's is not sampled.
-	a.remainder(Kernel).busy += a.unplaced
+	if a.samples == 0 {
+		a.remainder(Unexplained).busy += a.unplaced
+	} else {
+		a.remainder(Kernel).busy += a.unplaced
+	}
 }
 
 func (a *analysis) usesNetwork(id evidence.StackID) bool {

@@ -97,3 +97,12 @@ func TestShortGoroutinesOfAWaitGroupShowThatThereIsRoom(t *testing.T) {
 		t.Error(outline(r))
 	}
 }
+
+func TestTimeWithoutAnySampleIsUnexplained(t *testing.T) {
+	s := reporttest.Service(2)
+	rec := s.Work()
+	s.Profile.Samples, s.Profile.Kernel = nil, false
+	if r := diagnosed(t, rec); !near(r.Runs[0].Ledger.Of(diagnose.Unexplained), 2, 0.01) || r.Verdict != diagnose.Inconclusive {
+		t.Error(outline(r))
+	}
+}

@@ -113,6 +113,7 @@ func TestFaults(t *testing.T) {
 		{"watchpoints", nil, denyPerf, Unavailable, "samples alone"},
 		{"ptrace", nil, set(yama, []int{2}), Unavailable, "ptrace_scope=1"},
 		{"ptrace", nil, set(yama, []int{2}, func(e *exam) { e.self.CapEff = 0x80000 }), OK, ""},
+		{"ptrace", nil, func(e *exam) { e.threads = fs.ErrInvalid }, Unavailable, "gVisor"},
 		{"ptrace", nil, set(yama, []int{3}), Unavailable, "reboot"},
 		{"model", nil, func(e *exam) { e.toolchain.version = "go1.24.9" }, Unavailable, "GOTOOLCHAIN"},
 		{"model", nil, func(e *exam) { e.toolchain.version = "go1.27rc1" }, OK, ""},

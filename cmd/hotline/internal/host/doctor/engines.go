@@ -21,6 +21,7 @@ type probes struct {
 	attach     error // opening the timers that the process needs
 	watchpoint error
 	ptrace     error // the system call, on nobody
+	threads    error // listing hotline's own
 	access     error // opening the process's memory
 	ebpf       error
 	counters   error
@@ -113,6 +114,8 @@ func (e *exam) ptraceEngine() Check {
 	switch {
 	case e.ptrace != nil:
 		return check(name, Unavailable, "the system call is refused (%v)", e.ptrace).cureInContainer("SYS_PTRACE")
+	case e.threads != nil:
+		return check(name, Unavailable, "threads cannot be listed (%v)", e.threads).cure("measure outside sandboxes such as gVisor")
 	case scope >= 3:
 		return e.cureAccess(check(name, Unavailable, "nothing may be traced"))
 	case scope == 2 && !e.mayTraceAnyone():

@@ -39,6 +39,7 @@ func probeMachine(pid int) probes {
 	if _, err := unix.PtraceGetEventMsg(os.Getpid()); !errors.Is(err, unix.ESRCH) {
 		p.ptrace = err
 	}
+	_, p.threads = os.ReadDir(proc.Path(os.Getpid(), "task"))
 	tracer, err := bpf.Load()
 	if p.ebpf = err; err == nil {
 		tracer.Close()
