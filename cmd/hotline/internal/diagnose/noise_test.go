@@ -106,3 +106,16 @@ func TestTimeWithoutAnySampleIsUnexplained(t *testing.T) {
 		t.Error(outline(r))
 	}
 }
+
+// That is so where the process's memory cannot be read.
+func TestIdleCPUsAreNotHealthyWithoutLooks(t *testing.T) {
+	for idle, want := range map[float64]diagnose.Verdict{0: diagnose.Healthy, 6: diagnose.Inconclusive} {
+		s := reporttest.Service(8)
+		s.Useful("main.work"+worker, 8-idle)
+		rec := s.Recording()
+		s.Census, s.Profile.Goroutines = nil, int(8-idle)
+		if r := diagnosed(t, rec); r.Verdict != want {
+			t.Errorf("with %v idle, want %s: %s", idle, want, outline(r))
+		}
+	}
+}

@@ -138,7 +138,8 @@ func (a *analysis) doubt() Doubt {
 		return NothingParallel
 	case a.samples < MinSamples:
 		return TooShort
-	case run.Partial:
+	case run.Partial, run.Benchmark == "" && slices.Contains(a.gaps, FewLooks) && a.cpus-a.wanted() >= largeLoss*a.cpus:
+		// Without looks, work that waits cannot be told from no demand.
 		return PartlySeen
 	}
 	return ""
