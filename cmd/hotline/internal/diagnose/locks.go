@@ -105,7 +105,11 @@ func (a *analysis) bookLocks() {
 		for _, s := range l.Slow {
 			if st := &a.stacks[s.Stack]; !isGC(st.activity) {
 				l.site.addCaller(a.lockCaller(s.Stack), s.Stack, a.verbOf(s.Stack), st.cpus, st.cpus)
-				a.bookExcess(l.site, s.Stack, st.cpus*st.left-st.base)
+				excess := st.cpus*st.left - st.base
+				if l.Shape == evidence.ShapeC { // C code runs in parallel, and contends, even with GOMAXPROCS=1
+					excess = st.cpus
+				}
+				a.bookExcess(l.site, s.Stack, excess)
 			}
 		}
 		l.waiting = l.site.busy + a.perWall(totalTime(l.Blocked))
@@ -145,6 +149,27 @@ func (a *analysis) bookLockOps() {
 			l.site.addCaller(a.lockCaller(s.Stack), s.Stack, a.verbOf(s.Stack), st.cpus, st.cpus)
 			if l.waiting*float64(a.samples) >= minWatched*a.busy && !isGC(st.activity) {
 				a.bookExcess(l.site, s.Stack, excess)
+			}
+		}
+	}
+}
+
+// bookForeignWakeUps gives a C mutex the idle CPUs that its threads were woken for and
+// had not reached. To a look, their goroutines seem to run. Its part of all wake-ups is
+// its part of the kernel's time in sleeping and waking.
+func (a *analysis) bookForeignWakeUps() {
+	var all float64
+	for i := range a.stacks {
+		if st := &a.stacks[i]; st.kernel && st.has(evidence.Contends) {
+			all += st.cpus
+		}
+	}
+	idle := min(a.notRunning, a.idleLeft())
+	for i := range a.locks {
+		l := &a.locks[i]
+		for _, s := range l.Slow {
+			if st := &a.stacks[s.Stack]; l.Shape == evidence.ShapeC && l.isBookedAsLock() && st.kernel && st.has(evidence.Contends) {
+				a.notRunning -= a.bookIdleTo(l.site, idle*ratio(st.cpus, all))
 			}
 		}
 	}

@@ -119,3 +119,15 @@ func TestIdleCPUsAreNotHealthyWithoutLooks(t *testing.T) {
 		}
 	}
 }
+
+func TestACMutexIsContendedUnderOneProcTooAndOwnsItsWakeUps(t *testing.T) {
+	const inC = " cgocall main.query" + worker
+	s := reporttest.Benchmark(2)
+	s.Useful("[C]step"+inC, 1.3)
+	s.Locks = []evidence.Lock{{Shape: evidence.ShapeC, Slow: []evidence.Sample{s.Useful("[kernel] [C]lll_lock_wait"+inC, 0.3)}}}
+	s.Goroutines(0.4, evidence.ReasonRunning, "", inC)
+	s.RunQueue.Wait = cpus(0.4)
+	if r := diagnosed(t, s.Recording()); first(r.Findings) != "lock main.query" || !near(r.Runs[0].Ledger.Of(diagnose.Lock), 0.7, 0.05) {
+		t.Error(outline(r))
+	}
+}

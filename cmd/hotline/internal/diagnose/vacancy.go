@@ -226,6 +226,7 @@ func (a *analysis) bookIdle(v *vacancy) {
 	for s, part := range v.each {
 		s.idle += part * min(idle, v.most)
 	}
+	a.bookForeignWakeUps()
 	// Much of that, with nobody else on the CPUs, is not understood.
 	brief := a.remainder(CPUWait)
 	brief.subject = "threads waking up"
