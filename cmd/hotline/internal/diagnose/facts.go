@@ -173,7 +173,7 @@ const (
 	KernelUnsampled            // so its time was shared out by the number of calls
 	FewLooks                   // at the goroutines, or none in a form that tells who waits for whom
 	Starved                    // it got too few of its CPUs for contention to show
-	OneCore                    // its CPUs share their caches, so no line moves between them
+	OneCore                    // its CPUs are threads of the same cores, between which no line moves
 	HiddenQuota                // a cgroup that could not be read may have stopped it
 	RemoteUnsure               // too few addresses to tell which node served them
 	TraceOnly                  // a trace without a CPU profile

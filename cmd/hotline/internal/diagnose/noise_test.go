@@ -131,3 +131,20 @@ func TestACMutexIsContendedUnderOneProcTooAndOwnsItsWakeUps(t *testing.T) {
 		t.Error(outline(r))
 	}
 }
+
+func TestCoresThatTheHypervisorSharesAreNoFinding(t *testing.T) {
+	for _, c := range []struct {
+		account diagnose.Cause
+		control float64
+		want    diagnose.Verdict
+	}{{diagnose.Memory, 1.05, diagnose.Healthy}, {diagnose.Memory, 1.95, diagnose.Limited}, {diagnose.FalseSharing, 1.05, diagnose.Limited}} {
+		s := reporttest.Benchmark(2)
+		s.Lose(c.account, 0, 0.8)
+		rec := s.Work()
+		s.Scaling.Control = c.control
+		r := diagnosed(t, rec)
+		if r.Verdict != c.want || !near(r.Runs[0].Ledger.Of(c.account), 0.8, 0.1) || r.Verdict == diagnose.Healthy && slices.Contains(r.Runs[0].RuledOut, diagnose.FalseSharing) {
+			t.Errorf("%+v: %s", c, outline(r))
+		}
+	}
+}

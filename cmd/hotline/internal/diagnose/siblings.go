@@ -11,6 +11,25 @@ func (a *analysis) cores(cpus float64) float64 {
 	return cpus
 }
 
+// attainable returns the speed-up that the machine allowed some CPUs. That is less
+// than their cores if arithmetic got less, as on cores that a hypervisor shares out.
+func (a *analysis) attainable(cpus float64) float64 {
+	if s, all := a.run.Scaling, float64(a.run.CPUs); s != nil && s.Control > 0 && s.Control < (1-largeAccount)*all {
+		return min(cpus, max(1, s.Control))
+	}
+	return a.cores(cpus)
+}
+
+// hiddenSiblings returns the part of the busy time that cores which are shared, though
+// the system does not say so, could explain.
+func (a *analysis) hiddenSiblings() float64 { return 1 - ratio(a.attainable(a.busy), a.cores(a.busy)) }
+
+func (a *analysis) siblingsSite() *site {
+	s := a.site(Memory, hyperThreads)
+	s.subject, s.unfixable = hyperThreads, true
+	return s
+}
+
 // allowForSiblings raises each stack's cost on one CPU by the slowdown that sharing
 // cores explains. A second thread on a core may add nothing at all, so that is all of
 // the slowdown until the program gets less done than its cores would by themselves.
@@ -26,7 +45,7 @@ func (a *analysis) bookSiblings() {
 	if a.siblings <= 1 {
 		return
 	}
-	work, s := a.remainder(Work), a.site(Memory, hyperThreads)
-	s.subject, s.unfixable, s.busy = hyperThreads, true, work.busy*(1-1/a.siblings)
+	work, s := a.remainder(Work), a.siblingsSite()
+	s.busy = work.busy * (1 - 1/a.siblings)
 	work.busy -= s.busy
 }

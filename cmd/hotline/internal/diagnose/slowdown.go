@@ -160,6 +160,11 @@ func (a *analysis) bookMemory() {
 	if a.hasLargeAccount(a.accounts()) {
 		disputed = 0
 	}
+	shared := min(agreed+disputed, a.hiddenSiblings()*cpus)
+	if shared > 0 {
+		a.gap(OneCore, FalseSharing, TrueSharing, Memory)
+		agreed, sure, disputed = max(0, agreed-shared), max(0, sure-shared), min(disputed, agreed+disputed-shared)
+	}
 	if a.run.Unwatched || a.run.Method == evidence.MethodPtrace { // a conflict could have been missed
 		agreed, disputed = 0, sure+disputed
 		a.unseen = append(a.unseen, Memory)
@@ -186,6 +191,9 @@ func (a *analysis) bookMemory() {
 			}
 		}
 		a.bookGrowth(a.remainder(Unexplained), stacks, part*disputed)
+		if shared > 0 {
+			a.bookGrowth(a.siblingsSite(), stacks, part*shared)
+		}
 	}
 
 	// The runtime's code is slowed by the same cause, and has not become more.

@@ -26,7 +26,7 @@ func (a *analysis) conclude() Run {
 		r.Grew = a.grew
 	}
 	if s := run.Scaling; s != nil {
-		r.Scaling = &Scaling{Scaling: *s, Ideal: round(a.cores(wanted), 1), Unexplained: round(min(1, ratio(unexplained, wanted-s.Speedup)), 3)}
+		r.Scaling = &Scaling{Scaling: *s, Ideal: round(a.attainable(wanted), 1), Unexplained: round(min(1, ratio(unexplained, wanted-s.Speedup)), 3)}
 	}
 
 	doubt := a.doubt()
@@ -69,7 +69,7 @@ func (a *analysis) isTimed() bool {
 }
 
 func (a *analysis) isShort(speedup float64) bool {
-	return speedup < (1-largeLoss-smallAccount)*a.cores(a.wanted())
+	return speedup < (1-largeLoss-smallAccount)*a.attainable(a.wanted())
 }
 
 // sideBySide returns the part of the time in which a goroutine ran beside another.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/evidence"
 	"github.com/hotline-go/hotline/cmd/hotline/internal/experiment/timing"
 )
@@ -51,6 +52,7 @@ func (m *testRun) time(ctx context.Context) error {
 	}
 	last := len(variants) - 1
 	count, _ := strconv.Atoi(m.Flags.Count) // zero if not given
+	var controls []float64
 	result, err := timing.Run(ctx, variants, timing.Options{
 		Budget: timingBudget * time.Duration(len(variants)) / 2, MinRounds: max(3, count), MaxRounds: max(15, count), Patience: m.patience,
 		Enough: func(r *timing.Result) bool {
@@ -59,12 +61,17 @@ func (m *testRun) time(ctx context.Context) error {
 		},
 		Progress: func(round int, v timing.Variant) {
 			m.Progress.Set("%s: timing %s, round %d", m.Benchmark, v.Name, round+1)
+			if m.run.Cores == 0 {
+				controls = append(controls, timing.Control(m.cpus))
+			}
 		},
 	})
 	if err != nil {
 		return err
 	}
-	m.run.Scaling = scalingOf(result)
+	if m.run.Scaling = scalingOf(result); controls != nil {
+		m.run.Scaling.Control = stats.Mean(controls)
+	}
 	return nil
 }
 

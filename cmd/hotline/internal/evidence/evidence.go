@@ -165,6 +165,8 @@ type Scaling struct {
 	Speedup float64 `json:"speedup"`
 	Low     float64 `json:"low"`
 	High    float64 `json:"high"`
+	// Control is the speed-up that plain arithmetic got between the rounds, if that was timed.
+	Control float64 `json:"control,omitempty"`
 	// Spoiled says why the timing cannot be trusted, if it cannot.
 	Spoiled string `json:"spoiled,omitempty"`
 }

@@ -71,7 +71,7 @@ var gaps = map[diagnose.Gap]string{
 		"run as root or with CAP_PERFMON, or run 'sudo sysctl kernel.perf_event_paranoid=1'",
 	diagnose.FewLooks:        "who waits for whom, so a bounded pool, a serial part, uneven work or I/O would show only as unexplained or as no demand",
 	diagnose.Starved:         "contention that shows only when the program gets all its CPUs: measure again after the cure",
-	diagnose.OneCore:         "what shared cache lines cost, because these CPUs are threads of one core: use more CPUs, or -engine model",
+	diagnose.OneCore:         "all that shared cache lines cost, because these CPUs ran as threads of the same cores: use more cores, or -engine model",
 	diagnose.HiddenQuota:     "the CPU quotas of the cgroups above this container, which would also keep threads waiting for a CPU: attach from the host",
 	diagnose.RemoteUnsure:    "much of the CPU time follows accesses with too few samples of their addresses to tell which NUMA node served them: measure for longer",
 	diagnose.TraceOnly:       "a trace does not show the CPU time of allocating, of channel operations or of spinning on locks: give a CPU profile with it",
