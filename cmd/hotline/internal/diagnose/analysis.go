@@ -22,7 +22,8 @@ type analysis struct {
 	samples, ownSamples int64   // all, and those that are not only the runtime's
 	busy                float64 // CPUs in use, on average
 	// speedup is the timed one, and zero if there is no sound timing and run on one CPU.
-	speedup float64
+	speedup   float64
+	busyOnOne float64 // CPUs in use in that run
 	// siblings is the slowdown that hyper-threads explain, and is part of each stack's base.
 	siblings float64
 

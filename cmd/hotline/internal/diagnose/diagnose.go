@@ -43,6 +43,9 @@ func Unsure(run *evidence.Run) bool {
 	if len(r.Findings) > 0 {
 		return r.Findings[0].Cause == Memory
 	}
+	if run.Cores == 0 && slices.Contains(r.Runs[0].Gaps, OneCore) && r.Runs[0].Ledger.Of(Memory) >= largeLoss*float64(run.CPUs) {
+		return true
+	}
 	return len(r.Opportunities) == 0 && slices.Contains([]Doubt{NotExplained, TooNoisy, Crowded}, r.Runs[0].Doubt)
 }
 

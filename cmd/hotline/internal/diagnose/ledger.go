@@ -176,6 +176,11 @@ func (a *analysis) accounts() map[Cause]*account {
 		}
 		c.low, c.high = busyLow+idleLow, busyHigh+idleHigh
 		c.loss, c.sureLoss = max(0, c.loss), max(0, c.sureLoss-(c.cpus()-c.low))
+		if cause == Imbalance && a.speedup > 0 {
+			// Uneven work is uneven in every run, so the timed ones must have lost as much.
+			most := max(0, a.cpus-a.run.Scaling.Low*a.busyOnOne)
+			c.loss, c.sureLoss = min(c.loss, most), min(c.sureLoss, most)
+		}
 	}
 	return accounts
 }

@@ -17,8 +17,13 @@ func TestCPUsOfUnequalSpeedAreNoImbalance(t *testing.T) {
 		s.Useful("main.work"+worker, 2)
 		s.During(together, 1)
 		s.Useful("main.work"+worker, 1)
-		if r := diagnosed(t, s.Recording()); r.Verdict != want || !near(r.Runs[0].Ledger.Of(diagnose.Imbalance), 1-together, 0.05) {
+		rec := s.Recording()
+		if r := diagnosed(t, rec); r.Verdict != want || !near(r.Runs[0].Ledger.Of(diagnose.Imbalance), 1-together, 0.05) {
 			t.Errorf("side by side for %.2f of the time, want %s: %s", together, want, outline(r))
+		}
+		s.Scaling.Speedup, s.Scaling.Low, s.Scaling.High = 1.94, 1.9, 1.98
+		if r := diagnosed(t, rec); r.Verdict != diagnose.Healthy {
+			t.Errorf("when only the sampled run was uneven: %s", outline(r))
 		}
 	}
 }
@@ -146,5 +151,16 @@ func TestCoresThatTheHypervisorSharesAreNoFinding(t *testing.T) {
 		if r.Verdict != c.want || !near(r.Runs[0].Ledger.Of(c.account), 0.8, 0.1) || r.Verdict == diagnose.Healthy && slices.Contains(r.Runs[0].RuledOut, diagnose.FalseSharing) {
 			t.Errorf("%+v: %s", c, outline(r))
 		}
+	}
+}
+
+func TestSamplesShowAShortOverlapThatLooksMiss(t *testing.T) {
+	s := reporttest.Benchmark(2)
+	s.Useful("main.work"+worker, 1)
+	rec := s.Recording()
+	count, _ := s.Profile.Sampled()
+	s.Profile.Parallel = count / 10
+	if r := diagnosed(t, rec); first(r.Findings) != "imbalance main.worker" {
+		t.Error(outline(r))
 	}
 }

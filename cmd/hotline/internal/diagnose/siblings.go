@@ -33,8 +33,8 @@ func (a *analysis) siblingsSite() *site {
 // allowForSiblings raises each stack's cost on one CPU by the slowdown that sharing
 // cores explains. A second thread on a core may add nothing at all, so that is all of
 // the slowdown until the program gets less done than its cores would by themselves.
-func (a *analysis) allowForSiblings(busyOnOne float64) {
-	a.siblings = max(1, min(ratio(a.busy, a.cores(a.busy)), ratio(a.busy, busyOnOne*a.speedup)))
+func (a *analysis) allowForSiblings() {
+	a.siblings = max(1, min(ratio(a.busy, a.cores(a.busy)), ratio(a.busy, a.busyOnOne*a.speedup)))
 	for i := range a.stacks {
 		a.stacks[i].base *= a.siblings
 	}

@@ -207,8 +207,8 @@ func (a *analysis) weighStacks() {
 	a.unplaced = unplaced
 	if a.isTimed() && a.run.Baseline != nil {
 		a.speedup = a.run.Scaling.Speedup
-		busyOnOne, _ := a.weigh(a.run.Baseline, func(s *stack, cpus float64) { s.base += cpus * a.speedup })
-		a.allowForSiblings(busyOnOne)
+		a.busyOnOne, _ = a.weigh(a.run.Baseline, func(s *stack, cpus float64) { s.base += cpus * a.speedup })
+		a.allowForSiblings()
 	}
 }
 

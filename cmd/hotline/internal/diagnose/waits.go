@@ -177,6 +177,16 @@ func (a *analysis) describeRoles(c *evidence.Census) {
 			r.peak, once[r] = max(r.peak, min(n, once[r])), max(once[r], n)
 		}
 	}
+	// Looks miss a short time in which every CPU is busy, since hotline waits for one too.
+	// Samples do not. Each pair has two sides, so other roles would have half of that time.
+	if part := ratio(a.run.Profile.Parallel, a.samples); part >= minParallel {
+		a.peak = 2
+		for _, r := range a.roles {
+			if r.name != "" && a.ownCPUs-r.cpus < part*a.busy/4 {
+				r.peak = max(r.peak, 2)
+			}
+		}
+	}
 }
 
 // meanOf returns the mean number of goroutines at those of some places that match.

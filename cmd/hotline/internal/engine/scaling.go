@@ -70,7 +70,7 @@ func (m *testRun) time(ctx context.Context) error {
 		return err
 	}
 	if m.run.Scaling = scalingOf(result); controls != nil {
-		m.run.Scaling.Control = stats.Mean(controls)
+		m.run.Scaling.Control = stats.Quantile(controls, 0.25)
 	}
 	return nil
 }

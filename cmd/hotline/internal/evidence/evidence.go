@@ -166,6 +166,7 @@ type Scaling struct {
 	Low     float64 `json:"low"`
 	High    float64 `json:"high"`
 	// Control is the speed-up that plain arithmetic got between the rounds, if that was timed.
+	// It is the lower quartile, since the rounds are longer than the moments that it sees.
 	Control float64 `json:"control,omitempty"`
 	// Spoiled says why the timing cannot be trusted, if it cannot.
 	Spoiled string `json:"spoiled,omitempty"`

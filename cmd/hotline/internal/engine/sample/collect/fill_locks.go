@@ -34,6 +34,8 @@ func (f *filler) findLockCall(s *stack) (call lockCall, found bool) {
 			return lockCall{Operation: op, slow: slow, inside: true}, true
 		}
 	}
+	// Go's locks enter the kernel only from their slow paths. Anywhere else it is an interrupt.
+	slow = false
 	for i, pc := range s.pcs {
 		for _, frame := range f.Program.Frames(pc) {
 			name := frame.Function
