@@ -156,11 +156,24 @@ func TestCoresThatTheHypervisorSharesAreNoFinding(t *testing.T) {
 
 func TestSamplesShowAShortOverlapThatLooksMiss(t *testing.T) {
 	s := reporttest.Benchmark(2)
-	s.Useful("main.work"+worker, 1)
+	s.Useful("main.work"+worker, 1.05)
 	rec := s.Recording()
+	for i := range s.Census.Moments {
+		s.Census.Moments[i] = []evidence.Group{{Goroutines: 1}}
+	}
 	count, _ := s.Profile.Sampled()
 	s.Profile.Parallel = count / 10
 	if r := diagnosed(t, rec); first(r.Findings) != "imbalance main.worker" {
+		t.Error(outline(r))
+	}
+}
+
+func TestGoroutinesThatHaveNotBegunGoByTheirStarter(t *testing.T) {
+	s := reporttest.Benchmark(2)
+	s.Useful("main.work"+worker, 0.6)
+	s.Busy("newproc1 newproc sync.(*WaitGroup).Go main.fanOut"+worker, 0.4)
+	s.Goroutines(20, evidence.ReasonRunnable, "", "sync.(*WaitGroup).Go.func1")
+	if r := diagnosed(t, s.Recording()); !slices.Equal(names(r.Findings), []string{"scheduler main.fanOut"}) {
 		t.Error(outline(r))
 	}
 }

@@ -79,6 +79,18 @@ func (a *analysis) schedulerSite(verb string, f *frame, cure Cure) *site {
 	return s
 }
 
+// mainStarter returns the frame that spends most on starting goroutines, or nil. It stands
+// for those that have not begun and show only their launcher, such as WaitGroup.Go.
+func (a *analysis) mainStarter() (starter *frame) {
+	var most float64
+	for i := range a.stacks {
+		if st := &a.stacks[i]; st.activity == evidence.Spawning && st.user != nil && st.cpus > most {
+			starter, most = st.user, st.cpus
+		}
+	}
+	return starter
+}
+
 // handOffSite returns the site of the channel or Cond that a stack uses. Those that
 // one function uses are one site: a request and its reply are one thing to change.
 func (a *analysis) handOffSite(id evidence.StackID) *site {

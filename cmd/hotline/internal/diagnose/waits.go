@@ -181,8 +181,9 @@ func (a *analysis) describeRoles(c *evidence.Census) {
 	// Samples do not. Each pair has two sides, so other roles would have half of that time.
 	if part := ratio(a.run.Profile.Parallel, a.samples); part >= minParallel {
 		a.peak = 2
+		together := min(part*a.busy, 2*(a.ownCPUs-1))
 		for _, r := range a.roles {
-			if r.name != "" && a.ownCPUs-r.cpus < part*a.busy/4 {
+			if r.name != "" && a.ownCPUs-r.cpus < together/4 {
 				r.peak = max(r.peak, 2)
 			}
 		}
@@ -277,7 +278,9 @@ func (a *analysis) placeWait(w *wait) {
 	case st.activity == evidence.Yielding:
 		w.site, verb = a.schedulerSite(verbYield, st.user, BlockInstead), verbYield
 	case len(a.run.Stacks[w.Stack]) == 1, reason == evidence.ReasonWaitGroup: // a fork or its join
-		caller = cmp.Or(st.user, &a.frames[a.run.Stacks[w.Stack][0]])
+		if caller = cmp.Or(st.user, &a.frames[a.run.Stacks[w.Stack][0]]); caller.plumbing && reason != evidence.ReasonWaitGroup {
+			caller = a.mainStarter()
+		}
 		w.site, verb = a.schedulerSite(verbGo, caller, FewerStarts), verbGo
 	case !a.wasWoken(w.Stack):
 		return // preempted, which leaves a P idle only when the world stops
