@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -22,6 +23,10 @@ import (
 const family = `sleep 60 & (setsid sleep 60 &); sh -c 'trap "" HUP INT TERM; echo ready >&3; sleep 60' & wait`
 
 func TestNoDescendantOutlivesHotline(t *testing.T) {
+	// Under nohup the children would inherit an ignored SIGHUP. One that is handled is reset for them.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, unix.SIGHUP)
+	defer signal.Stop(hangups)
 	tool := filepath.Join(t.TempDir(), "tool")
 	if err := os.WriteFile(tool, []byte("#!/bin/sh\n"+family), 0o700); err != nil {
 		t.Fatal(err)
