@@ -35,7 +35,7 @@ func Control(cpus int) float64 {
 			if !first {
 				<-start
 				for spinning.Add(1); !done.Load(); {
-					arithmetic()
+					_ = arithmetic()
 				}
 				return
 			}
@@ -69,7 +69,7 @@ func arithmeticRate() float64 {
 	var rates [101]float64
 	for i := range rates {
 		began := time.Now()
-		arithmetic()
+		_ = arithmetic()
 		rates[i] = 1 / max(time.Since(began), 1).Seconds()
 	}
 	return stats.Median(rates[:])
