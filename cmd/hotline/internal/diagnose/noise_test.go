@@ -177,3 +177,12 @@ func TestGoroutinesThatHaveNotBegunGoByTheirStarter(t *testing.T) {
 		t.Error(outline(r))
 	}
 }
+
+func TestSharedCoresDoNotExcuseIdleCPUs(t *testing.T) {
+	s := reporttest.Benchmark(2)
+	rec := s.Serial()
+	s.Scaling.Control = 1.15
+	if r := diagnosed(t, rec); r.Runs[0].Scaling.Ideal != 2 || r.Verdict != diagnose.Limited {
+		t.Errorf("an ideal of %v: %s", r.Runs[0].Scaling.Ideal, outline(r))
+	}
+}

@@ -15,7 +15,7 @@ func (a *analysis) cores(cpus float64) float64 {
 // than their cores if arithmetic got less, as on cores that a hypervisor shares out.
 func (a *analysis) attainable(cpus float64) float64 {
 	if s, all := a.run.Scaling, float64(a.run.CPUs); s != nil && s.Control > 0 && s.Control < (1-largeAccount)*all {
-		return min(cpus, max(1, s.Control))
+		return cpus - max(0, min(cpus, a.busy)-max(1, s.Control)) // that explains no idle CPU
 	}
 	return a.cores(cpus)
 }
