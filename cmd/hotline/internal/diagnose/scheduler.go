@@ -57,8 +57,9 @@ func (a *analysis) bookScheduler() {
 		}
 	}
 	// A ticker is set once, so only those who wake from it say whose it is.
-	for i, set := 0, timers.total > 0; i < len(a.waits) && !set; i++ {
-		if w, user := &a.waits[i], a.stacks[a.waits[i].Stack].user; user != nil && (w.For == evidence.AwaitsTimer || w.Reason == evidence.ReasonSleep) {
+	setters := timers.total > 0
+	for _, w := range a.waits {
+		if user := a.stacks[w.Stack].user; !setters && user != nil && (w.For == evidence.AwaitsTimer || w.Reason == evidence.ReasonSleep) {
 			s := a.schedulerSite(verbTimer, user, ReuseTimers)
 			s.addCaller(user, w.Stack, verbTimer, w.mean, 0)
 			timers.add(s, float64(w.Arrivals))

@@ -5,10 +5,7 @@ import (
 	"io"
 	"math"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
@@ -71,7 +68,7 @@ func timeAlone(ctx context.Context, f *target.Flags, binary *target.Binary, benc
 	defer cancel()
 	v := timing.Variant{
 		Path: binary.Path, Dir: binary.Package.Dir, Args: f.TestArgs("-test.benchmem"), Procs: 1, Benchmark: benchmark,
-		Env: []string{"GODEBUG=" + strings.TrimPrefix(os.Getenv("GODEBUG")+",gctrace=1", ",")},
+		Env: []string{timing.GCTraceEnv()},
 	}
 	var log gcLog
 	result, _ := timing.Run(ctx, []timing.Variant{v}, timing.Options{
@@ -95,10 +92,6 @@ func timeAlone(ctx context.Context, f *target.Flags, binary *target.Binary, benc
 	return n
 }
 
-// gcLine matches a cycle under GODEBUG=gctrace=1: its two pauses and its marking, and the heap
-// that it left.
-var gcLine = regexp.MustCompile(`gc \d+ @.*: ([\d.]+)\+([\d.]+)\+([\d.]+) ms clock, .*->(\d+) MB, (\d+) MB goal`)
-
 // A gcLog collects the collections that a process logs. Each write is a line.
 type gcLog struct {
 	marks []float64 // ns to mark the roots and the first megabyte, which is too little to share out
@@ -108,18 +101,14 @@ type gcLog struct {
 }
 
 func (g *gcLog) Write(line []byte) (int, error) {
-	m := gcLine.FindStringSubmatch(string(line))
-	if m == nil {
+	c, ok := timing.ReadCollection(string(line))
+	if !ok {
 		return len(line), nil
 	}
-	figure := func(i int) float64 {
-		x, _ := strconv.ParseFloat(m[i], 64)
-		return x
+	g.marks = append(g.marks, float64(c.Marking)/(1+c.Live))
+	if !c.Forced {
+		g.pauses, g.allocated = append(g.pauses, float64(c.Pauses[0]+c.Pauses[1])), append(g.allocated, max(1, c.Goal-g.live)*(1<<20))
 	}
-	g.marks = append(g.marks, figure(2)*1e6/(1+figure(4)))
-	if !strings.Contains(string(line), "(forced)") {
-		g.pauses, g.allocated = append(g.pauses, (figure(1)+figure(3))*1e6), append(g.allocated, max(1, figure(5)-g.live)*(1<<20))
-	}
-	g.live = figure(4)
+	g.live = c.Live
 	return len(line), nil
 }

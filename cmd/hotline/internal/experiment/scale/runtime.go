@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hotline-go/hotline/cmd/hotline/internal/base/stats"
@@ -26,7 +23,7 @@ func (w *sweeper) observe(ctx context.Context, v timing.Variant, values map[stri
 	}
 	defer os.RemoveAll(dir)
 	traceFile := filepath.Join(dir, "trace")
-	v.Env = append(slices.Clip(v.Env), "GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",gctrace=1", ","))
+	v.Env = append(slices.Clip(v.Env), timing.GCTraceEnv())
 	if v.Benchmark != "" {
 		v.Args = append([]string{"-test.trace=" + traceFile}, v.Args...)
 	}
@@ -44,9 +41,6 @@ func (w *sweeper) observe(ctx context.Context, v timing.Variant, values map[stri
 	return nil
 }
 
-// gcLine matches a cycle's two pauses and its heap sizes under GODEBUG=gctrace=1.
-var gcLine = regexp.MustCompile(`gc \d+ @.*: ([\d.]+)\+[\d.]+\+([\d.]+) ms clock, .* \d+->(\d+)->\d+ MB`)
-
 // A gcLog collects the collections that a process logs. Each write is a line.
 type gcLog struct {
 	pauses []time.Duration
@@ -54,14 +48,8 @@ type gcLog struct {
 }
 
 func (g *gcLog) Write(line []byte) (int, error) {
-	// The testing package forces a collection before each run of a benchmark.
-	if m := gcLine.FindStringSubmatch(string(line)); m != nil && !strings.Contains(string(line), "(forced)") {
-		for _, ms := range m[1:3] {
-			pause, _ := time.ParseDuration(ms + "ms")
-			g.pauses = append(g.pauses, pause)
-		}
-		mib, _ := strconv.ParseFloat(m[3], 64)
-		g.heap = max(g.heap, mib*(1<<20))
+	if c, ok := timing.ReadCollection(string(line)); ok && !c.Forced {
+		g.pauses, g.heap = append(g.pauses, c.Pauses[:]...), max(g.heap, c.Peak*(1<<20))
 	}
 	return len(line), nil
 }
